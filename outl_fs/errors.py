@@ -1,0 +1,49 @@
+"""Expected failures, each with a cause and a next step."""
+
+import errno
+import os
+
+_NEXT_STEPS = {
+    errno.ENOSPC: "Free some space on that disk, then run the command again.",
+    errno.EDQUOT: "Free some of your disk quota, then run the command again.",
+    errno.EACCES: "Check the owner and permissions of that path and of the folders above it.",
+    errno.EPERM: "Check that path's permissions; on macOS, also grant access in Privacy settings.",
+    errno.EROFS: "Mount that filesystem read-write, then run the command again.",
+    errno.ENOTDIR: "A file stands where a folder belongs on that path. Move it away.",
+    errno.EISDIR: "A folder stands where a file belongs. Move it away.",
+    errno.ELOOP: "A symbolic link stands where a real file belongs. Move it away.",
+    errno.ENOENT: "Check the path, and that its drive is mounted.",
+    errno.ENAMETOOLONG: "Use a shorter name.",
+}
+_GENERAL_STEP = "Check that the disk or share is connected and healthy, then try again."
+
+
+class OutlError(Exception):
+    """An expected failure: a stable `code`, what went wrong, and what to do next."""
+
+    def __init__(self, code: str, message: str, hint: str = "") -> None:
+        super().__init__(code, message, hint)
+        self.code = code
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message}. {self.hint}" if self.hint else self.message
+
+
+class Skipped(Exception):
+    """An action looked again, and found a reason to leave things as they are."""
+
+
+def cause_of(error: OSError) -> str:
+    return error.strerror or str(error)
+
+
+def explain(error: OSError | OutlError) -> OutlError:
+    """Restate an operating system error with its path, cause and next step."""
+    if isinstance(error, OutlError):
+        return error
+    path = error.filename2 or error.filename
+    where = f"{os.fsdecode(path)}: " if isinstance(path, str | bytes | os.PathLike) else ""
+    step = _NEXT_STEPS.get(error.errno or 0, _GENERAL_STEP)
+    return OutlError("IO_ERROR", where + cause_of(error), step)
