@@ -1,0 +1,1 @@
+"""Durable copies of files, taken before a command changes them."""

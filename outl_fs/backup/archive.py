@@ -1,0 +1,75 @@
+"""Writing and reading the zip file inside a backup."""
+
+import hashlib
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from outl_fs.backup.model import ENTRIES_NAME, Change, Entry, RecordChange, damaged, digest
+from outl_fs.system.attributes import read_attributes
+from outl_fs.system.durable import sync_file
+from outl_fs.system.files import naming, open_regular
+from outl_fs.system.text import printable
+
+_PIECE = 1 << 20
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError)
+
+
+def write_archive(path: Path, changes: Iterable[Change]) -> list[Entry]:
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with zipfile.ZipFile(file, "w") as archive:
+            entries = [_add(archive, number, change) for number, change in enumerate(changes)]
+            archive.writestr(ENTRIES_NAME, json.dumps([entry.to_json() for entry in entries]))
+        file.flush()
+        with naming(path):
+            sync_file(file.fileno())
+    return entries
+
+
+def _add(archive: zipfile.ZipFile, number: int, change: Change) -> Entry:
+    if isinstance(change, RecordChange):
+        member = "device-store/" + printable(change.name)
+        archive.writestr(zipfile.ZipInfo(member), change.content)
+        return Entry(change.name, True, member, digest(change.content), None)
+    try:
+        source = open_regular(change.path)
+    except FileNotFoundError:
+        return Entry(str(change.path), False, "", None, change.after)
+    member = f"files/{number}/{printable(change.path.name)}"
+    hasher = hashlib.sha256()
+    with source, archive.open(member, "w", force_zip64=True) as target:
+        while piece := source.read(_PIECE):
+            hasher.update(piece)
+            target.write(piece)
+    attributes = read_attributes(change.path)
+    return Entry(str(change.path), False, member, hasher.hexdigest(), change.after, attributes)
+
+
+class ArchiveReader:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            self._archive = zipfile.ZipFile(path)
+            listed = json.loads(self._archive.read(ENTRIES_NAME))
+            self.entries = [Entry.from_json(fields) for fields in listed]
+        except _DAMAGE as error:
+            raise damaged(path, error) from error
+
+    def close(self) -> None:
+        self._archive.close()
+
+    def pieces(self, entry: Entry) -> Iterator[bytes]:
+        """The saved bytes. Damage is raised before the last piece has been consumed."""
+        hasher = hashlib.sha256()
+        try:
+            with self._archive.open(entry.member) as saved:
+                while piece := saved.read(_PIECE):
+                    hasher.update(piece)
+                    yield piece
+        except _DAMAGE as error:
+            raise damaged(self._path, error) from error
+        if hasher.hexdigest() != entry.before:
+            raise damaged(self._path, f"{entry.member} fails its checksum")

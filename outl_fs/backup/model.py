@@ -1,0 +1,134 @@
+"""What a backup holds, and its format on disk.
+
+A backup is a directory with two files: `backup.json` describes it, and `files.zip` holds the
+saved files with `entries.json`, which says where each belongs. One archive needs one fsync,
+where a thousand loose files would need a thousand.
+"""
+
+import hashlib
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from outl_fs.errors import OutlError
+from outl_fs.system.attributes import PRIVATE, Attributes
+from outl_fs.system.files import open_regular
+
+VERSION = 1
+SUMMARY_NAME = "backup.json"
+ARCHIVE_NAME = "files.zip"
+ENTRIES_NAME = "entries.json"
+
+
+class Origin(StrEnum):
+    """Who asked. A bare `restore` undoes only what a person did."""
+
+    PERSON = "person"
+    AUTOMATIC = "automatic"
+
+
+class RecordChange(NamedTuple):
+    """A record about to leave the device store, with the bytes that were judged."""
+
+    name: str  # Relative to the store, so that the backup outlives a move of the store.
+    content: bytes
+
+
+class FileChange(NamedTuple):
+    """A file about to be created, replaced or removed."""
+
+    path: Path
+    after: str | None  # The SHA-256 that it will have, or None if it will be gone.
+    only_copy: bool = False  # Its text will then exist nowhere but in the backup.
+
+
+Change = RecordChange | FileChange
+
+
+class Entry(NamedTuple):
+    """One file in a backup. A digest of None stands for no file."""
+
+    path: str
+    in_store: bool
+    member: str
+    before: str | None
+    after: str | None
+    attributes: Attributes = PRIVATE
+
+    def to_json(self) -> dict[str, Any]:
+        fields = self._asdict()
+        attributes = fields.pop("attributes")
+        if not self.in_store:
+            xattrs = {name: value.hex() for name, value in attributes.xattrs}
+            fields["attributes"] = attributes._asdict() | {"xattrs": xattrs}
+        return fields
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Entry":
+        attributes = PRIVATE
+        if saved := fields.get("attributes"):
+            xattrs = tuple((name, bytes.fromhex(value)) for name, value in saved["xattrs"].items())
+            owner = tuple(saved["owner"]) if saved["owner"] else None
+            attributes = Attributes(saved["mode"], owner, saved["mtime_ns"], xattrs)
+        return cls(**fields)._replace(attributes=attributes)
+
+
+class Backup(NamedTuple):
+    directory: Path
+    created: float
+    command: str
+    origin: Origin
+    workspace: str | None
+    files: int
+    only_copy: bool
+
+    @property
+    def id(self) -> str:
+        return self.directory.name
+
+    def to_bytes(self) -> bytes:
+        fields = {"version": VERSION} | self._asdict()
+        del fields["directory"]
+        return json.dumps(fields, indent=2).encode() + b"\n"
+
+    @classmethod
+    def load(cls, directory: Path) -> "Backup":
+        path = directory / SUMMARY_NAME
+        try:
+            fields = json.loads(path.read_bytes())
+            if fields["version"] > VERSION:
+                raise OutlError(
+                    "NEWER_FORMAT", f"{path} was written by a newer outl-fs", "Upgrade outl-fs."
+                )
+            return cls(
+                directory,
+                float(fields["created"]),
+                str(fields["command"]),
+                Origin(fields["origin"]),
+                fields["workspace"],
+                int(fields["files"]),
+                bool(fields["only_copy"]),
+            )
+        except (ValueError, KeyError, TypeError) as error:
+            raise damaged(path, error) from error
+
+
+def damaged(path: Path, cause: object) -> OutlError:
+    return OutlError(
+        "BACKUP_DAMAGED",
+        f"{path} is damaged ({cause})",
+        f"Any unzip program can read what is left of {ARCHIVE_NAME} in that folder.",
+    )
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def file_digest(path: Path) -> str | None:
+    try:
+        with open_regular(path) as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except FileNotFoundError:
+        return None

@@ -1,0 +1,140 @@
+"""The directory of backups: adding to it, listing it, and what may leave it."""
+
+import os
+import re
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from outl_fs.backup.model import (
+    ARCHIVE_NAME,
+    SUMMARY_NAME,
+    Backup,
+    Change,
+    Entry,
+    FileChange,
+    Origin,
+)
+from outl_fs.errors import OutlError, explain
+from outl_fs.system.durable import make_directories, sync_directory, write_new
+from outl_fs.system.files import entries_of, status_of
+from outl_fs.system.markers import enclosing_workspace
+
+KEEP_NEWEST = 10
+KEEP_SECONDS = 14 * 86400
+_ID = r"\d{8}T\d{6}Z(-\d+)?"
+_UNFINISHED = r"\.unfinished-[0-9a-f]{16}"
+
+
+def expired(backups: Sequence[Backup], now: float) -> list[Backup]:
+    """Those of `backups`, oldest first, that are both old and outside the newest ten."""
+    return [backup for backup in backups[:-KEEP_NEWEST] if now - backup.created > KEEP_SECONDS]
+
+
+class Shelf:
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+
+    def save(
+        self,
+        changes: Sequence[Change],
+        command: str,
+        origin: Origin = Origin.PERSON,
+        workspace: Path | None = None,
+    ) -> tuple[Backup, list[Entry]]:
+        """Return only once the backup is whole and on disk."""
+        from outl_fs.backup.archive import write_archive
+
+        self._refuse_if_inside(workspace)
+        make_directories(self.directory)
+        staging = self._unfinished_name()
+        staging.mkdir(0o700)
+        try:
+            entries = write_archive(staging / ARCHIVE_NAME, changes)
+            only_copy = any(isinstance(each, FileChange) and each.only_copy for each in changes)
+            root = None if workspace is None else str(workspace)
+            backup = Backup(staging, time.time(), command, origin, root, len(entries), only_copy)
+            write_new(staging / SUMMARY_NAME, backup.to_bytes())
+            sync_directory(staging)
+            directory = self._publish(staging, backup.created)
+        except BaseException as error:
+            shutil.rmtree(staging, ignore_errors=True)
+            if isinstance(error, OSError) and error.filename is None:
+                error.filename = str(self.directory)
+            raise
+        return backup._replace(directory=directory), entries
+
+    def _refuse_if_inside(self, workspace: Path | None) -> None:
+        directory = Path(os.path.realpath(self.directory))
+        inside = workspace if workspace and directory.is_relative_to(workspace) else None
+        if inside := inside or enclosing_workspace(directory):
+            raise OutlError(
+                "STORE_IN_WORKSPACE",
+                f"a backup in {self.directory} would be inside {inside} and travel with it",
+                "Point OUTL_DEVICE_DIR at a folder that is not synced.",
+            )
+
+    def _unfinished_name(self) -> Path:
+        return self.directory / f".unfinished-{os.urandom(8).hex()}"
+
+    def _publish(self, staging: Path, created: float) -> Path:
+        stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(created))
+        directory, number = self.directory / stamp, 1
+        while True:
+            try:
+                staging.rename(directory)
+                break
+            except OSError:
+                if status_of(directory) is None:
+                    raise
+            number += 1
+            directory = self.directory / f"{stamp}-{number}"
+        sync_directory(self.directory)
+        return directory
+
+    def _named(self, pattern: str) -> list[Path]:
+        return [
+            Path(entry.path)
+            for entry in entries_of(self.directory)
+            if re.fullmatch(pattern, entry.name) and entry.is_dir(follow_symlinks=False)
+        ]
+
+    def survey(self) -> tuple[list[Backup], dict[Path, OutlError]]:
+        """The backups, oldest first, and those that cannot be read, which are never pruned."""
+        backups, unreadable = [], {}
+        for directory in self._named(_ID):
+            try:
+                backups.append(Backup.load(directory))
+            except (OSError, OutlError) as error:
+                unreadable[directory] = explain(error)
+        return sorted(backups, key=lambda backup: backup.created), unreadable
+
+    def find(self, backup_id: str | None) -> Backup:
+        """The backup of that id, or else that of the latest command that a person ran."""
+        backups, unreadable = self.survey()
+        if backup_id is None:
+            matching = [backup for backup in backups if backup.origin is Origin.PERSON]
+            newest = matching[-1].id if matching else ""
+            # Undoing an older command in its place would be a surprise.
+            blocking = [error for path, error in unreadable.items() if path.name > newest]
+        else:
+            matching = [backup for backup in backups if backup.id == backup_id]
+            blocking = [error for path, error in unreadable.items() if path.name == backup_id]
+        if blocking:
+            raise blocking[-1]
+        if not matching:
+            wanted = f"no backup {backup_id}" if backup_id else "nothing to undo"
+            hint = "`outl restore --list` shows every backup."
+            raise OutlError("BACKUP_NOT_FOUND", f"there is {wanted} in {self.directory}", hint)
+        return matching[-1]
+
+    def unfinished(self) -> list[Path]:
+        """What killed commands left. Nothing was changed on the strength of these."""
+        return self._named(_UNFINISHED)
+
+    def remove(self, directory: Path) -> None:
+        # Renamed first, so that a kill never leaves half a backup under its id.
+        doomed = self._unfinished_name()
+        directory.rename(doomed)
+        shutil.rmtree(doomed)

@@ -1,0 +1,1 @@
+"""What the operating system can tell or do, and the conventions every layer shares."""

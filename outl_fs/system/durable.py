@@ -1,0 +1,152 @@
+"""Writes that a kill or a power cut leaves either undone or complete."""
+
+import errno
+import itertools
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from outl_fs.system.attributes import PRIVATE, Attributes, apply_attributes, attributes_for
+from outl_fs.system.files import OPEN_FLAGS, naming, status_of
+
+Content = bytes | Iterable[bytes]
+
+_scratch_counter = itertools.count()
+_ATTEMPTS = 3
+_LONGEST_STEM = 200
+
+
+def sync_file(descriptor: int) -> None:
+    if sys.platform == "darwin":
+        import fcntl
+
+        # On macOS, fsync stops at the drive's cache. Network shares lack the stronger call.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+def sync_directory(directory: Path) -> None:
+    if sys.platform == "win32":
+        return
+    descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        with naming(directory):
+            sync_file(descriptor)
+    except OSError as error:
+        # Some network and FUSE filesystems cannot sync a directory at all.
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def make_directories(directory: Path, *, private: bool = True) -> None:
+    """Create a directory and its parents durably: ours are 0700, a user's follow the umask."""
+    if directory.is_dir():
+        return
+    make_directories(directory.parent, private=private)
+    owner = None if private else attributes_for(directory).owner
+    try:
+        directory.mkdir(0o700 if private else 0o777)
+    except FileExistsError:
+        if not directory.is_dir():
+            raise OSError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), str(directory)) from None
+    else:
+        if owner is not None and sys.platform != "win32":
+            with suppress(OSError):
+                os.chown(directory, *owner, follow_symlinks=False)
+    sync_directory(directory.parent)
+
+
+def write_all(descriptor: int, content: Content) -> None:
+    for piece in [content] if isinstance(content, bytes) else content:
+        remaining = memoryview(piece)
+        while remaining:
+            remaining = remaining[os.write(descriptor, remaining) :]
+
+
+def write_new(path: Path, content: Content, attributes: Attributes = PRIVATE) -> None:
+    """Write and sync a file that must not exist yet. A failure leaves no part of it."""
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | OPEN_FLAGS
+    descriptor = os.open(path, flags, 0o666 if attributes.mode is None else 0o600)
+    try:
+        try:
+            write_all(descriptor, content)
+            apply_attributes(descriptor, attributes)
+            sync_file(descriptor)
+        finally:
+            os.close(descriptor)
+    except BaseException:
+        _discard(path)
+        raise
+
+
+def _discard(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()
+
+
+def _write_scratch(target: Path, suffix: str, content: Content, attributes: Attributes) -> Path:
+    stem = os.fsencode(target.name)[:_LONGEST_STEM].decode(errors="ignore")
+    while True:
+        scratch = target.with_name(f".{stem}.{os.getpid()}.{next(_scratch_counter)}.{suffix}")
+        # A name is taken when a killed writer, or one on another host, had our process id.
+        with suppress(FileExistsError):
+            write_new(scratch, content, attributes)
+            return scratch
+
+
+def replace_file(path: Path, content: Content, attributes: Attributes = PRIVATE) -> None:
+    """Put `content` at `path` in one step, whatever was there."""
+    attempts = _ATTEMPTS if isinstance(content, bytes) else 1
+    with naming(path):
+        for attempts_left in reversed(range(attempts)):
+            scratch = _write_scratch(path, "tmp", content, attributes)
+            try:
+                os.replace(scratch, path)
+                break
+            except OSError as error:
+                _discard(scratch)
+                # A collector may take the scratch file of a writer that was suspended.
+                if error.errno != errno.ENOENT or not attempts_left:
+                    raise
+    sync_directory(path.parent)
+
+
+def create_file(path: Path, content: bytes, attributes: Attributes = PRIVATE) -> bool:
+    """Publish a complete file only if there is none. False means that another writer won."""
+    with naming(path):
+        scratch = _write_scratch(path, "new", content, attributes)
+        try:
+            created = _link(scratch, path)
+            if created is None:
+                created = _create_in_place(path, content, attributes)
+        finally:
+            _discard(scratch)
+    sync_directory(path.parent)
+    return created
+
+
+def _link(scratch: Path, path: Path) -> bool | None:
+    """None if linking is impossible: no hard links here, or the scratch file was collected."""
+    try:
+        os.link(scratch, path)
+    except OSError as error:
+        # NFS can make the link and still report a failure.
+        status = status_of(scratch)
+        if status is not None and status.st_nlink == 2:
+            return True
+        return False if error.errno == errno.EEXIST else None
+    return True
+
+
+def _create_in_place(path: Path, content: bytes, attributes: Attributes) -> bool:
+    try:
+        write_new(path, content, attributes)
+    except FileExistsError:
+        return False
+    return True

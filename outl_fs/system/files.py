@@ -1,0 +1,85 @@
+"""Reading files that may be anything: missing, a FIFO, a symlink, or far too large."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader
+
+AnyPath = str | os.PathLike[str]
+
+NO_FOLLOW: int = getattr(os, "O_NOFOLLOW", 0)
+# Without O_NONBLOCK, opening a FIFO waits for a peer forever.
+OPEN_FLAGS: int = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+
+
+@contextmanager
+def naming(path: AnyPath) -> Iterator[None]:
+    """Attribute errors to `path`: calls on a descriptor name no file, and scratch names mislead."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
+
+
+def status_of(path: AnyPath) -> os.stat_result | None:
+    """`lstat`, or None only when the system says that nothing is there."""
+    try:
+        return os.lstat(path)
+    except FileNotFoundError:
+        return None
+
+
+def entries_of(directory: AnyPath) -> list[os.DirEntry[str]]:
+    """A directory's entries by name; none if the directory does not exist."""
+    try:
+        with os.scandir(directory) as entries:
+            return sorted(entries, key=lambda entry: entry.name)
+    except FileNotFoundError:
+        return []
+
+
+def _open_regular(path: AnyPath, follow: bool) -> tuple[int, os.stat_result]:
+    descriptor = os.open(path, os.O_RDONLY | OPEN_FLAGS | (0 if follow else NO_FOLLOW))
+    try:
+        status = os.fstat(descriptor)
+        if stat.S_ISDIR(status.st_mode):
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(errno.EINVAL, "Not a regular file", os.fspath(path))
+    except OSError:
+        os.close(descriptor)
+        raise
+    return descriptor, status
+
+
+def open_regular(path: AnyPath) -> BufferedReader:
+    """Open a regular file for reading, refusing a symlink and anything special."""
+    return open(_open_regular(path, follow=False)[0], "rb")
+
+
+def read_with_status(
+    path: AnyPath, limit: int, *, follow: bool = False
+) -> tuple[bytes, os.stat_result]:
+    descriptor, status = _open_regular(path, follow)
+    try:
+        if status.st_size > limit:
+            raise OSError(errno.EFBIG, f"Larger than the limit of {limit:,} bytes")
+        content = os.read(descriptor, status.st_size + 1)
+        while len(content) != status.st_size and (more := os.read(descriptor, 1 << 16)):
+            content += more
+        return content, status
+    except OSError as error:
+        error.filename = os.fspath(path)
+        raise
+    finally:
+        os.close(descriptor)
+
+
+def read_file(path: AnyPath, limit: int, *, follow: bool = False) -> bytes | None:
+    """A regular file's bytes, or None if it does not exist. Any other failure is raised."""
+    try:
+        return read_with_status(path, limit, follow=follow)[0]
+    except FileNotFoundError:
+        return None

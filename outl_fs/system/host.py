@@ -1,0 +1,71 @@
+"""A fingerprint of this machine, derived exactly as outl (Rust) derives it."""
+
+import functools
+import re
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from outl_fs.system.text import short_hash, split_lines, trim
+
+_MACHINE_ID_FILES = ("/etc/machine-id", "/var/lib/dbus/machine-id")
+_IOREG = ("/usr/sbin/ioreg", "-rd1", "-c", "IOPlatformExpertDevice")
+_REG_QUERY = ("reg", "query", r"HKLM\SOFTWARE\Microsoft\Cryptography", "/v", "MachineGuid")
+
+
+class Host(NamedTuple):
+    """The raw machine id is confidential, so only its hash leaves this module."""
+
+    fingerprint: str | None
+    distinctive: bool  # False for a missing id, and for the fillers that system images ship.
+
+
+def host_from(raw: str) -> Host:
+    raw = trim(raw)
+    if not raw:
+        return Host(None, distinctive=False)
+    digits = raw.replace("-", "")
+    plausible = re.fullmatch("[0-9a-fA-F]{32}", digits) and digits.strip("0")
+    return Host(short_hash(raw), distinctive=bool(plausible))
+
+
+def raw_from_ioreg(output: str) -> str:
+    fields = _first_line_with("IOPlatformUUID", output).split('"')
+    return fields[3] if len(fields) > 3 else ""
+
+
+def raw_from_registry(output: str) -> str:
+    words = _first_line_with("MachineGuid", output).split()
+    return words[-1] if words else ""
+
+
+def raw_from_files() -> str:
+    for name in _MACHINE_ID_FILES:
+        try:
+            return Path(name).read_bytes().decode()
+        except (OSError, UnicodeDecodeError):
+            continue
+    return ""
+
+
+def _first_line_with(word: str, output: str) -> str:
+    return next((line for line in split_lines(output) if word in line), "")
+
+
+def _output_of(command: tuple[str, ...]) -> str:
+    import subprocess
+
+    try:
+        done = subprocess.run(command, capture_output=True, timeout=10, check=False)
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return done.stdout.decode(errors="replace")
+
+
+@functools.cache
+def this_host() -> Host:
+    if sys.platform == "darwin":
+        return host_from(raw_from_ioreg(_output_of(_IOREG)))
+    if sys.platform == "win32":
+        return host_from(raw_from_registry(_output_of(_REG_QUERY)))
+    return host_from(raw_from_files())

@@ -1,0 +1,77 @@
+"""Advisory locks that outl (Rust) also sees: BSD flock, or LockFileEx's region on Windows."""
+
+import errno
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from outl_fs.errors import OutlError
+from outl_fs.system.attributes import PRIVATE, Attributes, apply_attributes
+from outl_fs.system.durable import make_directories
+from outl_fs.system.files import NO_FOLLOW, OPEN_FLAGS, naming
+
+PATIENCE_SECONDS = 60.0
+
+
+def open_lock_file(path: Path, attributes: Attributes = PRIVATE) -> int:
+    """Open a lock file, which is never truncated or deleted."""
+    flags = os.O_RDWR | NO_FOLLOW | OPEN_FLAGS
+    try:
+        return os.open(path, flags)
+    except FileNotFoundError:
+        descriptor = os.open(path, flags | os.O_CREAT, attributes.mode or 0o666)
+    apply_attributes(descriptor, attributes)
+    return descriptor
+
+
+def try_lock(descriptor: int, *, shared: bool = False) -> bool:
+    """Take the lock without waiting. Closing the descriptor releases it."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            # The C runtime has no shared mode, and an exclusive lock would shut outl out.
+            if not shared:
+                msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except OSError as error:
+        if error.errno in (errno.EWOULDBLOCK, errno.EACCES):
+            return False
+        raise
+    return True
+
+
+def _attempts(path: Path, patience: float) -> Iterator[None]:
+    deadline = time.monotonic() + patience
+    pause = 0.002
+    while True:
+        yield
+        if time.monotonic() >= deadline:
+            raise OutlError(
+                "BUSY",
+                f"{path} has been locked by another outl process for {patience:g} seconds",
+                "Let that process finish, or end it, then run the command again.",
+            )
+        time.sleep(pause * (0.5 + os.urandom(1)[0] / 256))
+        pause = min(pause * 2, 0.05)
+
+
+@contextmanager
+def exclusive(path: Path, patience: float = PATIENCE_SECONDS) -> Iterator[None]:
+    """Hold one of our own locks, waiting for it if need be."""
+    make_directories(path.parent)
+    descriptor = open_lock_file(path)
+    try:
+        with naming(path):
+            for _ in _attempts(path, patience):
+                if try_lock(descriptor):
+                    break
+        yield
+    finally:
+        os.close(descriptor)

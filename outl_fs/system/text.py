@@ -1,0 +1,65 @@
+"""Text conventions shared with outl, and making untrusted text safe to show."""
+
+import hashlib
+import os
+import re
+
+# Rust's idea of whitespace. Python's own also takes U+001C to U+001F, which changes hashes.
+WHITESPACE = (
+    "\t\n\v\f\r \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
+    "\u2028\u2029\u202f\u205f\u3000"
+)
+
+# Controls, line separators, direction overrides, and the surrogates that stand for raw bytes.
+_UNPRINTABLE = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+
+
+def trim(text: str) -> str:
+    return text.strip(WHITESPACE)
+
+
+def split_lines(text: str) -> list[str]:
+    """Split as Rust does: on LF or CRLF only, with no empty line after the last newline."""
+    lines = text.replace("\r\n", "\n").split("\n")
+    if not lines[-1]:
+        lines.pop()
+    return lines
+
+
+def short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:32]
+
+
+def _escape(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    if 0xDC80 <= code <= 0xDCFF:
+        return f"\\x{code - 0xDC00:02x}"
+    return match[0].encode("unicode_escape").decode()
+
+
+def printable(text: str) -> str:
+    """Spell out whatever a terminal would act on or could not show."""
+    return text if text.isprintable() else re.sub(_UNPRINTABLE, _escape, text)
+
+
+def well_formed(text: str) -> str:
+    """Spell out the bytes of a name that is not UTF-8, and leave all else alone."""
+    return text if text.isascii() else re.sub(r"[\ud800-\udfff]", _escape, text)
+
+
+def shell_word(word: str | os.PathLike[str]) -> str:
+    """Quote a word so that it can be pasted into bash or zsh, whatever bytes it holds."""
+    text = os.fspath(word)
+    if re.fullmatch(r"[\w@%+:,./-]+", text):
+        return text
+    if printable(text) == text:
+        return "'" + text.replace("'", "'\\''") + "'"
+    escaped = (
+        chr(byte) if 32 <= byte < 127 and byte not in b"'\\!" else f"\\x{byte:02x}"
+        for byte in os.fsencode(text)
+    )
+    return "$'" + "".join(escaped) + "'"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

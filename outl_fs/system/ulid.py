@@ -1,0 +1,26 @@
+"""ULIDs as outl reads them. The ulid packages reject forms that it accepts, and load slowly."""
+
+import os
+import re
+import time
+
+ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+PATTERN = "[0-9A-HJKMNP-TV-Za-hjkmnp-tv-z]{26}"
+_matches = re.compile(PATTERN).fullmatch
+
+
+def encode(number: int) -> str:
+    return "".join([ALPHABET[number >> shift & 31] for shift in range(125, -1, -5)])
+
+
+def fresh() -> str:
+    return encode(time.time_ns() // 1_000_000 << 80 | int.from_bytes(os.urandom(10)))
+
+
+def parse(text: str | None) -> str | None:
+    """The normal form, which sorts like the number, or None if `text` is no ULID."""
+    if text is None or not _matches(text):
+        return None
+    text = text.upper()
+    # 26 characters hold 130 bits; the top two are dropped.
+    return text if text[0] <= "7" else ALPHABET[ALPHABET.index(text[0]) & 7] + text[1:]
