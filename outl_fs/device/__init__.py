@@ -1,0 +1,1 @@
+"""Who this device is, and which actor it writes under in each workspace."""

@@ -1,0 +1,90 @@
+"""Finding and dropping what the store no longer needs: stale bindings and old scratch files."""
+
+import os
+import re
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from outl_fs.device.bindings import Binding
+from outl_fs.device.sighting import Presence, look_at
+from outl_fs.device.store import BINDING_FOLDERS, DeviceStore
+from outl_fs.device.verdict import BINDING_TTL, DAY, Judgement, Verdict, judge
+from outl_fs.errors import OutlError, Skipped
+from outl_fs.system.files import entries_of, status_of
+
+SCRATCH_TTL = DAY
+_SCRATCH_SUFFIX = r"\.[0-9]+\.[0-9]+\.(tmp|new)"
+_BINDING_SCRATCH = r"\.[A-Za-z0-9_-]{1,64}(\.[0-9a-f]{32})?" + _SCRATCH_SUFFIX
+_TOP_SCRATCH = r"\.(machine-id|actor)" + _SCRATCH_SUFFIX
+
+
+class Judged(NamedTuple):
+    binding: Binding
+    judgement: Judgement
+
+
+def survey(store: DeviceStore, ttl: float = BINDING_TTL) -> list[Judged]:
+    bindings = store.bindings()
+    now = time.time()
+    return [Judged(each, judge(each, look_at(each.root or ""), now, ttl)) for each in bindings]
+
+
+class Collector:
+    """Removes records under the store's lock. The caller has backed them up."""
+
+    def __init__(self, store: DeviceStore, ttl: float = BINDING_TTL) -> None:
+        self._store = store
+        self._ttl = ttl
+        self._linked = [name for name in BINDING_FOLDERS if os.path.islink(store.directory / name)]
+
+    def prune(self, binding: Binding) -> None:
+        """Judge the binding again, and drop it only if it is still stale."""
+        root = binding.root or ""
+        current = self._unchanged(binding)
+        verdict, reason = judge(current, look_at(root), time.time(), self._ttl)
+        if verdict is not Verdict.STALE:
+            raise Skipped(f"{root}: {reason}; binding kept")
+        os.unlink(self._store.path_of(binding.name))
+        # Opening a bound workspace takes no lock, so a folder that came back may be in use.
+        if look_at(root).presence is Presence.PRESENT:
+            self._store.create(binding.name, binding.content)
+            raise Skipped(f"{root} is back; binding kept")
+
+    def forget(self, binding: Binding) -> None:
+        """Drop a binding whatever its verdict, because its owner said so."""
+        self._unchanged(binding)
+        os.unlink(self._store.path_of(binding.name))
+
+    def _unchanged(self, binding: Binding) -> Binding:
+        path = self._store.path_of(binding.name)
+        folder = binding.name.rpartition("/")[0]
+        if folder not in BINDING_FOLDERS:
+            raise OutlError("INVALID_ARG", f"{path} is not a binding")
+        if folder in self._linked:
+            raise Skipped(f"{path} is reached through a symbolic link; binding kept")
+        current = self._store.reread(binding)
+        if current is None:
+            raise Skipped(f"{path} has changed or gone since it was listed")
+        return current
+
+
+def stale_scratch(store: DeviceStore) -> list[Path]:
+    """Files that a killed writer left: a day old, and named exactly as writers name them."""
+    shapes = {store.directory / folder: _BINDING_SCRATCH for folder in BINDING_FOLDERS}
+    shapes = {folder: shape for folder, shape in shapes.items() if not folder.is_symlink()}
+    shapes[store.directory] = _TOP_SCRATCH
+    return [
+        Path(entry.path)
+        for folder, shape in shapes.items()
+        for entry in entries_of(folder)
+        if entry.name.startswith(".")
+        and re.fullmatch(shape, entry.name)
+        and entry.is_file(follow_symlinks=False)
+        and is_abandoned(Path(entry.path))
+    ]
+
+
+def is_abandoned(scratch: Path) -> bool:
+    status = status_of(scratch)
+    return status is not None and time.time() - status.st_mtime >= SCRATCH_TTL

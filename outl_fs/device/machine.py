@@ -1,0 +1,91 @@
+"""The machine id, which tells this device's bindings from those in a copied store."""
+
+from typing import NamedTuple
+
+from outl_fs.backup.model import Origin, RecordChange
+from outl_fs.device import records
+from outl_fs.device.store import DeviceStore
+from outl_fs.system import host, ulid
+
+MACHINE_ID = "machine-id"
+DEVICE_ACTOR = "actor"
+SET_ASIDE = "set aside a damaged record"
+
+
+class Machine(NamedTuple):
+    """What the store says about this machine, before anything is minted."""
+
+    id: str | None  # None if this machine has no id in the store yet.
+    cloned: bool = False  # The record was made on another machine.
+    damage: str | None = None
+    settled: bool = False  # The record needs no write.
+
+
+def observe_machine(store: DeviceStore) -> Machine:
+    content = store.read(MACHINE_ID)
+    if content is None:
+        return Machine(None)
+    record, damage = records.inspect(content)
+    machine_id, recorded_host = record.values.get("id"), record.values.get("host")
+    if damage or not machine_id:
+        return Machine(None, damage=damage or "names no id")
+    fingerprint = host.this_host().fingerprint
+    if fingerprint and recorded_host and recorded_host != fingerprint:
+        return Machine(None, cloned=True)
+    return Machine(machine_id, settled=bool(recorded_host) or fingerprint is None)
+
+
+def establish_machine(store: DeviceStore) -> str:
+    """Return this machine's id, minting or reminting it if need be. Hold the store's lock."""
+    while True:
+        machine = observe_machine(store)
+        if machine.id and machine.settled:
+            return machine.id
+        machine_id = machine.id or ulid.fresh()
+        content = records.serialise({"id": machine_id, "host": host.this_host().fingerprint})
+        if machine.damage:
+            back_up_damaged(store, MACHINE_ID)
+        if machine.id or machine.cloned or machine.damage:
+            store.replace(MACHINE_ID, content)
+            return machine_id
+        if store.create(MACHINE_ID, content):
+            return machine_id
+        # outl (Rust) takes no lock and won the race; a dangling symlink would lose it forever.
+        if store.read(MACHINE_ID) is None:
+            store.replace(MACHINE_ID, content)
+
+
+def machine_id(store: DeviceStore) -> str:
+    machine = observe_machine(store)
+    if machine.id and machine.settled:
+        return machine.id
+    with store.lock():
+        return establish_machine(store)
+
+
+def back_up_damaged(store: DeviceStore, name: str) -> None:
+    change = RecordChange(name, store.read(name) or b"")
+    store.backups.save([change], SET_ASIDE, Origin.AUTOMATIC)
+
+
+def device_actor(store: DeviceStore) -> str:
+    """The actor of outl's desktop and mobile apps. They take no lock, so never write under it."""
+    with store.lock():
+        ours = establish_machine(store)
+        content = store.read(DEVICE_ACTOR)
+        record, damage = records.inspect(content or b"")
+        actor = ulid.parse(record.values.get("actor"))
+        stamped = record.values.get("machine")
+        if actor and stamped == ours:
+            return actor
+        if content is not None and (damage or actor is None):
+            back_up_damaged(store, DEVICE_ACTOR)
+        if actor is None or stamped is not None:
+            actor = ulid.fresh()
+        fresh = records.serialise({"actor": actor, "machine": ours})
+        if content is None and not store.create(DEVICE_ACTOR, fresh):
+            winner = records.inspect(store.read(DEVICE_ACTOR) or b"")[0].values.get("actor")
+            if winning_actor := ulid.parse(winner):
+                return winning_actor
+        store.replace(DEVICE_ACTOR, fresh)
+        return actor

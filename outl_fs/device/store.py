@@ -1,0 +1,96 @@
+"""The device store's files. It is shared with outl (Rust), whose other files we never touch."""
+
+import re
+from contextlib import AbstractContextManager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from outl_fs.device import locations, records
+from outl_fs.device.bindings import Binding, parse_binding, unreadable_binding
+from outl_fs.errors import OutlError, cause_of
+from outl_fs.system import durable, locks
+from outl_fs.system.files import entries_of, read_file, read_with_status
+
+if TYPE_CHECKING:
+    from outl_fs.backup.shelf import Shelf
+
+BINDING_FOLDERS = ("actors",)
+_is_record_name = re.compile(r"machine-id|actor|actors/[^./][^/]*").fullmatch
+
+
+class DeviceStore:
+    """Records are addressed by their name relative to the store, such as `actors/<key>`."""
+
+    def __init__(self, directory: Path | None = None) -> None:
+        """Use the store that the environment selects, or one that is all under `directory`."""
+        self._isolated = directory is not None
+        self.directory = directory.absolute() if directory else locations.store_directory()
+
+    @cached_property
+    def state_directory(self) -> Path:
+        return self.directory / "fs" / "state" if self._isolated else locations.state_directory()
+
+    @cached_property
+    def backups(self) -> "Shelf":
+        from outl_fs.backup.shelf import Shelf
+
+        return Shelf(self.state_directory / "backups")
+
+    def lock(self) -> AbstractContextManager[None]:
+        """Held by every outl-fs process that changes a record. Reading needs no lock."""
+        return locks.exclusive(self.directory / "fs" / "lock")
+
+    def path_of(self, name: str) -> str:
+        """Refuses anything but a record: the sync key and users' backups live next door."""
+        if not _is_record_name(name):
+            raise OutlError("INVALID_ARG", f"{name} is not a record of the store {self.directory}")
+        return f"{self.directory}/{name}"
+
+    def read(self, name: str) -> bytes | None:
+        return read_file(self.path_of(name), records.SIZE_LIMIT, follow=True)
+
+    def create(self, name: str, content: bytes) -> bool:
+        return durable.create_file(self._prepared(name), content)
+
+    def replace(self, name: str, content: bytes) -> None:
+        durable.replace_file(self._prepared(name), content)
+
+    def _prepared(self, name: str) -> Path:
+        path = Path(self.path_of(name))
+        durable.make_directories(path.parent)
+        return path
+
+    def binding(self, name: str) -> Binding | None:
+        try:
+            content, status = read_with_status(self.path_of(name), records.SIZE_LIMIT, follow=True)
+        except FileNotFoundError:
+            return None
+        return parse_binding(name, content, status.st_mtime_ns)
+
+    def reread(self, binding: Binding) -> Binding | None:
+        """The binding with its present age, or None unless it is still that same plain file."""
+        try:
+            content, status = read_with_status(self.path_of(binding.name), records.SIZE_LIMIT)
+        except FileNotFoundError:
+            return None
+        if content != binding.content:
+            return None
+        same_age = status.st_mtime_ns == binding.mtime_ns
+        return binding if same_age else binding._replace(mtime_ns=status.st_mtime_ns)
+
+    def bindings(self) -> list[Binding]:
+        """Every regular file that could be a binding, the unreadable ones included."""
+        found = []
+        for folder in BINDING_FOLDERS:
+            for entry in entries_of(self.directory / folder):
+                if entry.name.startswith(".") or not entry.is_file(follow_symlinks=False):
+                    continue
+                name = f"{folder}/{entry.name}"
+                try:
+                    binding = self.binding(name)
+                except OSError as error:
+                    binding = unreadable_binding(name, cause_of(error))
+                if binding is not None:
+                    found.append(binding)
+        return found

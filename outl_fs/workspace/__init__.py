@@ -1,0 +1,1 @@
+"""A workspace: finding it, opening it, reading and writing it."""

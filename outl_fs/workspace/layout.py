@@ -1,0 +1,94 @@
+"""The files and folders of a workspace, and creating those that are missing."""
+
+import os
+from pathlib import Path
+
+from outl_fs.device.machine import machine_id
+from outl_fs.device.resolve import Claim
+from outl_fs.device.store import DeviceStore
+from outl_fs.errors import OutlError
+from outl_fs.system import durable, ulid
+from outl_fs.system.attributes import attributes_for
+from outl_fs.system.files import read_file, status_of
+from outl_fs.system.markers import is_workspace
+from outl_fs.system.text import shell_word, trim
+from outl_fs.workspace import settings
+
+_FOLDERS = (".outl", "ops", "pages", "journals", "templates", "assets")
+_ID_SIZE_LIMIT = 1 << 16
+
+
+class Layout:
+    def __init__(self, root: Path) -> None:
+        self.root = Path(os.path.realpath(root))
+        self.meta = self.root / ".outl"
+        self.config = self.meta / "config.toml"
+        self.id_file = self.meta / "workspace-id"
+        self.orphans = self.meta / "orphans.log"
+        self.ops = self.root / "ops"
+
+    def require_workspace(self) -> None:
+        if is_workspace(self.root) or (self.meta.is_dir() and not self._is_home()):
+            return
+        if status_of(self.root) is None:
+            problem, step = "does not exist", "Check the path and that its drive is mounted, or"
+        else:
+            problem, step = "is not an outl workspace", "Name another with -w, or"
+        hint = f"{step} make one with `outl init {shell_word(self.root)}`."
+        raise OutlError("NO_WORKSPACE", f"{self.root} {problem}", hint)
+
+    def _is_home(self) -> bool:
+        return str(self.root) == os.path.realpath(os.path.expanduser("~"))
+
+    def create(self) -> None:
+        """Make whatever is missing, and keep whatever exists."""
+        durable.make_directories(self.root, private=False)
+        for name in _FOLDERS:
+            self.folder(name)
+        _create_once(self.orphans, b"")
+        _create_once(self.meta / "peers.toml", b"# Sync peers live in .outl/peers.json\n")
+
+    def folder(self, name: str) -> Path:
+        """A top-level folder to write in. A symlink could have come by sync, and lead anywhere."""
+        folder = self.root / name
+        if folder.is_symlink() and not Path(os.path.realpath(folder)).is_relative_to(self.root):
+            raise OutlError(
+                "UNSAFE_PATH",
+                f"{folder} is a symbolic link that leads out of the workspace",
+                "Replace the link with a real folder.",
+            )
+        durable.make_directories(folder, private=False)
+        return folder
+
+    def read_id(self) -> str | None:
+        content = read_file(self.id_file, _ID_SIZE_LIMIT, follow=True)
+        try:
+            return trim(settings.decode_saved_text(content or b"")) or None
+        except UnicodeDecodeError:
+            hint = "Copy that file from another device, or move it away and run `outl init`."
+            raise OutlError("NO_WORKSPACE", f"{self.id_file} is not text", hint) from None
+
+    def ensure_id(self, store: DeviceStore) -> str:
+        if workspace_id := self.read_id():
+            return workspace_id
+        self.folder(".outl")
+        minted = ulid.fresh()
+        with store.lock():
+            _create_once(self.id_file, f"{minted}\n".encode())
+            if workspace_id := self.read_id():
+                return workspace_id
+            durable.replace_file(self.id_file, f"{minted}\n".encode(), attributes_for(self.id_file))
+        return minted
+
+    def ensure_config(self, store: DeviceStore) -> Claim:
+        claim = settings.read_claim(self.config)
+        if claim is None:
+            self.folder(".outl")
+            _create_once(self.config, settings.fresh_config(machine_id(store)))
+            claim = settings.read_claim(self.config)
+        return claim or Claim()
+
+
+def _create_once(path: Path, content: bytes) -> None:
+    if status_of(path) is None:
+        durable.create_file(path, content, attributes_for(path))

@@ -1,0 +1,71 @@
+"""The two TOML files that outl reads: a workspace's config.toml, and the user's global one."""
+
+import codecs
+from pathlib import Path
+from typing import Any
+
+from outl_fs.device.locations import global_config_directory
+from outl_fs.device.resolve import Claim
+from outl_fs.errors import OutlError
+from outl_fs.system import ulid
+from outl_fs.system.files import read_file
+
+_SIZE_LIMIT = 1 << 20
+
+
+def decode_saved_text(content: bytes) -> str:
+    """Decode a small file as an editor may have saved it. Raises UnicodeDecodeError."""
+    utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return content.decode("utf-16" if utf16 else "utf-8-sig")
+
+
+def _load(path: Path) -> dict[str, Any] | None:
+    content = read_file(path, _SIZE_LIMIT, follow=True)
+    if content is None:
+        return None
+    import tomllib
+
+    return tomllib.loads(decode_saved_text(content))
+
+
+def global_setting(table: str, key: str) -> str | None:
+    """As in outl, a global config that cannot be read counts as empty."""
+    try:
+        value = (_load(global_config_directory() / "config.toml") or {})[table][key]
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+    return value if isinstance(value, str) else None
+
+
+def read_claim(config: Path) -> Claim | None:
+    """The legacy actor that a workspace's config names, or None if there is no config."""
+    try:
+        document = _load(config)
+    except ValueError as error:
+        raise _unusable(config, f"is not valid TOML ({error})") from error
+    if document is None:
+        return None
+    table = document.get("workspace")
+    for key in ("actor_id", "created_at"):
+        if not isinstance(table, dict) or not isinstance(table.get(key), str):
+            raise _unusable(config, f"has no quoted string `{key}` under [workspace]")
+    fields = document["workspace"]
+    machine = fields.get("actor_claimed_by")
+    return Claim(ulid.parse(fields["actor_id"]), machine if isinstance(machine, str) else None)
+
+
+def _unusable(config: Path, problem: str) -> OutlError:
+    hint = "Correct it, or move it away and a fresh one will be written. It holds no notes."
+    return OutlError("NO_WORKSPACE", f"{config} {problem}", hint)
+
+
+def fresh_config(machine_id: str) -> bytes:
+    import json
+    from datetime import datetime
+
+    return (
+        "[workspace]\n"
+        f"actor_claimed_by = {json.dumps(machine_id, ensure_ascii=False)}\n"
+        f'actor_id = "{ulid.fresh()}"\n'
+        f'created_at = "{datetime.now().astimezone().isoformat()}"\n'
+    ).encode()
