@@ -1,0 +1,3 @@
+from outl_fs.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The command line: parse, delegate, render. Only this layer prints or exits."""

@@ -1,0 +1,84 @@
+"""What every command shares: `-w`, `--json`, and the state that they fill in."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+
+class App:
+    def __init__(self) -> None:
+        self.as_json = False
+        self.workspace: str | None = None
+
+    def find_folder(self, argument: str | None = None) -> "Path | None":
+        from pathlib import Path
+
+        from outl_fs.errors import OutlError
+        from outl_fs.workspace.discover import discover_workspace
+
+        named = self.workspace if argument is None else argument
+        if named == "":
+            # Most likely an unset variable in a script; guessing could pick the wrong notes.
+            raise OutlError("INVALID_ARG", "the workspace path is empty", "Name a folder.")
+        return discover_workspace() if named is None else Path(named)
+
+    def require_folder(self) -> "Path":
+        from outl_fs.errors import OutlError
+
+        if folder := self.find_folder():
+            return folder
+        raise OutlError(
+            "NO_WORKSPACE",
+            "there is no outl workspace at or above the current directory",
+            "Name one with -w or OUTL_WORKSPACE, or make one with `outl init PATH`.",
+        )
+
+
+def _remember(context: click.Context, parameter: click.Parameter, value: object) -> None:
+    if isinstance(value, str) or value is True:
+        setattr(context.ensure_object(App), parameter.name or "", value)
+
+
+def shared_options() -> list[click.Parameter]:
+    """Accepted before and after the command's name."""
+    return [
+        click.Option(
+            ["-w", "--workspace"],
+            metavar="PATH",
+            help="The workspace. Default: $OUTL_WORKSPACE, else the one you are in.",
+            expose_value=False,
+            callback=_remember,
+        ),
+        click.Option(
+            ["--json", "as_json"],
+            is_flag=True,
+            help="Print one JSON document, on failure too.",
+            expose_value=False,
+            callback=_remember,
+        ),
+    ]
+
+
+class NotOurCommand(click.UsageError):
+    """A command that outl (Rust) may have."""
+
+
+class Command(click.Command):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params += shared_options()
+
+
+class Group(click.Group):
+    command_class = Command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.UsageError as error:
+            raise NotOurCommand(error.format_message(), ctx) from error

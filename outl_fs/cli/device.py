@@ -1,0 +1,92 @@
+"""`outl device`."""
+
+import click
+
+from outl_fs.cli.app import App, Group, shared_options
+from outl_fs.cli.outcome import conclude
+from outl_fs.cli.output import answer, field_lines, print_json, print_table, say
+from outl_fs.device import gc
+from outl_fs.device.machine import observe_machine
+from outl_fs.device.resolve import bound_actor
+from outl_fs.device.store import DeviceStore
+from outl_fs.doctor.forget import plan_forget
+from outl_fs.doctor.repair import carry_out
+from outl_fs.system.host import this_host
+from outl_fs.workspace.layout import Layout
+
+
+@click.group(cls=Group, params=shared_options())
+def device() -> None:
+    """Show this device's identity and its bindings."""
+
+
+@device.command()
+@click.pass_obj
+def info(app: App) -> None:
+    """Show this device's identity, and its actor in the workspace. Mints nothing."""
+    store = DeviceStore()
+    data: dict[str, object] = {
+        "device_dir": store.directory,
+        "state_dir": store.state_directory,
+        "machine_id": observe_machine(store).id,
+        "fingerprint": this_host().fingerprint,
+        "binding_count": len(store.bindings()),
+        "workspace": None,
+        "actor": None,
+    }
+    if root := app.find_folder():
+        layout = Layout(root)
+        layout.require_workspace()
+        workspace_id = layout.read_id()
+        actor = workspace_id and bound_actor(store, workspace_id, layout.root)
+        data |= {"workspace": layout.root, "actor": actor}
+    answer(app, data, field_lines(data))
+
+
+@device.command("list")
+@click.pass_obj
+def list_bindings(app: App) -> None:
+    """List every binding, with what a repair would make of it and why."""
+    store = DeviceStore()
+    bindings = [
+        {
+            "file": store.path_of(binding.name),
+            "root": binding.root,
+            "actor": binding.actor,
+            "verdict": judgement.verdict,
+            "reason": judgement.reason,
+        }
+        for binding, judgement in gc.survey(store)
+    ]
+    if app.as_json:
+        print_json({"device_dir": store.directory, "bindings": bindings})
+    elif not bindings:
+        say(f"No bindings in {store.directory}.", err=True)
+    else:
+        columns = ("verdict", "root", "actor", "reason")
+        rows = [
+            [each[name] or (f"({each['file']})" if name == "root" else "-") for name in columns]
+            for each in bindings
+        ]
+        print_table([name.title() for name in columns], rows)
+
+
+@device.command()
+@click.argument("binding", required=False)
+@click.option("--dry-run", is_flag=True, help="Say what would be dropped, and change nothing.")
+@click.pass_obj
+def forget(app: App, binding: str | None, dry_run: bool) -> int:
+    """Back up and drop one binding. The folder is not touched.
+
+    BINDING is a root, an actor or a file from `outl device list`. Default: the -w workspace.
+    """
+    target = binding or app.workspace
+    if not target:
+        raise click.UsageError("Name the binding to drop.", click.get_current_context())
+    store = DeviceStore()
+    repair = plan_forget(store, target)
+    if dry_run:
+        data = {"dry_run": True, "repairable": [repair.description]}
+        answer(app, data, [f"Would back up, then {repair.description}."])
+        return 0
+    return conclude(app, carry_out(store, [repair], "device forget"))

@@ -1,0 +1,91 @@
+"""The entry point. It loads only the command that was asked for, to start quickly."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from outl_fs import __version__
+from outl_fs.cli.app import App, Group, NotOurCommand, shared_options
+
+# Name, then module and summary. The summaries are here so that --help imports no command.
+COMMANDS = {
+    "doctor": ("doctor", "Find what sync broke; with --repair, fix it after a backup."),
+    "restore": ("restore", "Undo a repair from its backup."),
+    "init": ("workspace", "Create a workspace, keeping whatever is already there."),
+    "workspace": ("workspace", "Show a workspace."),
+    "device": ("device", "Show this device's identity and its bindings."),
+}
+
+EPILOG = """\b
+Exit codes:
+  0    success
+  1    an expected failure, or the doctor found an error
+  2    wrong usage, or a bug in outl-fs
+  130  interrupted
+"""
+
+
+class LazyGroup(Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = __import__(f"outl_fs.cli.{COMMANDS[cmd_name][0]}", fromlist=[cmd_name])
+        command: click.Command = getattr(module, cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+
+@click.group(
+    cls=LazyGroup,
+    params=shared_options(),
+    epilog=EPILOG,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__, "-V", "--version", message="outl-fs %(version)s")
+def cli() -> None:
+    """Keep notes safe in folders that something else syncs."""
+
+
+def run(arguments: Sequence[str], program: str = "outl-fs") -> int:
+    app = App()
+    try:
+        status = cli.main(arguments, program, standalone_mode=False, obj=app)
+        sys.stdout.flush()
+    except click.ClickException as error:
+        if program == "outl" and _is_for_another_outl(error):
+            from outl_fs.cli.handover import hand_over
+
+            hand_over(arguments)
+        error.show()
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        return 130
+    except BrokenPipeError:
+        # Python would otherwise complain when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        from outl_fs.cli.output import report_failure
+
+        return report_failure(error, as_json=app.as_json)
+    return status or 0
+
+
+def _is_for_another_outl(error: click.ClickException) -> bool:
+    # outl (Rust) opens its editor when given no command, and has top-level options of its own.
+    context = error.ctx if isinstance(error, click.UsageError) else None
+    return isinstance(error, NotOurCommand) or (context is not None and context.parent is None)
+
+
+def main() -> NoReturn:
+    name = os.path.basename(sys.argv[0]).removesuffix(".exe")
+    sys.exit(run(sys.argv[1:], "outl" if name == "outl" else "outl-fs"))

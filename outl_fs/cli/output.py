@@ -1,0 +1,113 @@
+"""Everything that reaches the terminal goes through here, where users' text is made inert."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+
+import click
+
+from outl_fs.cli.app import App
+from outl_fs.errors import OutlError, explain
+from outl_fs.system.text import printable, well_formed
+
+
+def _use_colour(stream_is_terminal: bool) -> bool:
+    return (
+        stream_is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    )
+
+
+def say(line: str = "", *, mark: str = "", colour: str | None = None, err: bool = False) -> None:
+    """Print one line, after a `mark` that alone takes the colour."""
+    stream = sys.stderr if err else sys.stdout
+    if colour and _use_colour(stream.isatty()):
+        mark = click.style(mark, fg=colour)
+    encoding = stream.encoding or "utf-8"
+    text = (mark + printable(line)).encode(encoding, "backslashreplace").decode(encoding)
+    stream.write(text + "\n")
+
+
+def notify(notices: Iterable[str]) -> None:
+    for notice in notices:
+        say(notice, mark="note: ", colour="yellow", err=True)
+
+
+def can_print(text: str) -> bool:
+    try:
+        text.encode(sys.stdout.encoding or "ascii")
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def _harmless_in_json(match: re.Match[str]) -> str:
+    spelt = well_formed(match[0])
+    return json.dumps(spelt)[1:-1] if spelt != "\x7f" else "\\u007f"
+
+
+def _print_envelope(data: object, error: OutlError | None) -> None:
+    failure = error and {"code": error.code, "message": str(error)}
+    body, problem = (
+        json.dumps(part, ensure_ascii=False, separators=(",", ":"), sort_keys=True, default=str)
+        for part in (data, failure)
+    )
+    line = f'{{"ok":{"false" if error else "true"},"data":{body},"error":{problem}}}\n'
+    if not line[:-1].isprintable():
+        line = re.sub(r"[\x7f-\x9f\u2028-\u202e\ud800-\udfff]", _harmless_in_json, line)
+    sys.stdout.flush()
+    sys.stdout.buffer.write(line.encode())
+
+
+def print_json(data: Mapping[str, object]) -> None:
+    _print_envelope(data, None)
+
+
+def answer(app: App, data: Mapping[str, object], lines: Iterable[str]) -> None:
+    """A command's result: `data` under --json, else `lines`."""
+    if app.as_json:
+        print_json(data)
+    else:
+        for line in lines:
+            say(line)
+
+
+def field_lines(fields: Mapping[str, object]) -> list[str]:
+    shown = {name: value for name, value in fields.items() if value is not None}
+    width = max(map(len, shown), default=0) + 1
+    return [f"{name + ':':<{width}} {value}" for name, value in shown.items()]
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """A table on a terminal; in a pipe, tab-separated lines with no heading."""
+    if not sys.stdout.isatty():
+        for row in rows:
+            say(row[-1], mark="".join(printable(cell) + "\t" for cell in row[:-1]))
+        return
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(name, overflow="fold") for name in headings), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    Console(color_system="auto" if _use_colour(True) else None).print(table)
+
+
+def report_failure(failure: Exception, *, as_json: bool) -> int:
+    """Say what went wrong, and return the exit code."""
+    if isinstance(failure, OSError | OutlError):
+        error = explain(failure)
+    elif os.environ.get("OUTL_DEBUG"):
+        raise failure
+    else:
+        hint = "This is a bug in outl-fs. Please report it, with the output under OUTL_DEBUG=1."
+        error = OutlError("INTERNAL", repr(failure), hint)
+    if as_json:
+        _print_envelope(None, error)
+    else:
+        say(error.message, mark=f"error ({error.code}): ", colour="red", err=True)
+        if error.hint:
+            say(f"  {error.hint}", err=True)
+    return 2 if error.code == "INTERNAL" else 1

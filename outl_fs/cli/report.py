@@ -1,0 +1,132 @@
+"""The doctor's report, as JSON and as text."""
+
+import os
+from pathlib import Path
+
+from outl_fs.cli.outcome import EXAMPLES, phrases
+from outl_fs.cli.output import can_print, say
+from outl_fs.doctor.diagnose import Area, FolderReport, Report
+from outl_fs.doctor.findings import Finding, Severity
+from outl_fs.doctor.kinds import KINDS
+from outl_fs.system.text import counted
+
+# The mark, its ASCII stand-in and its colour, from the most serious down. None is "all is well".
+_MARKS = {
+    Severity.ERROR: ("✗", "x", "red"),
+    Severity.WARN: ("!", "!", "yellow"),
+    Severity.INFO: ("·", "-", "cyan"),
+    None: ("✓", "+", "green"),
+}
+_NAME_WIDTH = 9
+_INDENT = " " * (2 + _NAME_WIDTH)
+
+
+def report_data(report: Report, *, everywhere: bool = False) -> dict[str, object]:
+    only = report.folders[0] if report.folders and not everywhere else None
+    findings = [_finding_data(each) for area in report.device for each in area.findings]
+    for folder in report.folders:
+        base = folder.path if everywhere else None
+        findings += [_finding_data(each, base) for area in folder.areas for each in area.findings]
+    data: dict[str, object] = {
+        "workspace": only and only.path,
+        "actor": only and only.actor,
+        "findings": findings,
+        "error_count": report.tally(Severity.ERROR),
+        "warn_count": report.tally(Severity.WARN),
+        "repairable": [repair.description for repair in report.repairs],
+    }
+    if everywhere:
+        data["workspaces"] = [_folder_data(folder) for folder in report.folders]
+    return data
+
+
+def _folder_data(folder: FolderReport) -> dict[str, object]:
+    return {"root": folder.path, "actor": folder.actor}
+
+
+def _finding_data(finding: Finding, base: Path | None = None) -> dict[str, object]:
+    return {
+        "id": finding.id,
+        "severity": finding.severity,
+        "message": finding.message,
+        "path": os.path.join(base, finding.path) if base and finding.path else finding.path,
+        "hint": finding.hint,
+        "details": {**finding.details, "workspace": base} if base else dict(finding.details),
+    }
+
+
+def print_report(report: Report, *, quiet: bool) -> None:
+    """With `quiet`, only what needs a person."""
+    device = _needing_a_person(report.device) if quiet else report.device
+    if len(report.folders) != 1:
+        _print_areas(device)
+        device = []
+    for folder in report.folders:
+        areas = device + (_needing_a_person(folder.areas) if quiet else folder.areas)
+        if areas:
+            if len(report.folders) > 1:
+                say()
+            say(_abbreviated(folder.path))
+            _print_areas(areas)
+
+
+def _needing_a_person(areas: list[Area]) -> list[Area]:
+    reduced = (
+        Area(area.name, [], [each for each in area.findings if each.severity is not Severity.INFO])
+        for area in areas
+    )
+    return [area for area in reduced if area.findings]
+
+
+def _abbreviated(path: Path) -> str:
+    home = Path(os.path.expanduser("~"))
+    return str("~" / path.relative_to(home) if home.name and path.is_relative_to(home) else path)
+
+
+def _print_areas(areas: list[Area]) -> None:
+    for area in areas:
+        groups: dict[tuple[Severity, str], list[Finding]] = {}
+        for finding in sorted(area.findings, key=lambda each: list(_MARKS).index(each.severity)):
+            groups.setdefault((finding.severity, finding.id), []).append(finding)
+        name = area.name
+        all_is_well = all(severity is Severity.INFO for severity, _ in groups)
+        if area.summaries and all_is_well:
+            _print_marked(None, name, "; ".join(area.summaries))
+            name = ""
+        for findings in groups.values():
+            _print_group(name, findings)
+            name = ""
+
+
+def _print_marked(severity: Severity | None, name: str, text: str) -> None:
+    mark, plain, colour = _MARKS[severity]
+    say(f" {name:<{_NAME_WIDTH}}{text}", mark=mark if can_print("✗✓·") else plain, colour=colour)
+
+
+def _print_group(name: str, findings: list[Finding]) -> None:
+    first = findings[0]
+    shown = findings[:EXAMPLES]
+    if len(findings) == 1:
+        _print_marked(first.severity, name, f"{first.message}  [{first.id}]")
+    else:
+        headline = f"{len(findings):,} {KINDS[first.id].many}  [{first.id}]"
+        _print_marked(first.severity, name, headline)
+        for finding in shown:
+            say(f"{_INDENT}  {finding.message}")
+        if len(findings) > len(shown):
+            say(f"{_INDENT}  and {len(findings) - len(shown):,} more; --json lists them all")
+    for hint in dict.fromkeys(finding.hint for finding in shown if finding.hint):
+        say(_INDENT + hint)
+
+
+def totals(report: Report) -> str:
+    errors, warnings = report.tally(Severity.ERROR), report.tally(Severity.WARN)
+    if not errors and not warnings:
+        return "no errors or warnings"
+    return f"{counted(errors, 'error')}, {counted(warnings, 'warning')}"
+
+
+def repair_offer(report: Report) -> str:
+    planned = ", ".join(phrases(repair.kind for repair in report.repairs))
+    first = "back up, then " if any(repair.changes for repair in report.repairs) else ""
+    return planned and f"would {first}{planned}."

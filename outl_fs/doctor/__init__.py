@@ -1,0 +1,1 @@
+"""Checks that yield findings, the repairs that they offer, and undoing those."""

@@ -1,0 +1,122 @@
+"""Checks of this device's identity and its store."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from outl_fs.backup.model import RecordChange
+from outl_fs.device import gc, records
+from outl_fs.device.machine import DEVICE_ACTOR, MACHINE_ID
+from outl_fs.device.verdict import Verdict
+from outl_fs.doctor.findings import Finding, Repair, Severity, Summary
+from outl_fs.doctor.subjects import Device
+from outl_fs.errors import Skipped
+from outl_fs.system import host
+from outl_fs.system.markers import enclosing_workspace
+from outl_fs.system.text import counted, shell_word
+
+
+def check_identity(device: Device) -> Iterator[Finding | Summary]:
+    machine, this_host = device.machine, host.this_host()
+    if machine.cloned:
+        yield Finding(
+            "device.cloned",
+            Severity.WARN,
+            "this store was last used on another machine",
+            device.store.path_of(MACHINE_ID),
+            "The next write gives this machine its own actors. Do not sync or copy the store.",
+        )
+    elif machine.id and machine.settled and this_host.distinctive:
+        yield Summary("identity matches this machine")
+    elif machine.id is None and machine.damage is None:
+        yield Summary("no identity yet")
+    if not this_host.distinctive:
+        yield Finding(
+            "device.no-fingerprint",
+            Severity.WARN,
+            "this machine has no id of its own, so a copied store would go unnoticed",
+            hint="On Linux, `systemd-machine-id-setup` gives it one.",
+        )
+
+
+def check_records(device: Device) -> Iterator[Finding]:
+    store = device.store
+    if device.machine.damage:
+        hint = "The next write sets it aside, and each workspace gets a new actor, once."
+        yield _damaged(store.path_of(MACHINE_ID), device.machine.damage, hint)
+    content = store.read(DEVICE_ACTOR)
+    if content is not None and (damage := records.inspect(content)[1]):
+        hint = "Only outl's apps use it. Move it away, and they will make another."
+        yield _damaged(store.path_of(DEVICE_ACTOR), damage, hint)
+    for binding, _ in device.bindings:
+        if binding.damage:
+            path = store.path_of(binding.name)
+            hint = (
+                "Opening its workspace sets it aside and forks once; "
+                f"or drop it with `outl device forget {shell_word(path)}`."
+            )
+            yield _damaged(path, binding.damage, hint)
+
+
+def _damaged(path: str, damage: str, hint: str) -> Finding:
+    return Finding("device.record-damaged", Severity.WARN, f"{path} {damage}", path, hint)
+
+
+def check_location(device: Device) -> Iterator[Finding]:
+    directory = Path(os.path.realpath(device.store.directory))
+    if workspace := enclosing_workspace(directory):
+        yield Finding(
+            "device.on-sync-surface",
+            Severity.ERROR,
+            f"the device store {directory} is inside the workspace {workspace}",
+            str(directory),
+            "Devices that share a store overwrite each other's notes. "
+            "Point OUTL_DEVICE_DIR at a folder that is not synced.",
+            {"workspace": str(workspace)},
+        )
+
+
+def check_bindings(device: Device) -> Iterator[Finding | Summary]:
+    store = device.store
+    collector = gc.Collector(store, device.options.binding_ttl)
+    yield Summary(counted(len(device.bindings), "binding"))
+    for binding, (verdict, reason) in device.bindings:
+        path = store.path_of(binding.name)
+        details = {"root": binding.root, "actor": binding.actor, "reason": reason}
+        if verdict is Verdict.STALE:
+            repair = Repair(
+                "prune_binding",
+                path,
+                f"drop the binding of {binding.root}",
+                partial(collector.prune, binding),
+                (RecordChange(binding.name, binding.content),),
+            )
+            message = f"{binding.root} no longer exists"
+            hint = "Put a folder back to keep its actor, or drop these with `outl doctor --repair`."
+            yield Finding(
+                "device.binding-stale", Severity.INFO, message, path, hint, details, repair
+            )
+        elif verdict is Verdict.INCONCLUSIVE and not binding.damage:
+            message = f"the binding of {binding.root or path} is kept: {reason}"
+            hint = "If a folder is gone for good, `outl device forget ROOT` drops its binding."
+            yield Finding("device.binding-kept", Severity.INFO, message, path, hint, details)
+
+
+def check_scratch(device: Device) -> Iterator[Finding]:
+    for scratch in gc.stale_scratch(device.store):
+        path = str(scratch)
+        yield Finding(
+            "device.scratch-stale",
+            Severity.INFO,
+            f"{path} was left by an interrupted command",
+            path,
+            "`outl doctor --repair` deletes it.",
+            repair=Repair("prune_scratch", path, f"delete {path}", partial(_delete, scratch)),
+        )
+
+
+def _delete(scratch: Path) -> None:
+    if not gc.is_abandoned(scratch):
+        raise Skipped(f"{scratch} has changed or gone since it was listed")
+    scratch.unlink(missing_ok=True)

@@ -1,0 +1,55 @@
+"""Checks that a folder is there, and that a workspace can be opened."""
+
+from collections.abc import Iterator
+
+from outl_fs.device.sighting import Presence, look_at
+from outl_fs.device.verdict import Verdict
+from outl_fs.doctor.findings import Finding, Severity, Summary
+from outl_fs.doctor.subjects import Folder
+from outl_fs.errors import OutlError
+from outl_fs.system.text import shell_word
+from outl_fs.workspace.settings import read_claim
+
+
+def check_online(folder: Folder) -> Iterator[Finding | Summary]:
+    if not folder.offline:
+        if not folder.is_workspace:
+            yield Summary("not an outl workspace")
+        return
+    away = not folder.named and _volume_is_away(folder)
+    yield Finding(
+        "workspace.offline",
+        Severity.INFO if away else Severity.ERROR,
+        f"{folder.path} {folder.offline}",
+        str(folder.path),
+        "If it is on a drive or a share, mount that; otherwise check the path.",
+    )
+
+
+def _volume_is_away(folder: Folder) -> bool:
+    seen = look_at(str(folder.path))
+    for binding, judgement in folder.device.bindings:
+        if binding.root == str(folder.path):
+            if seen.presence is Presence.PRESENT:
+                return binding.record.values.get("dev") != str(seen.device)
+            return judgement.verdict is Verdict.INCONCLUSIVE
+    return False
+
+
+def check_config(folder: Folder) -> Iterator[Finding | Summary]:
+    if not folder.is_workspace:
+        return
+    layout = folder.layout
+    readers = {layout.config: lambda: read_claim(layout.config), layout.id_file: layout.read_id}
+    for file, read in readers.items():
+        path = str(file.relative_to(layout.root))
+        try:
+            if read() is None:
+                hint = (
+                    "If sync is still running, wait for it. "
+                    f"Otherwise `outl init {shell_word(layout.root)}` writes one."
+                )
+                yield Finding("workspace.config", Severity.WARN, f"{path} is missing", path, hint)
+        except OutlError as error:
+            yield Finding("workspace.config", Severity.ERROR, error.message, path, error.hint)
+    yield Summary(f"this device writes as {folder.actor}" if folder.actor else "no actor here yet")

@@ -1,0 +1,82 @@
+"""Carrying out repairs: back up durably, look again, then act."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, ExitStack
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from outl_fs.backup.model import Backup, Origin
+from outl_fs.device.store import DeviceStore
+from outl_fs.doctor.findings import Repair
+from outl_fs.errors import OutlError, Skipped, explain
+
+
+class Status(StrEnum):
+    DONE = "done"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+
+
+class Action(NamedTuple):
+    kind: str
+    path: str
+    status: Status
+    detail: str
+
+
+class Outcome(NamedTuple):
+    backup: Backup | None
+    actions: list[Action]
+
+    def tally(self, status: Status) -> int:
+        return sum(action.status is status for action in self.actions)
+
+
+def carry_out(
+    store: DeviceStore,
+    repairs: Sequence[Repair],
+    command: str,
+    origin: Origin = Origin.PERSON,
+    workspace: Path | None = None,
+) -> Outcome:
+    """Apply repairs under one backup. Whatever needs a backup is not done without it."""
+    if not repairs:
+        return Outcome(None, [])
+    backup, no_backup = None, None
+    if changes := [change for repair in repairs for change in repair.changes]:
+        try:
+            backup, _ = store.backups.save(changes, command, origin, workspace)
+        except (OSError, OutlError) as error:
+            no_backup = f"no backup, so nothing was changed: {explain(error)}"
+    with ExitStack() as held:
+        no_lock = _enter(held, store.lock())
+        actions = [
+            _failed(repair, reason)
+            if (reason := (repair.changes and no_backup) or no_lock)
+            else _attempt(repair)
+            for repair in repairs
+        ]
+    return Outcome(backup, actions)
+
+
+def _enter(held: ExitStack, lock: AbstractContextManager[None]) -> str | None:
+    try:
+        held.enter_context(lock)
+    except (OSError, OutlError) as error:
+        return str(explain(error))
+    return None
+
+
+def _failed(repair: Repair, reason: str) -> Action:
+    return Action(repair.kind, repair.path, Status.FAILED, reason)
+
+
+def _attempt(repair: Repair) -> Action:
+    try:
+        repair.apply()
+    except Skipped as reason:
+        return Action(repair.kind, repair.path, Status.SKIPPED, str(reason))
+    except (OSError, OutlError) as error:
+        return _failed(repair, str(explain(error)))
+    return Action(repair.kind, repair.path, Status.DONE, repair.description)

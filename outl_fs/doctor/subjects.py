@@ -1,0 +1,75 @@
+"""What the checks examine. Each observation is made once a run, and shared between checks."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from outl_fs.device import gc
+from outl_fs.device.machine import Machine, observe_machine
+from outl_fs.device.resolve import bound_actor
+from outl_fs.device.store import DeviceStore
+from outl_fs.device.verdict import BINDING_TTL
+from outl_fs.errors import OutlError, cause_of
+from outl_fs.system.markers import is_workspace
+from outl_fs.workspace.layout import Layout
+
+
+class Options(NamedTuple):
+    ids: frozenset[str]  # The findings to look for.
+    force: bool = False
+    binding_ttl: float = BINDING_TTL
+
+
+class Device:
+    def __init__(self, store: DeviceStore, options: Options) -> None:
+        self.store = store
+        self.options = options
+
+    @cached_property
+    def machine(self) -> Machine:
+        return observe_machine(self.store)
+
+    @cached_property
+    def bindings(self) -> list[gc.Judged]:
+        return gc.survey(self.store, self.options.binding_ttl)
+
+
+def why_offline(path: str) -> str | None:
+    try:
+        with os.scandir(path) as entries:
+            # A fresh ext4 volume at the mount point holds only this.
+            return None if any(each.name != "lost+found" for each in entries) else "is empty"
+    except FileNotFoundError:
+        return "does not exist"
+    except NotADirectoryError:
+        return "is not a folder"
+    except OSError as error:
+        return f"cannot be read ({cause_of(error)})"
+
+
+class Folder:
+    """A workspace, or any other folder."""
+
+    def __init__(self, device: Device, path: Path, *, named: bool = True) -> None:
+        self.device = device
+        self.options = device.options
+        self.named = named  # The user asked for this folder, rather than for all of them.
+        self.path = Path(os.path.abspath(path))
+        self.offline = why_offline(str(self.path))
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.path)
+
+    @cached_property
+    def is_workspace(self) -> bool:
+        return not self.offline and is_workspace(self.path)
+
+    @cached_property
+    def actor(self) -> str | None:
+        try:
+            workspace_id = self.layout.read_id() if self.is_workspace else None
+            return workspace_id and bound_actor(self.device.store, workspace_id, self.layout.root)
+        except (OSError, OutlError):
+            return None  # The checks report why.
