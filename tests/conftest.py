@@ -1,0 +1,58 @@
+"""Isolation first: no test, and no process that one starts, can reach the real device store."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support.machine import Machine, isolated_environment
+from tests.support.mounts import Mounts
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    # Covers collection and wider-scoped fixtures, which run before `isolation` does.
+    home = Path(tempfile.mkdtemp(prefix="outl-fs-tests-"))
+    config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
+    for name in [name for name in os.environ if name.startswith(("OUTL_", "XDG_"))]:
+        del os.environ[name]
+    os.environ.update(isolated_environment(home))
+
+
+@pytest.fixture(autouse=True)
+def isolation(tmp_path, monkeypatch):
+    for name, value in isolated_environment(tmp_path / "home").items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def machine(tmp_path):
+    """This test's device. Library calls in the test's own process use the same store."""
+    return Machine(tmp_path / "home")
+
+
+@pytest.fixture
+def notes(machine, tmp_path):
+    """A new workspace, bound on `machine`."""
+    return machine.init(tmp_path / "notes")
+
+
+@pytest.fixture
+def mounts(tmp_path):
+    with Mounts(tmp_path) as made:
+        yield made
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"CI must run every test, but this one skipped: {report.longrepr}"
+    return report
