@@ -13,6 +13,7 @@ _NEXT_STEPS = {
     errno.EISDIR: "A folder stands where a file belongs. Move it away.",
     errno.ELOOP: "A symbolic link stands where a real file belongs. Move it away.",
     errno.ENOENT: "Check the path, and that its drive is mounted.",
+    errno.EFBIG: "No file of that kind is so large. See what it holds, and move it away.",
     errno.ENAMETOOLONG: "Use a shorter name.",
 }
 _GENERAL_STEP = "Check that the disk or share is connected and healthy, then try again."

@@ -55,7 +55,7 @@ def shared_options() -> list[click.Parameter]:
         click.Option(
             ["--json", "as_json"],
             is_flag=True,
-            help="Print one JSON document, on failure too.",
+            help="Print the result or the failure as one JSON document.",
             expose_value=False,
             callback=_remember,
         ),

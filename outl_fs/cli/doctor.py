@@ -14,6 +14,7 @@ from outl_fs.doctor.findings import Severity
 from outl_fs.doctor.kinds import KINDS, matching_ids
 from outl_fs.doctor.repair import Outcome, Status, carry_out
 from outl_fs.doctor.subjects import Options
+from outl_fs.system.text import counted
 
 
 @click.command(cls=Command)
@@ -80,7 +81,9 @@ def _print_in_full(report: Report, outcome: Outcome | None, everything_checked: 
     print_report(report, quiet=False)
     say()
     if outcome and outcome.actions:
-        say(f"Checked again: {totals(report)}. {undo_advice(outcome)}".rstrip())
+        failed = outcome.tally(Status.FAILED)
+        failures = f"{counted(failed, 'repair')} failed. " if failed else ""
+        say(f"{failures}Checked again: {totals(report)}. {undo_advice(outcome)}".rstrip())
     elif outcome:
         say(f"{totals(report).capitalize()}. Nothing to repair.")
     elif report.findings:

@@ -23,7 +23,7 @@ EPILOG = """\b
 Exit codes:
   0    success
   1    an expected failure, or the doctor found an error
-  2    wrong usage, or a bug in outl-fs
+  2    wrong usage (reported as text), or a bug in outl-fs
   130  interrupted
 """
 

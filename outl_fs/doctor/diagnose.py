@@ -80,7 +80,11 @@ def diagnose(
 
 
 def _examine(folder: Folder) -> FolderReport:
-    return FolderReport(folder.path, folder.actor, _run(FOLDER_CHECKS, folder))
+    areas = _run(FOLDER_CHECKS, folder)
+    try:
+        return FolderReport(folder.path, folder.actor, areas)
+    except OSError:
+        return FolderReport(folder.path, None, areas)  # The check that asked has said why.
 
 
 def _known_roots(subject: Device) -> list[str]:

@@ -1,7 +1,7 @@
 """Carrying out repairs: back up durably, look again, then act."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -43,20 +43,28 @@ def carry_out(
     """Apply repairs under one backup. Whatever needs a backup is not done without it."""
     if not repairs:
         return Outcome(None, [])
-    backup, no_backup = None, None
-    if changes := [change for repair in repairs for change in repair.changes]:
-        try:
-            backup, _ = store.backups.save(changes, command, origin, workspace)
-        except (OSError, OutlError) as error:
-            no_backup = f"no backup, so nothing was changed: {explain(error)}"
     with ExitStack() as held:
-        no_lock = _enter(held, store.lock())
+        # Locked before the backup, so that the newest backup is that of the latest change.
+        if no_lock := _enter(held, store.lock()):
+            return Outcome(None, [_failed(repair, no_lock) for repair in repairs])
+        backup, no_backup = None, None
+        if changes := [change for repair in repairs for change in repair.changes]:
+            try:
+                backup, _ = store.backups.save(changes, command, origin, workspace)
+            except (OSError, OutlError) as error:
+                no_backup = f"no backup, so nothing was changed: {explain(error)}"
         actions = [
-            _failed(repair, reason)
-            if (reason := (repair.changes and no_backup) or no_lock)
-            else _attempt(repair)
+            _failed(repair, no_backup) if no_backup and repair.changes else _attempt(repair)
             for repair in repairs
         ]
+        statuses = {
+            done.status for done, each in zip(actions, repairs, strict=True) if each.changes
+        }
+        if backup and statuses == {Status.SKIPPED}:
+            # There is nothing to undo, and this backup would hide the last one that matters.
+            with suppress(OSError):
+                store.backups.remove(backup.directory)
+                backup = None
     return Outcome(backup, actions)
 
 

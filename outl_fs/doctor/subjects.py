@@ -70,6 +70,6 @@ class Folder:
     def actor(self) -> str | None:
         try:
             workspace_id = self.layout.read_id() if self.is_workspace else None
-            return workspace_id and bound_actor(self.device.store, workspace_id, self.layout.root)
-        except (OSError, OutlError):
-            return None  # The checks report why.
+        except OutlError:
+            return None  # Reported as workspace.config.
+        return workspace_id and bound_actor(self.device.store, workspace_id, self.layout.root)

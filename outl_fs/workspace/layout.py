@@ -28,7 +28,7 @@ class Layout:
         self.ops = self.root / "ops"
 
     def require_workspace(self) -> None:
-        if is_workspace(self.root) or (self.meta.is_dir() and not self._is_home()):
+        if is_workspace(self.root):
             return
         if status_of(self.root) is None:
             problem, step = "does not exist", "Check the path and that its drive is mounted, or"
@@ -36,9 +36,6 @@ class Layout:
             problem, step = "is not an outl workspace", "Name another with -w, or"
         hint = f"{step} make one with `outl init {shell_word(self.root)}`."
         raise OutlError("NO_WORKSPACE", f"{self.root} {problem}", hint)
-
-    def _is_home(self) -> bool:
-        return str(self.root) == os.path.realpath(os.path.expanduser("~"))
 
     def create(self) -> None:
         """Make whatever is missing, and keep whatever exists."""

@@ -11,7 +11,7 @@ from outl_fs.device.machine import DEVICE_ACTOR, MACHINE_ID
 from outl_fs.device.verdict import Verdict
 from outl_fs.doctor.findings import Finding, Repair, Severity, Summary
 from outl_fs.doctor.subjects import Device
-from outl_fs.errors import Skipped
+from outl_fs.errors import Skipped, cause_of
 from outl_fs.system import host
 from outl_fs.system.markers import enclosing_workspace
 from outl_fs.system.text import counted, shell_word
@@ -45,10 +45,6 @@ def check_records(device: Device) -> Iterator[Finding]:
     if device.machine.damage:
         hint = "The next write sets it aside, and each workspace gets a new actor, once."
         yield _damaged(store.path_of(MACHINE_ID), device.machine.damage, hint)
-    content = store.read(DEVICE_ACTOR)
-    if content is not None and (damage := records.inspect(content)[1]):
-        hint = "Only outl's apps use it. Move it away, and they will make another."
-        yield _damaged(store.path_of(DEVICE_ACTOR), damage, hint)
     for binding, _ in device.bindings:
         if binding.damage:
             path = store.path_of(binding.name)
@@ -57,6 +53,14 @@ def check_records(device: Device) -> Iterator[Finding]:
                 f"or drop it with `outl device forget {shell_word(path)}`."
             )
             yield _damaged(path, binding.damage, hint)
+    try:
+        content = store.read(DEVICE_ACTOR)
+        damage = None if content is None else records.inspect(content)[1]
+    except OSError as error:
+        damage = f"cannot be read ({cause_of(error)})"
+    if damage:
+        hint = "Only outl's apps use it. Move it away, and they will make another."
+        yield _damaged(store.path_of(DEVICE_ACTOR), damage, hint)
 
 
 def _damaged(path: str, damage: str, hint: str) -> Finding:
