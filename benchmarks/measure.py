@@ -1,0 +1,61 @@
+"""Timing whole commands against a baseline taken in the same run."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+OUTL = str(Path(sys.executable).with_name("outl"))
+IMPORT_CLICK = [sys.executable, "-c", "import click"]
+
+
+class Sample(NamedTuple):
+    seconds: float
+    mebibytes: float
+
+
+class Bench:
+    """A throwaway home, with the store, state and cache in their default places inside it."""
+
+    def __init__(self, directory, scale):
+        self.directory = directory
+        self.scale = scale
+        self.home = directory / "home"
+        self.store = self.home / ".config" / "outl"
+        self.home.mkdir()
+        unset = ("OUTL_", "XDG_", "PYTHON")
+        self.environment = {k: v for k, v in os.environ.items() if not k.startswith(unset)}
+        self.environment["HOME"] = str(self.home)
+
+    def time(self, command):
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            [*map(str, command)], env=self.environment, cwd=self.home, stdout=subprocess.DEVNULL
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            raise SystemExit(f"{command} exited with {process.returncode}")
+        return Sample(seconds, usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10)))
+
+    def compare(self, work, command, required, *, baseline=IMPORT_CLICK, before=None, runs=9):
+        """Print one row. Baseline and command take turns, so that load falls on both alike."""
+        ours, theirs = [], []
+        for _ in range(runs):
+            if before:
+                before()
+            theirs.append(self.time(baseline).seconds)
+            ours.append(self.time(command))
+        seconds = statistics.median(sample.seconds for sample in ours)
+        unit = statistics.median(theirs)
+        name = "C" if baseline is IMPORT_CLICK else "J"
+        peak = max(sample.mebibytes for sample in ours)
+        print(
+            f"| {work} | {seconds / unit:.2f} {name} | {peak:.0f} MiB | {required} "
+            f"| {name} = {unit * 1000:,.0f} ms |",
+            flush=True,
+        )

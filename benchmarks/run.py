@@ -1,0 +1,25 @@
+"""Print the table in docs/performance.md, for the `outl` installed beside this Python."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import store
+from measure import Bench
+
+GROUPS = {"start-up": store.start_up, "repair": store.repair}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", action="append", choices=GROUPS, help="run just this group")
+    parser.add_argument("--scale", type=int, default=1, help="a multiple of the usual size")
+    arguments = parser.parse_args()
+    print("| Work | Time | Peak memory | Required | Baseline |\n|---|---|---|---|---|")
+    for name in arguments.only or GROUPS:
+        with tempfile.TemporaryDirectory(prefix="outl-fs-bench-") as directory:
+            GROUPS[name](Bench(Path(directory).resolve(), arguments.scale))
+
+
+if __name__ == "__main__":
+    main()
