@@ -6,8 +6,9 @@ from outl_fs.cli.app import App, Group, shared_options
 from outl_fs.cli.outcome import conclude
 from outl_fs.cli.output import answer, field_lines, print_json, print_table, say
 from outl_fs.device import gc
+from outl_fs.device.bindings import Origin
+from outl_fs.device.explain import explain_actor
 from outl_fs.device.machine import observe_machine
-from outl_fs.device.resolve import bound_actor
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.forget import plan_forget
 from outl_fs.doctor.repair import carry_out
@@ -32,14 +33,16 @@ def info(app: App) -> None:
         "fingerprint": this_host().fingerprint,
         "binding_count": len(store.bindings()),
         "workspace": None,
-        "actor": None,
+        **dict.fromkeys(("actor", "origin", "forked_from", "explanation")),
     }
     if root := app.find_folder():
         layout = Layout(root)
         layout.require_workspace()
-        workspace_id = layout.read_id()
-        actor = workspace_id and bound_actor(store, workspace_id, layout.root)
-        data |= {"workspace": layout.root, "actor": actor}
+        data["workspace"] = layout.root
+        if workspace_id := layout.read_id():
+            actor, origin, source, text = explain_actor(store, workspace_id, layout.root)
+            data |= {"actor": actor, "origin": origin, "explanation": text}
+            data["forked_from"] = source if origin is Origin.FORKED else None
     answer(app, data, field_lines(data))
 
 

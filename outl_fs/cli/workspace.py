@@ -3,7 +3,7 @@
 import click
 
 from outl_fs.cli.app import App, Command, Group, NotOurCommand, shared_options
-from outl_fs.cli.output import answer, field_lines
+from outl_fs.cli.output import answer, field_lines, notify
 from outl_fs.device.store import DeviceStore
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.opening import identify, initialise
@@ -27,6 +27,7 @@ def init(app: App, path: str | None, scope: str) -> None:
     if root is None:
         raise click.UsageError("Name the folder: outl init PATH", context)
     identity = initialise(Layout(root), DeviceStore())
+    notify(identity.notices)
     places = {
         "ops": root / "ops" / f"ops-{identity.actor}.jsonl",
         "config": root / ".outl" / "config.toml",
@@ -50,6 +51,7 @@ def info(app: App) -> None:
     """Show the workspace, and the actor that this device writes under there."""
     root = app.require_folder()
     identity = identify(Layout(root), DeviceStore())
+    notify([*identity.notices, *([str(identity.refusal)] if identity.refusal else [])])
     data = {
         "root": root,
         "workspace_id": identity.workspace_id,

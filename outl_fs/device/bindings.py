@@ -2,13 +2,28 @@
 
 import os
 import re
+from enum import StrEnum
 from typing import NamedTuple
 
 from outl_fs.device import records
+from outl_fs.device.sites import Site, decode_path, encode_path, evidence_from, evidence_values
 from outl_fs.system import ulid
-from outl_fs.system.text import short_hash
+from outl_fs.system.text import short_hash, trim
+from outl_fs.system.volumes import Place
 
+VERSION = "1"
 _ROOT_AS_WRITTEN = re.compile(r"\Aactor=[^\r\n]*\nroot=(.*)\nmachine=", re.DOTALL)
+
+
+class Origin(StrEnum):
+    """How a directory came by its actor."""
+
+    NEW = "new"
+    ADOPTED = "adopted"
+    FORKED = "forked"
+    MOVED = "moved"
+    REPLACED = "replaced"
+    UNKNOWN = "unknown"
 
 
 def workspace_key(workspace_id: str) -> str:
@@ -22,12 +37,25 @@ def lossy_text(root: str) -> str:
     return os.fsencode(root).decode(errors="replace")
 
 
+def root_as_value(root: str) -> str:
+    """A root as the format can hold it. U+FFFD marks a loss, and stops outl from collecting it."""
+    text = re.sub("[\r\n]", "\ufffd", lossy_text(root))
+    if os.name == "nt" and not text.startswith("\\\\?\\"):
+        text = "\\\\?\\UNC" + text[1:] if text.startswith("\\\\") else "\\\\?\\" + text
+    return text if trim(text) == text else trim(text) + "\ufffd"
+
+
+def fits_the_format(root: str) -> bool:
+    return "\ufffd" not in root_as_value(root)
+
+
 def primary_name(workspace_id: str) -> str:
     return f"actors/{workspace_key(workspace_id)}"
 
 
 def instance_name(workspace_id: str, root: str) -> str:
-    return f"{primary_name(workspace_id)}.{short_hash(lossy_text(root))}"
+    text = root_as_value(root) if os.name == "nt" else lossy_text(root)
+    return f"{primary_name(workspace_id)}.{short_hash(text)}"
 
 
 class Binding(NamedTuple):
@@ -37,8 +65,11 @@ class Binding(NamedTuple):
     record: records.Record
     damage: str | None
     actor: str | None
-    root: str | None
-    root_is_exact: bool  # False if the format may have mangled the path.
+    site: Site
+
+    @property
+    def root(self) -> str | None:
+        return self.site.root
 
     @property
     def machine(self) -> str | None:
@@ -48,25 +79,62 @@ class Binding(NamedTuple):
     def workspace_key(self) -> str:
         return self.name.rpartition("/")[2].partition(".")[0]
 
+    @property
+    def is_newer(self) -> bool:
+        return self.record.values.get("fs_version", VERSION) != VERSION and not self.damage
+
+    @property
+    def origin(self) -> tuple[Origin, str | None]:
+        """How the actor was come by, and the root that it was moved or forked from."""
+        how, source = (self.record.values.get(key) for key in ("fs_origin", "fs_from"))
+        known = next((each for each in Origin if each == how), Origin.UNKNOWN)
+        return known, source and decode_path(source)
+
     def usable_by(self, machine_id: str | None) -> bool:
         return self.damage is None and self.machine in (None, machine_id)
 
 
+def binding_content(
+    actor: str, machine: str, place: Place, origin: Origin, source: str | None
+) -> bytes:
+    """outl's four keys in its order, then ours, which it ignores."""
+    root = root_as_value(place.path)
+    return records.serialise(
+        {
+            "actor": actor,
+            "root": root,
+            "machine": machine,
+            "dev": str(place.device) if os.name == "posix" else None,
+            "fs_version": VERSION,
+            "fs_root": None if root == place.path else encode_path(place.path),
+            **evidence_values(place.evidence),
+            "fs_origin": origin,
+            "fs_from": source and encode_path(source),
+        }
+    )
+
+
 def parse_binding(name: str, content: bytes, mtime_ns: int) -> Binding:
     record, damage = records.inspect(content)
-    actor = ulid.parse(record.values.get("actor"))
+    values = record.values
+    actor = ulid.parse(values.get("actor"))
     if damage is None and actor is None:
         damage = "names no valid actor"
-    root = record.values.get("root") or None
+    root = values.get("root") or None
     exact = root is not None and "\ufffd" not in root and b"\r" not in content
-    if root and (written := _root_as_written(content.decode())) not in (None, root):
+    if "fs_root" in values:
+        root, exact = decode_path(values["fs_root"]), True
+    elif root and (written := _root_as_written(content.decode())) not in (None, root):
         root, exact = written, False
-    return Binding(name, content, mtime_ns, record, damage, actor, root, exact)
+    evidence = evidence_from(values) if "fs_origin" in values else None
+    site = Site(root, exact, values.get("dev"), evidence)
+    return Binding(name, content, mtime_ns, record, damage, actor, site)
 
 
 def unreadable_binding(name: str, cause: str) -> Binding:
     nothing = records.Record({}, lossy=True)
-    return Binding(name, b"", None, nothing, f"cannot be read ({cause})", None, None, False)
+    nowhere = Site(None, False, None, None)
+    return Binding(name, b"", None, nothing, f"cannot be read ({cause})", None, nowhere)
 
 
 def _root_as_written(text: str) -> str | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.device.bindings import Binding
-from outl_fs.device.sighting import Presence, look_at
+from outl_fs.device.sighting import Lookout, sight
 from outl_fs.device.store import BINDING_FOLDERS, DeviceStore
 from outl_fs.device.verdict import BINDING_TTL, DAY, Judgement, Verdict, judge
 from outl_fs.errors import OutlError, Skipped
@@ -15,7 +15,7 @@ from outl_fs.system.files import entries_of, status_of
 
 SCRATCH_TTL = DAY
 _SCRATCH_SUFFIX = r"\.[0-9]+\.[0-9]+\.(tmp|new)"
-_BINDING_SCRATCH = r"\.[A-Za-z0-9_-]{1,64}(\.[0-9a-f]{32})?" + _SCRATCH_SUFFIX
+_BINDING_SCRATCH = r"\.[A-Za-z0-9_-]{1,64}(\.[0-9a-f]{32}|\.[0-9A-Z]{26})?" + _SCRATCH_SUFFIX
 _TOP_SCRATCH = r"\.(machine-id|actor)" + _SCRATCH_SUFFIX
 
 
@@ -26,8 +26,8 @@ class Judged(NamedTuple):
 
 def survey(store: DeviceStore, ttl: float = BINDING_TTL) -> list[Judged]:
     bindings = store.bindings()
-    now = time.time()
-    return [Judged(each, judge(each, look_at(each.root or ""), now, ttl)) for each in bindings]
+    seen, now = sight(each.root or "" for each in bindings), time.time()
+    return [Judged(each, judge(each, seen[each.root or ""], now, ttl)) for each in bindings]
 
 
 class Collector:
@@ -36,25 +36,26 @@ class Collector:
     def __init__(self, store: DeviceStore, ttl: float = BINDING_TTL) -> None:
         self._store = store
         self._ttl = ttl
+        self._lookout = Lookout()
         self._linked = [name for name in BINDING_FOLDERS if os.path.islink(store.directory / name)]
 
     def prune(self, binding: Binding) -> None:
         """Judge the binding again, and drop it only if it is still stale."""
         root = binding.root or ""
         current = self._unchanged(binding)
-        verdict, reason = judge(current, look_at(root), time.time(), self._ttl)
+        verdict, reason = judge(current, self._lookout.look_at(root), time.time(), self._ttl)
         if verdict is not Verdict.STALE:
             raise Skipped(f"{root}: {reason}; binding kept")
-        os.unlink(self._store.path_of(binding.name))
+        self._store.remove(binding.name)
         # Opening a bound workspace takes no lock, so a folder that came back may be in use.
-        if look_at(root).presence is Presence.PRESENT:
+        if os.path.lexists(root):
             self._store.create(binding.name, binding.content)
             raise Skipped(f"{root} is back; binding kept")
 
     def forget(self, binding: Binding) -> None:
         """Drop a binding whatever its verdict, because its owner said so."""
         self._unchanged(binding)
-        os.unlink(self._store.path_of(binding.name))
+        self._store.remove(binding.name)
 
     def _unchanged(self, binding: Binding) -> Binding:
         path = self._store.path_of(binding.name)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from outl_fs.backup.model import Origin, RecordChange
 from outl_fs.device import records
-from outl_fs.device.store import DeviceStore
+from outl_fs.device.store import HOSTS, DeviceStore
 from outl_fs.system import host, ulid
 
 MACHINE_ID = "machine-id"
@@ -16,7 +16,7 @@ class Machine(NamedTuple):
     """What the store says about this machine, before anything is minted."""
 
     id: str | None  # None if this machine has no id in the store yet.
-    cloned: bool = False  # The record was made on another machine.
+    other_host: str | None = None  # The fingerprint in the record, if it is not ours.
     damage: str | None = None
     settled: bool = False  # The record needs no write.
 
@@ -31,8 +31,23 @@ def observe_machine(store: DeviceStore) -> Machine:
         return Machine(None, damage=damage or "names no id")
     fingerprint = host.this_host().fingerprint
     if fingerprint and recorded_host and recorded_host != fingerprint:
-        return Machine(None, cloned=True)
+        earlier = _earlier_id(store, fingerprint)
+        return Machine(earlier if earlier != machine_id else None, other_host=recorded_host)
     return Machine(machine_id, settled=bool(recorded_host) or fingerprint is None)
+
+
+def _earlier_id(store: DeviceStore, fingerprint: str) -> str | None:
+    record, damage = records.inspect(store.read(f"{HOSTS}/{fingerprint}") or b"")
+    return None if damage else record.values.get("id")
+
+
+def _remember_both(store: DeviceStore, other_host: str, ours: bytes) -> None:
+    """Hosts that share a home take turns in `machine-id`, and each must get its own id back."""
+    turns = {other_host: store.read(MACHINE_ID), host.this_host().fingerprint: ours}
+    for fingerprint, content in turns.items():
+        name = f"{HOSTS}/{fingerprint}"
+        if content and str(fingerprint).isalnum() and store.read(name) != content:
+            store.replace(name, content)
 
 
 def establish_machine(store: DeviceStore) -> str:
@@ -45,7 +60,9 @@ def establish_machine(store: DeviceStore) -> str:
         content = records.serialise({"id": machine_id, "host": host.this_host().fingerprint})
         if machine.damage:
             back_up_damaged(store, MACHINE_ID)
-        if machine.id or machine.cloned or machine.damage:
+        if machine.other_host:
+            _remember_both(store, machine.other_host, content)
+        if machine.id or machine.other_host or machine.damage:
             store.replace(MACHINE_ID, content)
             return machine_id
         if store.create(MACHINE_ID, content):

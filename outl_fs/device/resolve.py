@@ -4,12 +4,16 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from outl_fs.device import records
-from outl_fs.device.bindings import instance_name, lossy_text, primary_name
-from outl_fs.device.machine import back_up_damaged, establish_machine, observe_machine
+from outl_fs.device.bindings import Binding, Origin, binding_content, fits_the_format, workspace_key
+from outl_fs.device.machine import establish_machine, observe_machine
+from outl_fs.device.recognise import Relation, is_proved_here, recognise
+from outl_fs.device.slots import Slots
 from outl_fs.device.store import DeviceStore
-from outl_fs.system import ulid
-from outl_fs.system.text import trim
+from outl_fs.errors import OutlError, explain
+from outl_fs.system import host, ulid
+from outl_fs.system.volumes import observe_place
+
+_ATTEMPTS = 3
 
 
 class Claim(NamedTuple):
@@ -19,60 +23,139 @@ class Claim(NamedTuple):
     machine: str | None = None
 
 
-def bound_actor(store: DeviceStore, workspace_id: str, root: Path) -> str | None:
-    """The actor already bound to this copy. Writes nothing."""
-    ours = observe_machine(store).id
-    instance = store.binding(instance_name(workspace_id, str(root)))
-    if instance and instance.usable_by(ours):
-        return instance.actor
-    primary = store.binding(primary_name(workspace_id))
-    if primary and primary.usable_by(ours) and primary.root == str(root):
-        return primary.actor
-    return None
+class Resolution(NamedTuple):
+    actor: str | None  # None if this copy is unbound and the store cannot be written.
+    notices: tuple[str, ...] = ()
+    refusal: OutlError | None = None  # Why there is no actor.
 
 
-def resolve_actor(store: DeviceStore, workspace_id: str, root: Path, claim: Claim) -> str:
-    if observe_machine(store).settled and (actor := bound_actor(store, workspace_id, root)):
-        return actor
-    with store.lock():
-        ours = establish_machine(store)
-        if actor := bound_actor(store, workspace_id, root):
-            return actor
-        name = primary_name(workspace_id)
-        primary = store.binding(name)
-        if primary is None or not primary.usable_by(ours):
-            adoptable = claim.machine == ours and not (primary and primary.damage)
-            return _bind(store, name, (adoptable and claim.actor) or ulid.fresh(), root, ours)
-        if primary.actor and (primary.root is None or _has_left(primary.root, workspace_id)):
-            store.replace(name, _record(primary.actor, root, ours))
-            return primary.actor
-        return _bind(store, instance_name(workspace_id, str(root)), ulid.fresh(), root, ours)
+class Standing(NamedTuple):
+    """What the store says about a copy, before anything is written."""
+
+    slots: Slots
+    binding: Binding | None
+    relation: Relation | None
+    others: list[Binding]  # Every binding of this workspace, where they had to be listed.
+
+    @property
+    def actor(self) -> str | None:
+        """The actor, if it is already this directory's without a takeover."""
+        is_held = self.relation in (Relation.SAME, Relation.ALIAS)
+        return self.binding.actor if self.binding and is_held else None
+
+    @property
+    def needs_no_write(self) -> bool:
+        if self.binding is None or self.relation is not Relation.SAME:
+            return self.relation is Relation.ALIAS
+        return self.binding == self.slots.visible and self.binding.site.evidence is not None
 
 
-def _has_left(old_root: str, workspace_id: str) -> bool:
-    try:
-        return trim(Path(old_root, ".outl", "workspace-id").read_bytes().decode()) != workspace_id
-    except FileNotFoundError:
-        return True
-    except (OSError, ValueError):
-        return False
+class Resolver:
+    def __init__(self, store: DeviceStore, workspace_id: str, root: Path) -> None:
+        self._store = store
+        self._workspace_id = workspace_id
+        self.here = observe_place(str(root))
+
+    def standing(self, machine: str | None) -> Standing:
+        """Writes nothing."""
+        slots = Slots(self._store, self._workspace_id, self.here.path, machine)
+        visible = slots.visible
+        if visible and not visible.is_newer and is_proved_here(visible.site, self.here):
+            return Standing(slots, visible, Relation.SAME, [])
+        others = self._store.bindings(workspace_key(self._workspace_id))
+        if newer := next((each for each in others if each.is_newer), None):
+            path = self._store.path_of(newer.name)
+            raise OutlError("NEWER_FORMAT", f"{path} is from a newer outl-fs", "Upgrade outl-fs.")
+        ours = [visible] if visible else []
+        ours += [b for b in others if b != visible and b.root and b.usable_by(machine)]
+        match = recognise(self.here, self._workspace_id, [each.site for each in ours])
+        if match is None:
+            return Standing(slots, None, None, others)
+        return Standing(slots, ours[match.number], match.relation, others)
+
+    def resolve(self, claim: Claim) -> Resolution:
+        """Find this copy's actor, binding one durably if need be."""
+        machine = observe_machine(self._store)
+        standing = self.standing(machine.id)
+        if machine.settled and standing.needs_no_write:
+            return Resolution(standing.actor)
+        try:
+            with self._store.lock():
+                resolution = self._bind(establish_machine(self._store), claim)
+        except OSError as error:
+            # What was to be written for a bound copy was only a refinement.
+            return Resolution(standing.actor, refusal=None if standing.actor else _refusal(error))
+        if machine.damage:
+            notice = f"this device's machine-id {machine.damage}; {_SET_ASIDE}"
+            return resolution._replace(notices=(notice, *resolution.notices))
+        return resolution
+
+    def _bind(self, machine: str, claim: Claim) -> Resolution:
+        for _ in range(_ATTEMPTS):
+            standing = self.standing(machine)
+            if standing.needs_no_write:
+                return Resolution(standing.actor)
+            if standing.binding and standing.binding.actor:
+                return self._take(standing, standing.binding, standing.binding.actor, machine)
+            if resolution := self._mint(standing, machine, claim):
+                return resolution
+        raise OutlError(
+            "BUSY",
+            f"the bindings of {self.here.path} in {self._store.directory} keep changing",
+            "Look for a broken symbolic link among them, then run the command again.",
+        )
+
+    def _take(self, standing: Standing, binding: Binding, actor: str, machine: str) -> Resolution:
+        if standing.relation is Relation.SAME:
+            has_evidence = binding.site.evidence is not None
+            content = binding_content(actor, machine, self.here, Origin.UNKNOWN, None)
+            standing.slots.seat(binding, None if has_evidence else content, keep_age=True)
+            return Resolution(actor)
+        origin = Origin.MOVED if standing.relation is Relation.MOVED else Origin.REPLACED
+        standing.slots.seat(
+            binding, binding_content(actor, machine, self.here, origin, binding.root)
+        )
+        return Resolution(actor)
+
+    def _mint(self, standing: Standing, machine: str, claim: Claim) -> Resolution | None:
+        slots = standing.slots
+        source = next((each.root for each in standing.others if each.root), None)
+        if claim.actor and self._may_adopt(standing, machine, claim):
+            actor, origin, source = claim.actor, Origin.ADOPTED, None
+        else:
+            actor, origin = ulid.fresh(), Origin.FORKED if standing.others else Origin.NEW
+        if not slots.seat(None, binding_content(actor, machine, self.here, origin, source)):
+            return None
+        notices = [
+            f"the binding {self._store.path_of(each.name)} {each.damage}; {_SET_ASIDE}"
+            for each in (slots.primary, slots.instance)
+            if each and each.damage and self._store.read(each.name) != each.content
+        ]
+        if origin is Origin.FORKED and source and not notices:
+            notices.append(f"{self.here.path} is a new copy here, so it has its own actor, {actor}")
+        if host.is_lost_with_container(os.path.realpath(self._store.directory)):
+            notices.append(
+                f"the device store {self._store.directory} will not outlive this container, so "
+                "every run adds a new actor and log. Point OUTL_DEVICE_DIR at a lasting volume."
+            )
+        return Resolution(actor, tuple(notices))
+
+    def _may_adopt(self, standing: Standing, machine: str, claim: Claim) -> bool:
+        primary = standing.slots.primary
+        return (
+            claim.machine == machine
+            and not (primary and primary.usable_by(machine))
+            # A damaged record may be the one that holds this actor for another copy.
+            and not any(each.damage or each.actor == claim.actor for each in standing.others)
+            # Only the primary keeps outl (Rust) from adopting it a second time.
+            and fits_the_format(self.here.path)
+        )
 
 
-def _record(actor: str, root: Path, machine: str) -> bytes:
-    device = str(root.stat().st_dev) if os.name == "posix" else None
-    return records.serialise(
-        {"actor": actor, "root": lossy_text(str(root)), "machine": machine, "dev": device}
-    )
+_SET_ASIDE = "it was backed up and set aside, and a new actor is used [device.record-damaged]"
 
 
-def _bind(store: DeviceStore, name: str, actor: str, root: Path, machine: str) -> str:
-    content = _record(actor, root, machine)
-    if store.create(name, content):
-        return actor
-    existing = store.binding(name)
-    if existing and existing.actor and existing.usable_by(machine):
-        return existing.actor
-    if existing and existing.damage:
-        back_up_damaged(store, name)
-    store.replace(name, content)
-    return actor
+def _refusal(error: OSError) -> OutlError:
+    cause = explain(error)
+    message = f"this copy has no actor yet, and the device store cannot be written: {cause.message}"
+    return OutlError("STORE_UNWRITABLE", message, cause.hint)

@@ -1,11 +1,22 @@
-"""Looking at the place where a root should be. Judging what was seen is for verdict.py."""
+"""Looking at the place where a root should be. Judging what was seen is for other modules."""
 
 import os
 import stat
+from collections import deque
+from collections.abc import Iterable
+from contextlib import suppress
 from enum import Enum
+from functools import partial
 from typing import NamedTuple
 
 from outl_fs.errors import cause_of
+from outl_fs.system.files import read_file, status_of
+from outl_fs.system.mounts import MountTable
+from outl_fs.system.probe import probe
+from outl_fs.system.text import trim
+from outl_fs.system.volumes import Evidence, Place, observe_place
+
+_SEARCH_LIMIT = 20_000
 
 
 class Presence(Enum):
@@ -17,45 +28,105 @@ class Presence(Enum):
 class Sighting(NamedTuple):
     presence: Presence
     doubt: str = ""  # Why the presence is unknown.
-    device: int | None = None  # The root's st_dev, or the parent's if the root is absent.
+    place: Place | None = None  # The root, or its parent if the root is absent.
     parent_has_entries: bool = False
+    workspace_id: str | None = None  # Empty if it is no workspace; None if that is not known.
+    link_in: Place | None = None  # If the root is now a symlink, the folder that holds the link.
 
 
 def _unknown(doubt: str) -> Sighting:
     return Sighting(Presence.UNKNOWN, doubt)
 
 
-def look_at(root: str) -> Sighting:
-    if not os.path.isabs(root):
-        return _unknown("its root is a relative path")
-    root = root.rstrip(os.sep) or os.sep
-    try:
+class Lookout:
+    """Looks directly, so only at roots that have just answered `sight`."""
+
+    def __init__(self) -> None:
+        self._mounts = MountTable()
+        self._parents: dict[tuple[str, int, int, int], Sighting] = {}
+
+    def look_at(self, root: str) -> Sighting:
+        if not os.path.isabs(root):
+            return _unknown("its root is a relative path")
+        root = root.rstrip(os.sep) or os.sep
         try:
-            status = os.lstat(root)
+            try:
+                is_link = stat.S_ISLNK(os.lstat(root).st_mode)
+            except FileNotFoundError:
+                return self._look_at_parent(root)
+            if is_link:
+                os.stat(root)
+            place = observe_place(root, self._mounts)
+            link_in = observe_place(os.path.dirname(root), self._mounts) if is_link else None
         except FileNotFoundError:
-            return _look_at_parent(root)
-        if stat.S_ISLNK(status.st_mode):
-            status = os.stat(root)
-    except FileNotFoundError:
-        return _unknown("its root is a link to something that is not there, perhaps unplugged")
-    except OSError as error:
-        return _unknown(f"its root cannot be examined ({cause_of(error)})")
-    except ValueError:
-        return _unknown("its root is not a valid path")
-    return Sighting(Presence.PRESENT, device=status.st_dev)
+            return _unknown("its root is a link to something that is not there, perhaps unplugged")
+        except OSError as error:
+            return _unknown(f"its root cannot be examined ({cause_of(error)})")
+        except ValueError:
+            return _unknown("its root is not a valid path")
+        return Sighting(Presence.PRESENT, "", place, True, _workspace_id_at(root), link_in)
+
+    def _look_at_parent(self, root: str) -> Sighting:
+        parent, _, name = root.rpartition(os.sep)
+        parent += os.sep
+        try:
+            status = os.stat(parent)
+        except FileNotFoundError:
+            return _unknown("the folder above its root is missing too, as on an unplugged drive")
+        try:
+            os.lstat(f"{parent}.{name}.icloud")
+            return _unknown("its root is in iCloud and not downloaded")
+        except FileNotFoundError:
+            pass
+        version = (parent, status.st_dev, status.st_ino, status.st_ctime_ns)
+        if version not in self._parents:
+            with os.scandir(parent) as entries:
+                has_entries = next(entries, None) is not None
+            place = observe_place(parent, self._mounts)
+            self._parents[version] = Sighting(Presence.ABSENT, "", place, has_entries)
+        return self._parents[version]
 
 
-def _look_at_parent(root: str) -> Sighting:
-    parent, _, name = root.rpartition(os.sep)
-    parent += os.sep
-    try:
-        device = os.stat(parent).st_dev
-    except FileNotFoundError:
-        return _unknown("the folder above its root is missing too, as on an unplugged drive")
-    try:
-        os.lstat(f"{parent}.{name}.icloud")
-    except FileNotFoundError:
-        with os.scandir(parent) as entries:
-            has_entries = next(entries, None) is not None
-        return Sighting(Presence.ABSENT, device=device, parent_has_entries=has_entries)
-    return _unknown("its root is in iCloud and not downloaded")
+def _workspace_id_at(root: str) -> str | None:
+    with suppress(OSError, ValueError):
+        if status_of(f"{root}/.outl") is None:
+            return ""
+        return trim((read_file(f"{root}/.outl/workspace-id", 1 << 16) or b"").decode()) or None
+    return None
+
+
+def sight(roots: Iterable[str]) -> dict[str, Sighting]:
+    """Look at every root, giving up on those that do not answer."""
+    wanted = list(roots)
+    seen = probe(Lookout().look_at, wanted)
+    silent = _unknown("its volume did not answer, so the state of its root is unknown")
+    return {root: seen.get(root, silent) for root in wanted}
+
+
+def lingers_nearby(root: str, evidence: Evidence) -> bool:
+    """Whether the directory that was at `root` has only been put aside. True when in doubt."""
+    if evidence.inode is None:
+        return False
+    return probe(partial(_search_around, evidence), [root]).get(root, True)
+
+
+def _search_around(evidence: Evidence, root: str) -> bool:
+    """Nearest folders first, up and down, on this one mount."""
+    mounts = MountTable()
+    queue, visited = deque([os.path.dirname(root)]), set()
+    budget = _SEARCH_LIMIT
+    while queue and budget > 0:
+        folder = queue.popleft()
+        if folder in visited or mounts.holding(folder).point != evidence.volume.mount:
+            continue
+        visited.add(folder)
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                budget -= 1
+                if not entry.is_dir(follow_symlinks=False) or entry.path in mounts.by_point:
+                    continue
+                if entry.inode() == evidence.inode:
+                    return observe_place(entry.path, mounts).evidence.proves(evidence)
+                queue.append(entry.path)
+        queue.append(os.path.dirname(folder))
+    return False

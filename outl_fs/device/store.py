@@ -1,5 +1,6 @@
 """The device store's files. It is shared with outl (Rust), whose other files we never touch."""
 
+import os
 import re
 from contextlib import AbstractContextManager
 from functools import cached_property
@@ -10,13 +11,16 @@ from outl_fs.device import locations, records
 from outl_fs.device.bindings import Binding, parse_binding, unreadable_binding
 from outl_fs.errors import OutlError, cause_of
 from outl_fs.system import durable, locks
+from outl_fs.system.attributes import PRIVATE
 from outl_fs.system.files import entries_of, read_file, read_with_status
 
 if TYPE_CHECKING:
     from outl_fs.backup.shelf import Shelf
 
-BINDING_FOLDERS = ("actors",)
-_is_record_name = re.compile(r"machine-id|actor|actors/[^./][^/]*").fullmatch
+PARKED = "fs/bindings"
+HOSTS = "fs/hosts"
+BINDING_FOLDERS = ("actors", PARKED)
+_is_record_name = re.compile(f"machine-id|actor|(actors|{PARKED}|{HOSTS})/[^./][^/]*").fullmatch
 
 
 class DeviceStore:
@@ -53,8 +57,17 @@ class DeviceStore:
     def create(self, name: str, content: bytes) -> bool:
         return durable.create_file(self._prepared(name), content)
 
-    def replace(self, name: str, content: bytes) -> None:
-        durable.replace_file(self._prepared(name), content)
+    def replace(self, name: str, content: bytes, mtime_ns: int | None = None) -> None:
+        durable.replace_file(self._prepared(name), content, PRIVATE._replace(mtime_ns=mtime_ns))
+
+    def rename(self, name: str, new_name: str) -> None:
+        source, target = Path(self.path_of(name)), self._prepared(new_name)
+        source.rename(target)
+        for directory in {target.parent, source.parent}:
+            durable.sync_directory(directory)
+
+    def remove(self, name: str) -> None:
+        os.unlink(self.path_of(name))
 
     def _prepared(self, name: str) -> Path:
         path = Path(self.path_of(name))
@@ -79,12 +92,15 @@ class DeviceStore:
         same_age = status.st_mtime_ns == binding.mtime_ns
         return binding if same_age else binding._replace(mtime_ns=status.st_mtime_ns)
 
-    def bindings(self) -> list[Binding]:
-        """Every regular file that could be a binding, the unreadable ones included."""
+    def bindings(self, workspace_key: str | None = None) -> list[Binding]:
+        """The bindings of every workspace or of one, the unreadable ones included."""
         found = []
         for folder in BINDING_FOLDERS:
             for entry in entries_of(self.directory / folder):
-                if entry.name.startswith(".") or not entry.is_file(follow_symlinks=False):
+                key = entry.name.partition(".")[0]
+                if not key or workspace_key not in (None, key):
+                    continue
+                if not entry.is_file(follow_symlinks=False):
                     continue
                 name = f"{folder}/{entry.name}"
                 try:

@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 from outl_fs.device.bindings import Binding
 from outl_fs.device.sighting import Presence, Sighting
+from outl_fs.device.sites import Site
+from outl_fs.system.volumes import Place
 
 DAY = 86400
 BINDING_TTL = 30 * DAY
+_MANGLED = "the record's root may not be the path that was meant"
 
 
 class Verdict(StrEnum):
@@ -29,7 +32,7 @@ def judge(binding: Binding, seen: Sighting, now: float, ttl: float = BINDING_TTL
         return Judgement(Verdict.INCONCLUSIVE, doubt)
     if seen.presence is Presence.PRESENT:
         return Judgement(Verdict.LIVE, "its root exists")
-    if doubt := _doubt_about_absence(binding, seen):
+    if doubt := doubt_about_absence(binding.site, seen) or _doubt_about_drive(binding, seen):
         return Judgement(Verdict.INCONCLUSIVE, doubt)
     if binding.mtime_ns is None or (age := now - binding.mtime_ns / 1e9) < 0:
         return Judgement(Verdict.INCONCLUSIVE, "the record is dated in the future")
@@ -47,24 +50,44 @@ def _days(seconds: float) -> str:
 def _doubt_about_record(binding: Binding) -> str | None:
     if binding.damage:
         return f"the record {binding.damage}"
+    if binding.is_newer:
+        return "the record is from a newer outl-fs"
     if binding.root is None:
         return "the record names no root"
-    if binding.record.lossy or "\ufffd" in binding.root:
-        return "the record's root may not be the path that was meant"
+    if binding.record.lossy or ("\ufffd" in binding.root and not binding.site.root_is_exact):
+        return _MANGLED
     return None
 
 
-def _doubt_about_absence(binding: Binding, seen: Sighting) -> str | None:
-    if seen.presence is Presence.UNKNOWN:
+def doubt_about_absence(site: Site, seen: Sighting) -> str | None:
+    """Why a root that is not there may still exist. Collecting and moving both rest on this."""
+    if seen.place is None:
         return seen.doubt
-    if not binding.root_is_exact:
-        return "the record's root may not be the path that was meant"
-    recorded = binding.record.values.get("dev")
-    if recorded is None:
+    if not site.root_is_exact:
+        return _MANGLED
+    if site.evidence is None and site.device is None:
         # An unmounted volume leaves an empty folder, and this record cannot tell them apart.
         return None if seen.parent_has_entries else "the folder above its root is empty"
-    if not re.fullmatch(r"\+?[0-9]{1,64}", recorded):
-        return "the record's device number is not a number"
-    if int(recorded) != seen.device:
+    if not is_on_recorded_volume(site, seen.place):
         return "the volume that held its root is not mounted there"
     return None
+
+
+def is_on_recorded_volume(site: Site, place: Place) -> bool:
+    if site.evidence is not None:
+        return site.evidence.volume.is_mounted_like(place.evidence.volume)
+    if site.device is None or not re.fullmatch(r"\+?[0-9]{1,64}", site.device):
+        return False
+    return int(site.device) == place.device
+
+
+def _doubt_about_drive(binding: Binding, seen: Sighting) -> str | None:
+    """A move has the directory itself to show. Collection has only an absence, so it asks more."""
+    if "\ufffd" in binding.record.values.get("root", ""):
+        return "its root is a path that the record's format cannot hold"
+    if binding.site.evidence is None or seen.place is None:
+        return None
+    recorded, present = binding.site.evidence.volume, seen.place.evidence.volume
+    if recorded.mount == "/" or (recorded.id is not None and recorded.id == present.id):
+        return None
+    return "its volume has no identity, so this may be another drive at the same mount point"

@@ -24,6 +24,7 @@ DEVICE_CHECKS: Sequence[Check[Device]] = (
     Check("Device", device.check_identity, "device.cloned device.no-fingerprint"),
     Check("Device", device.check_location, "device.on-sync-surface"),
     Check("Device", device.check_records, "device.record-damaged"),
+    Check("Device", backups.check_set_aside, "device.record-damaged"),
     Check("Device", device.check_bindings, "device.binding-stale device.binding-kept"),
     Check("Device", device.check_scratch, "device.scratch-stale"),
     Check("Device", backups.check_backups, "device.backup-old device.backup-unreadable"),
@@ -83,7 +84,7 @@ def _examine(folder: Folder) -> FolderReport:
     areas = _run(FOLDER_CHECKS, folder)
     try:
         return FolderReport(folder.path, folder.actor, areas)
-    except OSError:
+    except (OSError, OutlError):
         return FolderReport(folder.path, None, areas)  # The check that asked has said why.
 
 

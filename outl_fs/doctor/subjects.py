@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 from outl_fs.device import gc
 from outl_fs.device.machine import Machine, observe_machine
-from outl_fs.device.resolve import bound_actor
+from outl_fs.device.resolve import Resolver
 from outl_fs.device.store import DeviceStore
 from outl_fs.device.verdict import BINDING_TTL
 from outl_fs.errors import OutlError, cause_of
 from outl_fs.system.markers import is_workspace
+from outl_fs.system.probe import probe
 from outl_fs.workspace.layout import Layout
+
+_SILENT = "did not answer, so its state is unknown"
 
 
 class Options(NamedTuple):
@@ -56,7 +59,7 @@ class Folder:
         self.options = device.options
         self.named = named  # The user asked for this folder, rather than for all of them.
         self.path = Path(os.path.abspath(path))
-        self.offline = why_offline(str(self.path))
+        self.offline = probe(why_offline, [str(self.path)]).get(str(self.path), _SILENT)
 
     @cached_property
     def layout(self) -> Layout:
@@ -72,4 +75,7 @@ class Folder:
             workspace_id = self.layout.read_id() if self.is_workspace else None
         except OutlError:
             return None  # Reported as workspace.config.
-        return workspace_id and bound_actor(self.device.store, workspace_id, self.layout.root)
+        if workspace_id is None:
+            return None
+        resolver = Resolver(self.device.store, workspace_id, self.layout.root)
+        return resolver.standing(self.device.machine.id).actor

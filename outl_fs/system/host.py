@@ -1,14 +1,17 @@
 """A fingerprint of this machine, derived exactly as outl (Rust) derives it."""
 
 import functools
+import os
 import re
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from outl_fs.system.mounts import MountTable
 from outl_fs.system.text import short_hash, split_lines, trim
 
 _MACHINE_ID_FILES = ("/etc/machine-id", "/var/lib/dbus/machine-id")
+_FLEETING_TYPES = ("overlay", "aufs", "fuse.fuse-overlayfs", "tmpfs", "ramfs")
 _IOREG = ("/usr/sbin/ioreg", "-rd1", "-c", "IOPlatformExpertDevice")
 _REG_QUERY = ("reg", "query", r"HKLM\SOFTWARE\Microsoft\Cryptography", "/v", "MachineGuid")
 
@@ -69,3 +72,17 @@ def this_host() -> Host:
     if sys.platform == "win32":
         return host_from(raw_from_registry(_output_of(_REG_QUERY)))
     return host_from(raw_from_files())
+
+
+def in_container() -> bool:
+    if os.environ.get("KUBERNETES_SERVICE_HOST") or os.environ.get("container"):  # noqa: SIM112
+        return True
+    return any(map(os.path.lexists, ("/.dockerenv", "/run/.containerenv")))
+
+
+def is_lost_with_container(path: str) -> bool:
+    """Whether a resolved path is in a container's own layer or memory, not on a volume."""
+    if not in_container():
+        return False
+    mount = MountTable().holding(path)
+    return mount.type in _FLEETING_TYPES or (mount.point == "/" and mount.type in ("btrfs", "zfs"))

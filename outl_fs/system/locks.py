@@ -2,18 +2,22 @@
 
 import errno
 import os
+import platform
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from outl_fs.errors import OutlError
 from outl_fs.system.attributes import PRIVATE, Attributes, apply_attributes
 from outl_fs.system.durable import make_directories
 from outl_fs.system.files import NO_FOLLOW, OPEN_FLAGS, naming
+from outl_fs.system.host import this_host
+from outl_fs.system.text import short_hash
 
 PATIENCE_SECONDS = 60.0
+NO_LOCKS_HERE = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EINVAL)
 
 
 def open_lock_file(path: Path, attributes: Attributes = PRIVATE) -> int:
@@ -67,11 +71,46 @@ def exclusive(path: Path, patience: float = PATIENCE_SECONDS) -> Iterator[None]:
     """Hold one of our own locks, waiting for it if need be."""
     make_directories(path.parent)
     descriptor = open_lock_file(path)
+    with ExitStack() as held:
+        held.callback(os.close, descriptor)
+        try:
+            with naming(path):
+                for _ in _attempts(path, patience):
+                    if try_lock(descriptor):
+                        break
+        except OSError as error:
+            if error.errno not in NO_LOCKS_HERE:
+                raise
+            held.enter_context(_claim(path, patience))
+        yield
+
+
+@contextmanager
+def _claim(path: Path, patience: float) -> Iterator[None]:
+    """Where flock fails: announce ourselves in a file, and go on only if nobody else has."""
+    claims = path.with_name(f"{path.name}.claims")
+    make_directories(claims)
+    host = short_hash(f"{this_host().fingerprint} {platform.node()}")
+    ours = claims / f"{host}.{os.getpid()}.{os.urandom(4).hex()}"
     try:
-        with naming(path):
-            for _ in _attempts(path, patience):
-                if try_lock(descriptor):
-                    break
+        for _ in _attempts(claims, patience):
+            ours.touch(0o600)
+            if not any(_is_held(other, host) for other in claims.iterdir() if other != ours):
+                break
+            ours.unlink()
         yield
     finally:
-        os.close(descriptor)
+        ours.unlink(missing_ok=True)
+
+
+def _is_held(claim: Path, host: str) -> bool:
+    """A claim that cannot be proved dead, such as another host's, is alive."""
+    import psutil
+
+    parts = claim.name.split(".")
+    if len(parts) != 3 or not parts[1].isdecimal():
+        return False
+    if parts[0] != host or psutil.pid_exists(int(parts[1])):
+        return True
+    claim.unlink(missing_ok=True)
+    return False

@@ -16,4 +16,8 @@ def discover_workspace() -> Path | None:
     except FileNotFoundError:
         pass  # The current directory was deleted.
     last = global_setting("workspace", "last")
-    return Path(last) if last and os.path.exists(last) else None
+    if not last:
+        return None
+    from outl_fs.system.probe import probe
+
+    return Path(last) if probe(os.path.exists, [last]).get(last, True) else None

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from outl_fs.device.resolve import resolve_actor
+from outl_fs.device.resolve import Resolver
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.workspace.layout import Layout
@@ -12,7 +12,9 @@ from outl_fs.workspace.layout import Layout
 
 class Identity(NamedTuple):
     workspace_id: str
-    actor: str
+    actor: str | None  # None if this copy can only be read.
+    notices: tuple[str, ...]
+    refusal: OutlError | None  # Why there is no actor.
 
 
 def _refuse_store_inside(layout: Layout, store: DeviceStore) -> None:
@@ -30,10 +32,13 @@ def identify(layout: Layout, store: DeviceStore) -> Identity:
     _refuse_store_inside(layout, store)
     claim = layout.ensure_config(store)
     workspace_id = layout.ensure_id(store)
-    return Identity(workspace_id, resolve_actor(store, workspace_id, layout.root, claim))
+    return Identity(workspace_id, *Resolver(store, workspace_id, layout.root).resolve(claim))
 
 
 def initialise(layout: Layout, store: DeviceStore) -> Identity:
     _refuse_store_inside(layout, store)
     layout.create()
-    return identify(layout, store)
+    identity = identify(layout, store)
+    if identity.refusal:
+        raise identity.refusal
+    return identity

@@ -19,7 +19,9 @@ from outl_fs.system.text import counted, shell_word
 
 def check_identity(device: Device) -> Iterator[Finding | Summary]:
     machine, this_host = device.machine, host.this_host()
-    if machine.cloned:
+    if machine.other_host and machine.id:
+        yield Summary("shared with another host, each with its own identity")
+    elif machine.other_host:
         yield Finding(
             "device.cloned",
             Severity.WARN,
@@ -34,7 +36,7 @@ def check_identity(device: Device) -> Iterator[Finding | Summary]:
     if not this_host.distinctive:
         yield Finding(
             "device.no-fingerprint",
-            Severity.WARN,
+            Severity.INFO if host.in_container() else Severity.WARN,
             "this machine has no id of its own, so a copied store would go unnoticed",
             hint="On Linux, `systemd-machine-id-setup` gives it one.",
         )

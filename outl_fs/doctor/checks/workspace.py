@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from outl_fs.device.sighting import Presence, look_at
-from outl_fs.device.verdict import Verdict
+from outl_fs.device.sighting import sight
+from outl_fs.device.verdict import is_on_recorded_volume
 from outl_fs.doctor.findings import Finding, Severity, Summary
 from outl_fs.doctor.subjects import Folder
 from outl_fs.errors import OutlError
@@ -28,13 +28,10 @@ def check_online(folder: Folder) -> Iterator[Finding | Summary]:
 
 
 def _volume_is_away(folder: Folder) -> bool:
-    seen = look_at(str(folder.path))
-    for binding, judgement in folder.device.bindings:
-        if binding.root == str(folder.path):
-            if seen.presence is Presence.PRESENT:
-                return binding.record.values.get("dev") != str(seen.device)
-            return judgement.verdict is Verdict.INCONCLUSIVE
-    return False
+    root = str(folder.path)
+    place = sight([root])[root].place
+    sites = [binding.site for binding, _ in folder.device.bindings if binding.root == root]
+    return place is None or not any(is_on_recorded_volume(site, place) for site in sites)
 
 
 def check_config(folder: Folder) -> Iterator[Finding | Summary]:

@@ -1,0 +1,54 @@
+"""What is recorded about a directory, so that it can be recognised later."""
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+from urllib.parse import quote, unquote_to_bytes
+
+from outl_fs.system.volumes import Evidence, Place, Volume
+
+
+class Site(NamedTuple):
+    root: str | None
+    root_is_exact: bool  # False if the record's format may have mangled the path.
+    device: str | None  # `st_dev` as it was written, which is all that outl (Rust) records.
+    evidence: Evidence | None
+
+
+def site_of(place: Place) -> Site:
+    return Site(place.path, True, str(place.device), place.evidence)
+
+
+def encode_path(path: str) -> str:
+    return quote(os.fsencode(path), safe="/:\\")
+
+
+def decode_path(text: str) -> str:
+    return os.fsdecode(unquote_to_bytes(text)) if "%" in text else text
+
+
+def evidence_values(evidence: Evidence) -> dict[str, str]:
+    volume = evidence.volume
+    values = {
+        "fs_volume": volume.id,
+        "fs_type": encode_path(volume.type),
+        "fs_mount": encode_path(volume.mount),
+        "fs_subtree": encode_path(volume.subtree),
+        "fs_inode": evidence.inode,
+        "fs_birth": evidence.birth,
+    }
+    return {key: str(value) for key, value in values.items() if value is not None}
+
+
+def evidence_from(values: Mapping[str, str]) -> Evidence | None:
+    try:
+        volume = Volume(
+            values.get("fs_volume"),
+            decode_path(values["fs_type"]),
+            decode_path(values["fs_mount"]),
+            decode_path(values["fs_subtree"]),
+        )
+        inode, birth = (int(values[k]) if k in values else None for k in ("fs_inode", "fs_birth"))
+    except (KeyError, ValueError):
+        return None
+    return Evidence(volume, inode, birth)

@@ -1,0 +1,70 @@
+"""The mount table. Reading it touches no mount, so it answers even when one has hung."""
+
+import os
+import re
+import sys
+from typing import NamedTuple
+
+_NETWORK_TYPES = frozenset(
+    {"nfs", "nfs4", "cifs", "smb3", "smbfs", "afpfs", "webdav", "9p", "ceph"}
+)
+
+
+class Mount(NamedTuple):
+    point: str
+    type: str
+    source: str = ""
+    subtree: str = "/"  # The part of the filesystem that is shown: a bind mount or a subvolume.
+
+    @property
+    def is_network(self) -> bool:
+        return self.type in _NETWORK_TYPES
+
+    @property
+    def is_served(self) -> bool:
+        """A server or a program answers for it, so it may hang and may send no events."""
+        return self.is_network or "fuse" in self.type or self.type == "autofs"
+
+
+class MountTable:
+    def __init__(self) -> None:
+        try:
+            mounts = _from_mountinfo() if sys.platform == "linux" else _from_psutil()
+        except OSError:
+            mounts = []
+        # Of several mounts on one point, the last is on top.
+        self.by_point = {mount.point: mount for mount in mounts}
+
+    def holding(self, path: str) -> Mount:
+        """The mount that a resolved path lies in."""
+        while path not in self.by_point:
+            above = os.path.dirname(path)
+            if above == path:
+                return Mount(path, "unknown")
+            path = above
+        return self.by_point[path]
+
+
+def _unescaped(field: bytes) -> str:
+    if b"\\" in field:
+        field = re.sub(rb"\\([0-7]{3})", lambda match: bytes([int(match[1], 8)]), field)
+    return os.fsdecode(field)
+
+
+def _from_mountinfo() -> list[Mount]:
+    # Read directly, because psutil does not say which subtree a bind mount shows.
+    with open("/proc/self/mountinfo", "rb") as file:
+        lines = [line.split(b" ") for line in file]
+    mounts = []
+    for fields in lines:
+        separator = fields.index(b"-", 6)
+        kind, source = fields[separator + 1 : separator + 3]
+        mounts.append(Mount(*map(_unescaped, (fields[4], kind, source, fields[3]))))
+    return mounts
+
+
+def _from_psutil() -> list[Mount]:
+    import psutil
+
+    partitions = psutil.disk_partitions(all=True)
+    return [Mount(each.mountpoint, each.fstype.lower(), each.device) for each in partitions]
