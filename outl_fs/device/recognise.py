@@ -24,19 +24,34 @@ class Match(NamedTuple):
 
 
 def is_proved_here(site: Site, here: Place) -> bool:
-    """The everyday case, which needs no look at any other path."""
-    if site.root != here.path or site.evidence is None:
+    """The everyday case, which needs no look at any other path or record."""
+    return _is_at_home(site, here) and _hint(site) == here.evidence.hint
+
+
+def _is_at_home(site: Site, here: Place) -> bool:
+    evidence = site.evidence
+    if site.root != here.path or evidence is None or evidence.contradicts(here.evidence):
         return False
-    return not site.evidence.contradicts(here.evidence)
+    return evidence.proves(here.evidence) or evidence.volume.subtree == here.evidence.volume.subtree
+
+
+def _hint(site: Site) -> int | None:
+    return site.evidence.hint if site.evidence else None
 
 
 def recognise(here: Place, workspace_id: str | None, sites: Sequence[Site]) -> Match | None:
     """Look at the other recorded roots if need be, then judge."""
-    for number, site in enumerate(sites):
-        if is_proved_here(site, here):
+    # A hint that has changed means nothing, unless it is now the hint of another copy.
+    hint = here.evidence.hint
+    is_another = hint is not None and any(_hint(site) == hint for site in sites)
+    numbers = [n for n, site in enumerate(sites) if not is_another or _hint(site) == hint]
+    for number in numbers:
+        if _is_at_home(sites[number], here):
             return Match(number, Relation.SAME)
-    elsewhere = [site.root for site in sites if site.root and not _names(site, here)]
-    return judge_match(here, workspace_id, sites, sight(elsewhere), lingers_nearby)
+    possible = [sites[number] for number in numbers]
+    elsewhere = [site.root for site in possible if site.root and not _names(site, here)]
+    match = judge_match(here, workspace_id, possible, sight(elsewhere), lingers_nearby)
+    return match and match._replace(number=numbers[match.number])
 
 
 def judge_match(
@@ -61,6 +76,8 @@ def judge_match(
             if proved:
                 return Match(number, relation)
             aliases.append(Match(number, relation))
+        elif proved and _was_renamed(site, there, here):
+            return Match(number, Relation.MOVED)
         elif there.place and _is_vacated(site, there, workspace_id):
             # A clone has the same inodes, but is not on the device that the old root is on.
             if proved and there.place.device == here.device:
@@ -90,11 +107,21 @@ def _leads_here(site: Site, there: Sighting, here: Place) -> Relation | None:
         return None
     is_linked = there.place.path == here.path
     if site.evidence is None or not site.evidence.contradicts(here.evidence):
-        return Relation.MOVED if is_linked else Relation.ALIAS
+        # A record made through a bind mount moves to the path that will outlast that mount.
+        shown = here.evidence.volume.subtree
+        is_wider = site.evidence is not None and len(shown) < len(site.evidence.volume.subtree)
+        return Relation.MOVED if is_linked or is_wider else Relation.ALIAS
     # Another directory, unless it was moved to another volume and left a link on the old one.
     moved_away = is_linked and not _inode_should_match(site, here)
     left_link = there.link_in is not None and is_on_recorded_volume(site, there.link_in)
     return Relation.MOVED if moved_away and left_link else None
+
+
+def _was_renamed(site: Site, there: Sighting, here: Place) -> bool:
+    """Standing on the recorded mount shows that it is present, whatever became of the parent."""
+    return there.presence in (Presence.ABSENT, Presence.NO_PARENT) and is_on_recorded_volume(
+        site, here
+    )
 
 
 def _is_vacated(site: Site, there: Sighting, workspace_id: str | None) -> bool:

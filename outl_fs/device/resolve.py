@@ -56,12 +56,20 @@ class Resolver:
         self._workspace_id = workspace_id
         self.here = observe_place(str(root))
 
+    def _slots(self, machine: str | None) -> Slots:
+        return Slots(self._store, self._workspace_id, self.here.path, machine)
+
+    def _proved(self, slots: Slots) -> Binding | None:
+        visible = slots.visible
+        is_proved = visible and not visible.is_newer and is_proved_here(visible.site, self.here)
+        return visible if is_proved else None
+
     def standing(self, machine: str | None) -> Standing:
         """Writes nothing."""
-        slots = Slots(self._store, self._workspace_id, self.here.path, machine)
+        slots = self._slots(machine)
+        if proved := self._proved(slots):
+            return Standing(slots, proved, Relation.SAME, [])
         visible = slots.visible
-        if visible and not visible.is_newer and is_proved_here(visible.site, self.here):
-            return Standing(slots, visible, Relation.SAME, [])
         others = self._store.bindings(workspace_key(self._workspace_id))
         if newer := next((each for each in others if each.is_newer), None):
             path = self._store.path_of(newer.name)
@@ -76,15 +84,15 @@ class Resolver:
     def resolve(self, claim: Claim) -> Resolution:
         """Find this copy's actor, binding one durably if need be."""
         machine = observe_machine(self._store)
-        standing = self.standing(machine.id)
-        if machine.settled and standing.needs_no_write:
-            return Resolution(standing.actor)
+        if machine.settled and (proved := self._proved(self._slots(machine.id))):
+            return Resolution(proved.actor)
         try:
             with self._store.lock():
                 resolution = self._bind(establish_machine(self._store), claim)
         except OSError as error:
             # What was to be written for a bound copy was only a refinement.
-            return Resolution(standing.actor, refusal=None if standing.actor else _refusal(error))
+            actor = self.standing(machine.id).actor
+            return Resolution(actor, refusal=None if actor else _refusal(error))
         if machine.damage:
             notice = f"this device's machine-id {machine.damage}; {_SET_ASIDE}"
             return resolution._replace(notices=(notice, *resolution.notices))

@@ -16,12 +16,13 @@ from outl_fs.system.probe import probe
 from outl_fs.system.text import trim
 from outl_fs.system.volumes import Evidence, Place, observe_place
 
-_SEARCH_LIMIT = 20_000
+_SEARCH_FOLDERS = 5_000
 
 
 class Presence(Enum):
     PRESENT = "present"
     ABSENT = "absent"  # The parent folder answered, and has no such entry.
+    NO_PARENT = "no parent"  # Not there, but an unplugged drive would look the same.
     UNKNOWN = "unknown"
 
 
@@ -72,7 +73,8 @@ class Lookout:
         try:
             status = os.stat(parent)
         except FileNotFoundError:
-            return _unknown("the folder above its root is missing too, as on an unplugged drive")
+            doubt = "the folder above its root is missing too, as on an unplugged drive"
+            return Sighting(Presence.NO_PARENT, doubt)
         try:
             os.lstat(f"{parent}.{name}.icloud")
             return _unknown("its root is in iCloud and not downloaded")
@@ -98,13 +100,13 @@ def _workspace_id_at(root: str) -> str | None:
 def sight(roots: Iterable[str]) -> dict[str, Sighting]:
     """Look at every root, giving up on those that do not answer."""
     wanted = list(roots)
-    seen = probe(Lookout().look_at, wanted)
+    seen = probe(Lookout().look_at, wanted) if wanted else {}
     silent = _unknown("its volume did not answer, so the state of its root is unknown")
     return {root: seen.get(root, silent) for root in wanted}
 
 
 def lingers_nearby(root: str, evidence: Evidence) -> bool:
-    """Whether the directory that was at `root` has only been put aside. True when in doubt."""
+    """Whether the directory that was at `root` has been put aside near it. Silence is yes."""
     if evidence.inode is None:
         return False
     return probe(partial(_search_around, evidence), [root]).get(root, True)
@@ -113,16 +115,15 @@ def lingers_nearby(root: str, evidence: Evidence) -> bool:
 def _search_around(evidence: Evidence, root: str) -> bool:
     """Nearest folders first, up and down, on this one mount."""
     mounts = MountTable()
-    queue, visited = deque([os.path.dirname(root)]), set()
-    budget = _SEARCH_LIMIT
-    while queue and budget > 0:
+    queue = deque([os.path.dirname(root)])
+    visited: set[str] = set()
+    while queue and len(visited) < _SEARCH_FOLDERS:
         folder = queue.popleft()
         if folder in visited or mounts.holding(folder).point != evidence.volume.mount:
             continue
         visited.add(folder)
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
-                budget -= 1
                 if not entry.is_dir(follow_symlinks=False) or entry.path in mounts.by_point:
                     continue
                 if entry.inode() == evidence.inode:

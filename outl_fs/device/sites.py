@@ -36,6 +36,7 @@ def evidence_values(evidence: Evidence) -> dict[str, str]:
         "fs_subtree": encode_path(volume.subtree),
         "fs_inode": evidence.inode,
         "fs_birth": evidence.birth,
+        "fs_inode_hint": evidence.hint,
     }
     return {key: str(value) for key, value in values.items() if value is not None}
 
@@ -48,7 +49,8 @@ def evidence_from(values: Mapping[str, str]) -> Evidence | None:
             decode_path(values["fs_mount"]),
             decode_path(values["fs_subtree"]),
         )
-        inode, birth = (int(values[k]) if k in values else None for k in ("fs_inode", "fs_birth"))
+        keys = ("fs_inode", "fs_birth", "fs_inode_hint")
+        numbers = [int(values[key]) if key in values else None for key in keys]
     except (KeyError, ValueError):
         return None
-    return Evidence(volume, inode, birth)
+    return Evidence(volume, *numbers)

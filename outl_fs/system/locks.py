@@ -60,7 +60,8 @@ def _attempts(path: Path, patience: float) -> Iterator[None]:
             raise OutlError(
                 "BUSY",
                 f"{path} has been locked by another outl process for {patience:g} seconds",
-                "Let that process finish, or end it, then run the command again.",
+                "Let it finish, then run the command again. If that is a folder of claims and "
+                "the other host has crashed, delete its claim.",
             )
         time.sleep(pause * (0.5 + os.urandom(1)[0] / 256))
         pause = min(pause * 2, 0.05)

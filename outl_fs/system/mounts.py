@@ -1,5 +1,6 @@
 """The mount table. Reading it touches no mount, so it answers even when one has hung."""
 
+import functools
 import os
 import re
 import sys
@@ -54,7 +55,12 @@ def _unescaped(field: bytes) -> str:
 def _from_mountinfo() -> list[Mount]:
     # Read directly, because psutil does not say which subtree a bind mount shows.
     with open("/proc/self/mountinfo", "rb") as file:
-        lines = [line.split(b" ") for line in file]
+        return _parse_mountinfo(file.read())
+
+
+@functools.lru_cache(maxsize=1)
+def _parse_mountinfo(content: bytes) -> list[Mount]:
+    lines = [line.split(b" ") for line in content.split(b"\n") if line]
     mounts = []
     for fields in lines:
         separator = fields.index(b"-", 6)

@@ -38,6 +38,8 @@ def probe(look: Callable[[str], Answer], paths: Iterable[str]) -> dict[str, Answ
     waiting = list(dict.fromkeys(paths))
     # A second round serves the paths that were only queued behind a link to a hung mount.
     for _ in range(_ROUNDS):
+        if not waiting:
+            break
         queues: dict[str, list[str]] = {}
         for path in waiting:
             mount = mounts.holding(path)

@@ -44,6 +44,7 @@ class Evidence(NamedTuple):
     volume: Volume
     inode: int | None  # None where inode numbers do not last.
     birth: int | None  # ext4 gives a new directory an old inode, but not an old birth time.
+    hint: int | None = None  # A FUSE inode number, which may or may not last.
 
     def proves(self, other: "Evidence") -> bool:
         return self.inode is not None and other.inode is not None and not self.contradicts(other)
@@ -74,7 +75,8 @@ def observe_place(path: str, mounts: MountTable | None = None) -> Place:
     if mount.type in _STABLE_INODES:
         evidence = Evidence(volume, status.st_ino, _birth(path))
     else:
-        evidence = Evidence(volume, None, None)
+        is_fuse = mount.type.partition(".")[0] == "fuse"
+        evidence = Evidence(volume, None, None, status.st_ino if is_fuse else None)
     return Place(path, status.st_dev, status.st_ino, evidence)
 
 

@@ -1,6 +1,7 @@
 """Eight processes open workspaces at the same instant, round after round."""
 
 import multiprocessing
+import os
 import shutil
 import traceback
 
@@ -12,7 +13,8 @@ from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.opening import identify, initialise
 
 RACERS = 8
-ROUNDS = 400
+# The full 400 take minutes, so the suite runs a tenth unless told otherwise.
+ROUNDS = int(os.environ.get("RACE_ROUNDS", "40"))
 PATIENCE = 60
 HOME, CLONE = "a1" * 16, "b2" * 16
 
