@@ -1,5 +1,6 @@
 """Text conventions shared with outl, and making untrusted text safe to show."""
 
+import codecs
 import hashlib
 import os
 import re
@@ -24,6 +25,12 @@ def split_lines(text: str) -> list[str]:
     if not lines[-1]:
         lines.pop()
     return lines
+
+
+def decode_saved_text(content: bytes) -> str:
+    """Decode a small file as an editor may have saved it. Raises UnicodeDecodeError."""
+    utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return content.decode("utf-16" if utf16 else "utf-8-sig")
 
 
 def short_hash(text: str) -> str:

@@ -11,7 +11,7 @@ from outl_fs.system import durable, ulid
 from outl_fs.system.attributes import attributes_for
 from outl_fs.system.files import read_file, status_of
 from outl_fs.system.markers import is_workspace
-from outl_fs.system.text import shell_word, trim
+from outl_fs.system.text import decode_saved_text, shell_word, trim
 from outl_fs.workspace import settings
 
 _FOLDERS = (".outl", "ops", "pages", "journals", "templates", "assets")
@@ -60,7 +60,7 @@ class Layout:
     def read_id(self) -> str | None:
         content = read_file(self.id_file, _ID_SIZE_LIMIT, follow=True)
         try:
-            return trim(settings.decode_saved_text(content or b"")) or None
+            return trim(decode_saved_text(content or b"")) or None
         except UnicodeDecodeError:
             hint = "Copy that file from another device, or move it away and run `outl init`."
             raise OutlError("NO_WORKSPACE", f"{self.id_file} is not text", hint) from None

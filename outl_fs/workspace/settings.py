@@ -1,6 +1,5 @@
 """The two TOML files that outl reads: a workspace's config.toml, and the user's global one."""
 
-import codecs
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +8,9 @@ from outl_fs.device.resolve import Claim
 from outl_fs.errors import OutlError
 from outl_fs.system import ulid
 from outl_fs.system.files import read_file
+from outl_fs.system.text import decode_saved_text
 
 _SIZE_LIMIT = 1 << 20
-
-
-def decode_saved_text(content: bytes) -> str:
-    """Decode a small file as an editor may have saved it. Raises UnicodeDecodeError."""
-    utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return content.decode("utf-16" if utf16 else "utf-8-sig")
 
 
 def _load(path: Path) -> dict[str, Any] | None:

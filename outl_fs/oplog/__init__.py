@@ -1,0 +1,1 @@
+"""The append-only logs: what an op is, and reading and extending the files."""

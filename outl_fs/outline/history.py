@@ -1,0 +1,47 @@
+"""Everything that the logs ever gave one node, for telling an old rendering from an edit."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from outl_fs.oplog.ops import CREATE, EDIT, SET_PROPERTY, Op
+from outl_fs.outline.model import printed
+from outl_fs.outline.text import Document, read_text
+
+
+class History:
+    def __init__(self, ops: Sequence[Op]) -> None:
+        """`ops` are all of one node's, in order."""
+        self.ops = ops
+        self._edits = [op for op in ops if op.kind == EDIT]
+
+    @property
+    def exists(self) -> bool:
+        return any(op.kind == CREATE for op in self.ops)
+
+    @cached_property
+    def properties(self) -> set[tuple[str, str]]:
+        """Each key with each value that it has had, as a page shows it."""
+        pairs = (
+            (op.target, printed(json.loads(op.value)))
+            for op in self.ops
+            if op.kind == SET_PROPERTY and op.value is not None
+        )
+        return {(key, value) for key, value in pairs if value is not None}
+
+    def had_text(self, text: str) -> bool:
+        return any(text == earlier for earlier in self.texts())
+
+    def texts(self) -> Iterator[str]:
+        """Each text that some device may have shown, the cheapest to work out first."""
+        yield ""
+        for op in self._edits[:1]:
+            yield read_text([op.value])[0]
+        if len(self._edits) < 2:
+            return
+        # A device that has yet to hear from another shows text that the full order never gives.
+        for unheard in (None, *sorted({op.actor for op in self._edits})):
+            document = Document()
+            for op in sorted(self._edits, key=lambda op: op.actor == unheard):
+                document.apply(op.value)
+                yield document.text

@@ -1,0 +1,135 @@
+"""A block's text: one Yjs document, which each Edit extends by a delta.
+
+pycrdt takes longer to import than a whole `daily append` may. So the commonest update, the one
+that gives a new block its first text, is read and written here; all else goes through pycrdt.
+"""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pycrdt import Doc, Text
+
+_ROOT_NAME = "content"
+_CLIENT_BITS = 53
+_VARINT = rb"[\x80-\xff]{0,7}[\x00-\x7f]"
+# One client, one item, at clock 0: a string in the root text.
+_FIRST_ITEM = b"\x00\x04\x01\x07content"
+_match_first_update = re.compile(b"\x01\x01%s%s(%s)" % (_VARINT, _FIRST_ITEM, _VARINT)).match
+
+
+def _varint(number: int) -> bytes:
+    encoded = bytearray()
+    while number > 0x7F:
+        encoded.append(number & 0x7F | 0x80)
+        number >>= 7
+    return bytes([*encoded, number])
+
+
+def _fresh_client() -> int:
+    return int.from_bytes(os.urandom(8)) >> (64 - _CLIENT_BITS)
+
+
+def _lone_text(update: bytes) -> str | None:
+    match = _match_first_update(update)
+    if match and update[-1] == 0 and match[1] == _varint(len(update) - match.end() - 1):
+        try:
+            return update[match.end() : -1].decode()
+        except UnicodeDecodeError:
+            return None
+    return None
+
+
+class Document:
+    def __init__(self, updates: Sequence[bytes] = ()) -> None:
+        from pycrdt import Doc, Text
+
+        self._doc: Doc[Any] = Doc(client_id=_fresh_client())
+        self._text: Text = self._doc.get(_ROOT_NAME, type=Text)
+        self._applied: list[bytes] = []
+        for update in updates:
+            self.apply(update)
+
+    def apply(self, update: bytes) -> bool:
+        """False for an update that cannot be decoded, which outl skips too."""
+        try:
+            self._doc.apply_update(update)
+        except BaseException as error:
+            # A panic in the Rust library arrives as a BaseException that cannot be imported.
+            if not isinstance(error, ValueError) and type(error).__name__ != "PanicException":
+                raise
+            return False
+        self._applied.append(update)
+        return True
+
+    @property
+    def text(self) -> str:
+        return str(self._text)
+
+    @property
+    def is_incomplete(self) -> bool:
+        """Whether some update is still waiting for one that it builds on."""
+        state = self._doc.get_state()
+        have = _clocks(state)
+        return any(_needs_more_than(update, state, have) for update in self._applied)
+
+    def replace(self, text: str) -> bytes:
+        """The update that turns the present text into `text`."""
+        before = self._doc.get_state()
+        with self._doc.transaction():
+            self._text.clear()
+            if text:
+                self._text.insert(0, text)
+        return self._doc.get_update(before)
+
+
+def _read_varints(data: bytes) -> list[int]:
+    numbers = []
+    for encoded in re.findall(_VARINT, data):
+        numbers.append(sum((byte & 0x7F) << 7 * place for place, byte in enumerate(encoded)))
+    return numbers
+
+
+def _clocks(state: bytes) -> dict[int, int]:
+    numbers = _read_varints(state)
+    return dict(zip(numbers[1::2], numbers[2::2], strict=False))
+
+
+def _needs_more_than(update: bytes, state: bytes, clocks: dict[int, int]) -> bool:
+    from pycrdt import get_update
+
+    # What the update holds beyond the state: any waiting items, then all that it deletes.
+    rest = b"\0\0"
+    with suppress(ValueError):
+        rest = get_update(update, state)
+    if rest[0] != 0:
+        return True
+    numbers = iter(_read_varints(rest[1:]))
+    for _ in range(next(numbers)):
+        client, ranges = next(numbers), next(numbers)
+        ends = [next(numbers) + next(numbers) for _ in range(ranges)]
+        if max(ends, default=0) > clocks.get(client, 0):
+            return True
+    return False
+
+
+def read_text(updates: Sequence[bytes]) -> tuple[str, bool]:
+    """The text, and whether it is incomplete."""
+    if not updates:
+        return "", False
+    if len(updates) == 1 and (text := _lone_text(updates[0])) is not None:
+        return text, False
+    document = Document(updates)
+    return document.text, document.is_incomplete
+
+
+def write_text(earlier: Sequence[bytes], text: str) -> bytes:
+    """The update that replaces the text. It needs every earlier update, or the texts would join."""
+    if earlier or not text:
+        return Document(earlier).replace(text)
+    encoded = text.encode()
+    header = b"\x01\x01" + _varint(_fresh_client()) + _FIRST_ITEM
+    return header + _varint(len(encoded)) + encoded + b"\0"
