@@ -14,6 +14,10 @@ from outl_fs.cli.app import App, Group, NotOurCommand, shared_options
 COMMANDS = {
     "doctor": ("doctor", "Find what sync broke; with --repair, fix it after a backup."),
     "restore": ("restore", "Undo a repair from its backup."),
+    "daily": ("daily", "Read and add to the journal."),
+    "page": ("page", "List, read, create and delete pages."),
+    "block": ("block", "Read, add, change, move and delete blocks."),
+    "reconcile": ("reconcile", "Import edits that were made to the Markdown files."),
     "init": ("workspace", "Create a workspace, keeping whatever is already there."),
     "workspace": ("workspace", "Show a workspace."),
     "device": ("device", "Show this device's identity and its bindings."),

@@ -23,6 +23,7 @@ class Origin(StrEnum):
     FORKED = "forked"
     MOVED = "moved"
     REPLACED = "replaced"
+    ROLLED_BACK = "rolled-back"
     UNKNOWN = "unknown"
 
 

@@ -15,6 +15,7 @@ _ORIGINS = {
     Origin.FORKED: "forked from {source}",
     Origin.MOVED: "moved from {source}, keeping its actor",
     Origin.REPLACED: "put in place of the directory that was bound here, keeping its actor",
+    Origin.ROLLED_BACK: "forked because the log of its earlier actor was not whole here",
     Origin.UNKNOWN: "bound by outl, which does not record how",
 }
 _PENDING = {

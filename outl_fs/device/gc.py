@@ -2,7 +2,9 @@
 
 import os
 import re
+import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,6 +39,9 @@ class Collector:
         self._store = store
         self._ttl = ttl
         self._lookout = Lookout()
+        self._caches: set[str] = set()
+        with suppress(OSError):
+            self._caches.update(os.listdir(store.cache_directory))
         self._linked = [name for name in BINDING_FOLDERS if os.path.islink(store.directory / name)]
 
     def prune(self, binding: Binding) -> None:
@@ -51,11 +56,17 @@ class Collector:
         if os.path.lexists(root):
             self._store.create(binding.name, binding.content)
             raise Skipped(f"{root} is back; binding kept")
+        self._drop_cache(root)
 
     def forget(self, binding: Binding) -> None:
         """Drop a binding whatever its verdict, because its owner said so."""
         self._unchanged(binding)
         self._store.remove(binding.name)
+        self._drop_cache(binding.root or "")
+
+    def _drop_cache(self, root: str) -> None:
+        if self._caches and (cache := self._store.cache_for(root)).name in self._caches:
+            shutil.rmtree(cache, ignore_errors=True)
 
     def _unchanged(self, binding: Binding) -> Binding:
         path = self._store.path_of(binding.name)

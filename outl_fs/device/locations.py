@@ -32,3 +32,11 @@ def state_directory() -> Path:
     import platformdirs
 
     return platformdirs.user_state_path("outl-fs", appauthor=False)
+
+
+def cache_directory() -> Path:
+    if isolated := _from_environment("OUTL_DEVICE_DIR"):
+        return isolated / "fs" / "cache"
+    import platformdirs
+
+    return platformdirs.user_cache_path("outl-fs", appauthor=False)

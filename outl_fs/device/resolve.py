@@ -1,6 +1,7 @@
 """Choosing the actor that this device writes under in one copy of a workspace."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,7 +52,15 @@ class Standing(NamedTuple):
 
 
 class Resolver:
-    def __init__(self, store: DeviceStore, workspace_id: str, root: Path) -> None:
+    def __init__(
+        self,
+        store: DeviceStore,
+        workspace_id: str,
+        root: Path,
+        objection: Callable[[str], str | None] = lambda actor: None,
+    ) -> None:
+        """`objection` says why this copy must not take on an actor that has written before."""
+        self._objection = objection
         self._store = store
         self._workspace_id = workspace_id
         self.here = observe_place(str(root))
@@ -103,15 +112,30 @@ class Resolver:
             standing = self.standing(machine)
             if standing.needs_no_write:
                 return Resolution(standing.actor)
-            if standing.binding and standing.binding.actor:
-                return self._take(standing, standing.binding, standing.binding.actor, machine)
-            if resolution := self._mint(standing, machine, claim):
+            binding, objection = standing.binding, None
+            if binding and binding.actor:
+                objection = None if standing.actor else self._objection(binding.actor)
+                if objection is None:
+                    return self._take(standing, binding, binding.actor, machine)
+            if resolution := self._mint(standing, machine, claim, objection):
                 return resolution
         raise OutlError(
             "BUSY",
             f"the bindings of {self.here.path} in {self._store.directory} keep changing",
             "Look for a broken symbolic link among them, then run the command again.",
         )
+
+    def fork(self, actor: str) -> str | None:
+        """Rebind this copy to a new actor, unless it has left `actor` already."""
+        with self._store.lock():
+            machine = establish_machine(self._store)
+            standing = self.standing(machine)
+            if standing.actor != actor:
+                return self._bind(machine, Claim()).actor
+            fresh = ulid.fresh()
+            content = binding_content(fresh, machine, self.here, Origin.ROLLED_BACK, None)
+            standing.slots.seat(standing.binding, content)
+            return fresh
 
     def _take(self, standing: Standing, binding: Binding, actor: str, machine: str) -> Resolution:
         if standing.relation is Relation.SAME:
@@ -125,13 +149,18 @@ class Resolver:
         )
         return Resolution(actor)
 
-    def _mint(self, standing: Standing, machine: str, claim: Claim) -> Resolution | None:
+    def _mint(
+        self, standing: Standing, machine: str, claim: Claim, objection: str | None
+    ) -> Resolution | None:
         slots = standing.slots
         source = next((each.root for each in standing.others if each.root), None)
+        actor, origin = ulid.fresh(), Origin.FORKED if standing.others else Origin.NEW
         if claim.actor and self._may_adopt(standing, machine, claim):
-            actor, origin, source = claim.actor, Origin.ADOPTED, None
-        else:
-            actor, origin = ulid.fresh(), Origin.FORKED if standing.others else Origin.NEW
+            objection = self._objection(claim.actor)
+            if objection is None:
+                actor, origin, source = claim.actor, Origin.ADOPTED, None
+        if objection:
+            origin = Origin.ROLLED_BACK
         if not slots.seat(None, binding_content(actor, machine, self.here, origin, source)):
             return None
         notices = [
@@ -139,6 +168,8 @@ class Resolver:
             for each in (slots.primary, slots.instance)
             if each and each.damage and self._store.read(each.name) != each.content
         ]
+        if objection:
+            notices.append(f"{objection}, so this copy writes under a new actor, {actor}")
         if origin is Origin.FORKED and source and not notices:
             notices.append(f"{self.here.path} is a new copy here, so it has its own actor, {actor}")
         if host.is_lost_with_container(os.path.realpath(self._store.directory)):

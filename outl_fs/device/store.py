@@ -10,17 +10,21 @@ from typing import TYPE_CHECKING
 from outl_fs.device import locations, records
 from outl_fs.device.bindings import Binding, parse_binding, unreadable_binding
 from outl_fs.errors import OutlError, cause_of
-from outl_fs.system import durable, locks
+from outl_fs.system import durable, host, locks
 from outl_fs.system.attributes import PRIVATE
 from outl_fs.system.files import entries_of, read_file, read_with_status
+from outl_fs.system.text import short_hash
 
 if TYPE_CHECKING:
     from outl_fs.backup.shelf import Shelf
 
 PARKED = "fs/bindings"
 HOSTS = "fs/hosts"
+MARKS = "fs/marks"
+STANDBY = "fs/standby"
 BINDING_FOLDERS = ("actors", PARKED)
-_is_record_name = re.compile(f"machine-id|actor|(actors|{PARKED}|{HOSTS})/[^./][^/]*").fullmatch
+_RECORD_FOLDERS = "|".join((*BINDING_FOLDERS, HOSTS, MARKS, STANDBY))
+_is_record_name = re.compile(f"machine-id|actor|({_RECORD_FOLDERS})/[^./][^/]*").fullmatch
 
 
 class DeviceStore:
@@ -34,6 +38,19 @@ class DeviceStore:
     @cached_property
     def state_directory(self) -> Path:
         return self.directory / "fs" / "state" if self._isolated else locations.state_directory()
+
+    @cached_property
+    def cache_directory(self) -> Path:
+        return self.directory / "fs" / "cache" if self._isolated else locations.cache_directory()
+
+    def cache_for(self, root: str) -> Path:
+        return self.cache_directory / _root_key(root)
+
+    def state_for(self, root: str) -> Path:
+        return self.state_directory / "roots" / _root_key(root)
+
+    def writer_lock(self, actor: str) -> Path:
+        return self.directory / "fs" / "writers" / actor
 
     @cached_property
     def backups(self) -> "Shelf":
@@ -110,3 +127,8 @@ class DeviceStore:
                 if binding is not None:
                     found.append(binding)
         return found
+
+
+def _root_key(root: str) -> str:
+    # Hosts that share a home may have different folders at one path.
+    return short_hash(f"{host.this_host().fingerprint} {root}")

@@ -76,7 +76,9 @@ def read_sidecar(content: bytes) -> Sidecar:
             raise NewerSidecarError(f"has version {document['version']}, which is newer than ours")
         page_id, markdown_hash = ulid.parse(document["page_id"]), document["last_synced_hash"]
         entries = [
-            Entry(ulid.parse(each["id"]) or "", each["indent"], each["content_hash"], each.get("text"))
+            Entry(
+                ulid.parse(each["id"]) or "", each["indent"], each["content_hash"], each.get("text")
+            )
             for each in document["blocks"]
         ]
     except SidecarError:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pycrdt import Doc, Text
+    pass
 
 _ROOT_NAME = "content"
 _CLIENT_BITS = 53

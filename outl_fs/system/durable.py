@@ -4,7 +4,7 @@ import errno
 import itertools
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -100,19 +100,26 @@ def _write_scratch(target: Path, suffix: str, content: Content, attributes: Attr
             return scratch
 
 
-def replace_file(path: Path, content: Content, attributes: Attributes = PRIVATE) -> None:
-    """Put `content` at `path` in one step, whatever was there."""
+def replace_file(
+    path: Path,
+    content: Content,
+    attributes: Attributes = PRIVATE,
+    last_look: Callable[[], None] | None = None,
+) -> None:
+    """Put `content` at `path` in one step, unless `last_look` raises just before that step."""
     attempts = _ATTEMPTS if isinstance(content, bytes) else 1
     with naming(path):
         for attempts_left in reversed(range(attempts)):
             scratch = _write_scratch(path, "tmp", content, attributes)
             try:
+                if last_look:
+                    last_look()
                 os.replace(scratch, path)
                 break
-            except OSError as error:
+            except BaseException as error:
                 _discard(scratch)
                 # A collector may take the scratch file of a writer that was suspended.
-                if error.errno != errno.ENOENT or not attempts_left:
+                if not isinstance(error, FileNotFoundError) or not attempts_left:
                     raise
     sync_directory(path.parent)
 

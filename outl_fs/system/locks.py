@@ -68,10 +68,20 @@ def _attempts(path: Path, patience: float) -> Iterator[None]:
 
 
 @contextmanager
-def exclusive(path: Path, patience: float = PATIENCE_SECONDS) -> Iterator[None]:
-    """Hold one of our own locks, waiting for it if need be."""
-    make_directories(path.parent)
-    descriptor = open_lock_file(path)
+def exclusive(
+    path: Path, patience: float = PATIENCE_SECONDS, *, needs_writing: bool = True
+) -> Iterator[None]:
+    """Hold one of our own locks, waiting for it if need be.
+
+    Without `needs_writing`, it can also be held where its directory is read-only.
+    """
+    try:
+        make_directories(path.parent)
+        descriptor = open_lock_file(path)
+    except OSError as error:
+        if needs_writing or error.errno not in (errno.EROFS, errno.EACCES, errno.EPERM):
+            raise
+        descriptor = os.open(next(filter(os.path.exists, (path, *path.parents))), os.O_RDONLY)
     with ExitStack() as held:
         held.callback(os.close, descriptor)
         try:

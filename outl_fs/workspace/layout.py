@@ -1,13 +1,14 @@
 """The files and folders of a workspace, and creating those that are missing."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from outl_fs.device.machine import machine_id
 from outl_fs.device.resolve import Claim
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
-from outl_fs.system import durable, ulid
+from outl_fs.system import durable, locks, ulid
 from outl_fs.system.attributes import attributes_for
 from outl_fs.system.files import read_file, status_of
 from outl_fs.system.markers import is_workspace
@@ -48,7 +49,7 @@ class Layout:
     def folder(self, name: str) -> Path:
         """A top-level folder to write in. A symlink could have come by sync, and lead anywhere."""
         folder = self.root / name
-        if folder.is_symlink() and not Path(os.path.realpath(folder)).is_relative_to(self.root):
+        if self.leads_out(name):
             raise OutlError(
                 "UNSAFE_PATH",
                 f"{folder} is a symbolic link that leads out of the workspace",
@@ -56,6 +57,28 @@ class Layout:
             )
         durable.make_directories(folder, private=False)
         return folder
+
+    def leads_out(self, name: str) -> bool:
+        folder = f"{self.root}/{name}"
+        return os.path.islink(folder) and not Path(os.path.realpath(folder)).is_relative_to(
+            self.root
+        )
+
+    def announce_presence(self) -> int | None:
+        """Take the lock that every opener shares, where that is possible. Close it when done."""
+        path = self.meta / ".lock"
+        try:
+            descriptor = locks.open_lock_file(
+                self.folder(".outl") / path.name, attributes_for(path)
+            )
+        except (OSError, OutlError):
+            return None
+        with suppress(OSError):
+            if not locks.try_lock(descriptor, shared=True):
+                os.close(descriptor)
+                message = f"another program holds {path} exclusively"
+                raise OutlError("BUSY", message, "Let it finish, then run the command again.")
+        return descriptor
 
     def read_id(self) -> str | None:
         content = read_file(self.id_file, _ID_SIZE_LIMIT, follow=True)

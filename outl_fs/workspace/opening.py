@@ -1,20 +1,29 @@
 """Opening a workspace far enough to know its id and this device's actor."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from outl_fs.device.resolve import Resolver
+from outl_fs.device.resolve import Claim
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
+from outl_fs.oplog.listing import list_logs
+from outl_fs.sync.placeholders import is_not_downloaded
+from outl_fs.system.text import shell_word
 from outl_fs.workspace.layout import Layout
+from outl_fs.workspace.writer import Writer
 
 
 class Identity(NamedTuple):
-    workspace_id: str
-    actor: str | None  # None if this copy can only be read.
-    notices: tuple[str, ...]
-    refusal: OutlError | None  # Why there is no actor.
+    workspace_id: str | None  # None while it may still be on its way.
+    writer: Writer
+    notices: list[str]
+
+    @property
+    def actor(self) -> str | None:
+        """None if this copy can only be read, for the reason in `writer.refusal`."""
+        return self.writer.actor
 
 
 def _refuse_store_inside(layout: Layout, store: DeviceStore) -> None:
@@ -30,15 +39,37 @@ def _refuse_store_inside(layout: Layout, store: DeviceStore) -> None:
 def identify(layout: Layout, store: DeviceStore) -> Identity:
     layout.require_workspace()
     _refuse_store_inside(layout, store)
-    claim = layout.ensure_config(store)
-    workspace_id = layout.ensure_id(store)
-    return Identity(workspace_id, *Resolver(store, workspace_id, layout.root).resolve(claim))
+    claim = Claim()
+    # The config only matters for adopting an actor, so a copy that is read-only opens without.
+    with suppress(OSError):
+        if not is_not_downloaded(layout.config):
+            claim = layout.ensure_config(store)
+    is_on_its_way = is_not_downloaded(layout.id_file)
+    workspace_id = None if is_on_its_way else layout.read_id()
+    if workspace_id is None and not is_on_its_way and not list_logs(layout.ops).has_any:
+        workspace_id = layout.ensure_id(store)
+    notices: list[str] = []
+    writer = Writer(layout, store, workspace_id or "", notices)
+    if workspace_id:
+        writer.resolve(claim)
+    else:
+        writer.refusal = OutlError(
+            "NO_WORKSPACE",
+            f"{layout.id_file} is missing or not downloaded, so this copy can only be read",
+            f"Wait for sync. If it never comes, run `outl init {shell_word(layout.root)}`.",
+        )
+    if writer.refusal:
+        notices.append(str(writer.refusal))
+    return Identity(workspace_id, writer, notices)
 
 
 def initialise(layout: Layout, store: DeviceStore) -> Identity:
+    """Make the layout and bind an actor, keeping whatever exists."""
     _refuse_store_inside(layout, store)
     layout.create()
+    if not is_not_downloaded(layout.id_file):
+        layout.ensure_id(store)
     identity = identify(layout, store)
-    if identity.refusal:
-        raise identity.refusal
+    if identity.writer.refusal:
+        raise identity.writer.refusal
     return identity

@@ -1,5 +1,7 @@
 """The two TOML files that outl reads: a workspace's config.toml, and the user's global one."""
 
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +33,16 @@ def global_setting(table: str, key: str) -> str | None:
     return value if isinstance(value, str) else None
 
 
+def now() -> datetime:
+    """The time in outl's `[calendar] timezone`, else local time."""
+    if name := global_setting("calendar", "timezone"):
+        from zoneinfo import ZoneInfo
+
+        with suppress(KeyError, ValueError, OSError):
+            return datetime.now(ZoneInfo(name))
+    return datetime.now()
+
+
 def read_claim(config: Path) -> Claim | None:
     """The legacy actor that a workspace's config names, or None if there is no config."""
     try:
@@ -55,7 +67,6 @@ def _unusable(config: Path, problem: str) -> OutlError:
 
 def fresh_config(machine_id: str) -> bytes:
     import json
-    from datetime import datetime
 
     return (
         "[workspace]\n"

@@ -1,0 +1,226 @@
+"""Turning a log's line into ops, accepting and refusing what outl (Rust) does."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import msgspec
+
+from outl_fs.oplog import ops
+from outl_fs.oplog.ops import Op, compact_json, make_stamp
+from outl_fs.system import ulid
+from outl_fs.system.text import trim
+
+GLUED = "glued"  # Several ops on one line. All count.
+FOREIGN = "foreign"  # The line names two actors, or not its file's. It counts.
+TORN = "torn"  # The start of an op whose write never finished.
+BAD = "bad"  # Dropped whole, even if some of it is sound.
+
+_LINE_START = '{"ts":{"physical_ms":'
+_Property = dict[str, Any] | None
+
+
+class Decoded(NamedTuple):
+    ops: list[Op]
+    flaw: str | None = None
+
+
+class _Stamp(msgspec.Struct, gc=False):
+    physical_ms: int
+    logical: int
+    actor: str
+
+
+class _Create(msgspec.Struct, gc=False):
+    node: str
+    parent: str
+    position: str
+
+
+class _Move(msgspec.Struct, gc=False):
+    node: str
+    new_parent: str
+    position: str
+    old_parent: str
+    old_position: str
+
+
+class _Edit(msgspec.Struct, gc=False):
+    node: str
+    text_op: list[int]
+
+
+class _SetProp(msgspec.Struct, gc=False):
+    node: str
+    key: str
+    value: _Property = None
+    old_value: _Property = None
+
+
+class _SetCollapsed(msgspec.Struct, gc=False):
+    node: str
+    value: bool
+    old_value: bool
+
+
+class _Snooze(msgspec.Struct, gc=False):
+    node: str
+    until_ms: int | None = None
+    old_until_ms: int | None = None
+
+
+class _Variant(msgspec.Struct, gc=False, forbid_unknown_fields=True):
+    Create: _Create | None = None
+    Move: _Move | None = None
+    Edit: _Edit | None = None
+    SetProp: _SetProp | None = None
+    SetCollapsed: _SetCollapsed | None = None
+    SnoozeRemind: _Snooze | None = None
+
+
+class _Line(msgspec.Struct, gc=False):
+    ts: _Stamp
+    actor: str
+    op: _Variant
+
+
+_decode = msgspec.json.Decoder(_Line).decode
+_DAMAGE = (msgspec.MsgspecError, ValueError, RecursionError)
+
+# msgspec lets a repeated field pass, and Rust does not. Where every field is required, the
+# number of colons shows that there is none; any other line takes the slower, careful path.
+_COLONS = {ops.CREATE: 10, ops.MOVE: 12, ops.EDIT: 9, ops.SET_COLLAPSED: 10}
+
+
+@lru_cache(maxsize=4096)
+def _id(text: str) -> str:
+    if normal := ulid.parse(text):
+        return normal
+    raise ValueError("not a ULID")
+
+
+def _unsigned(number: int, bits: int) -> int:
+    if number >> bits:
+        raise ValueError("out of range")
+    return number
+
+
+def _property(value: _Property) -> str | None:
+    pending = [] if value is None else [value]
+    while pending:
+        each = pending.pop()
+        [(kind, held)] = each.items() if isinstance(each, dict) else []
+        if kind == "List" and isinstance(held, list):
+            pending += held
+        elif kind not in ("Text", "PageRef", "Tag") or not isinstance(held, str):
+            raise ValueError("not a property value")
+    return None if value is None else compact_json(value)
+
+
+def _moment(ms: int | None) -> str | None:
+    return None if ms is None else str(_unsigned(ms, 64))
+
+
+def _to_op(line: _Line) -> Op:
+    ts, op = line.ts, line.op
+    stamp = make_stamp(_unsigned(ts.physical_ms, 64), _unsigned(ts.logical, 32), _id(ts.actor))
+    if edit := op.Edit:
+        return Op(stamp, ops.EDIT, _id(edit.node), "", bytes(edit.text_op))
+    if create := op.Create:
+        return Op(stamp, ops.CREATE, _id(create.node), _id(create.parent), create.position)
+    if move := op.Move:
+        was = (_id(move.old_parent), move.old_position)
+        return Op(stamp, ops.MOVE, _id(move.node), _id(move.new_parent), move.position, was)
+    if prop := op.SetProp:
+        value, old = _property(prop.value), _property(prop.old_value)
+        return Op(stamp, ops.SET_PROPERTY, _id(prop.node), prop.key, value, old)
+    if fold := op.SetCollapsed:
+        return Op(stamp, ops.SET_COLLAPSED, _id(fold.node), "", fold.value, fold.old_value)
+    if snooze := op.SnoozeRemind:
+        until, before = _moment(snooze.until_ms), _moment(snooze.old_until_ms)
+        return Op(stamp, ops.SNOOZE, _id(snooze.node), "", until, before)
+    raise ValueError("no op")
+
+
+def plain_op(line: bytes) -> Op | None:
+    """The op of a line that is ordinary in every way, which nearly all are."""
+    try:
+        decoded = _decode(line)
+        op = _to_op(decoded)
+    except _DAMAGE:
+        return None
+    is_plain = line.count(b":") == _COLONS.get(op.kind) and decoded.actor == decoded.ts.actor
+    return op if is_plain else None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) != len(pairs):
+        raise ValueError("a repeated field")
+    return fields
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not JSON")
+
+
+_next_value = json.JSONDecoder(
+    object_pairs_hook=_without_repeats, parse_constant=_refuse
+).raw_decode
+
+
+def _op_at(text: str, start: int) -> tuple[Op, bool, int]:
+    """The op, whether its two actor fields agree, and where it ends."""
+    value, end = _next_value(text, start)
+    if text.find("\\u", start, end) >= 0:
+        compact_json(value).encode()  # Refuses a lone surrogate.
+    line = msgspec.convert(value, _Line)
+    if len(value["op"]) != 1:
+        raise ValueError("more than one op")
+    op = _to_op(line)
+    return op, _id(line.actor) == op.actor, end
+
+
+def decode_line(line: bytes) -> Decoded:
+    if op := plain_op(line):
+        return Decoded([op])
+    found, agree, start = [], True, 0
+    try:
+        text = trim(line.decode())
+        while start < len(text):
+            op, agrees, start = _op_at(text, start)
+            found.append(op)
+            agree = agree and agrees
+            while start < len(text) and text[start] in " \t\r":
+                start += 1
+    except _DAMAGE:
+        return Decoded([], TORN if _is_torn(line.rstrip(b"\r\n")) else BAD)
+    return Decoded(found, GLUED if len(found) > 1 else None if agree else FOREIGN)
+
+
+def _is_torn(line: bytes) -> bool:
+    start = _LINE_START.encode()
+    if not line.startswith(start):
+        return start.startswith(line)
+    if line.count(start) > 1:
+        return False
+    # A cut inside a word or an escape reads as a syntax error, so step back to before it.
+    whole_tokens = re.sub(rb"(?<=[:,\[])[a-z]{1,4}\Z|\\(u[0-9a-fA-F]{0,3})?\Z", b"", line)
+    try:
+        msgspec.json.decode(whole_tokens, type=msgspec.Raw)
+    except _DAMAGE as error:
+        return "truncated" in str(error)
+    return False
+
+
+def ops_inside(line: bytes) -> Iterator[Op]:
+    """The whole ops within a damaged line."""
+    text = line.decode(errors="surrogateescape")
+    for match in re.finditer(re.escape(_LINE_START), text):
+        with suppress(*_DAMAGE):
+            op, _, end = _op_at(text, match.start())
+            text[match.start() : end].encode()
+            yield op

@@ -1,0 +1,101 @@
+"""Which logs a workspace has, and which of them can be read right now."""
+
+import os
+import re
+import stat
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from outl_fs.errors import cause_of
+from outl_fs.sync.placeholders import is_dataless, stands_for
+from outl_fs.system import ulid
+from outl_fs.system.files import entries_of
+
+NOT_DOWNLOADED = "is not downloaded"
+_COARSE_NS = 10_000_000
+_SETTLING_NS = 2_500_000_000
+
+
+def log_name(actor: str) -> str:
+    return f"ops-{actor}.jsonl"
+
+
+def actor_of(name: str) -> str | None:
+    """The actor of a flat log or of a shard, given its name within `ops/`."""
+    match = re.fullmatch(r"ops-(.{26})\.jsonl|(.{26})/[^./][^/]*\.jsonl", name)
+    return match and ulid.parse(match[1] or match[2])
+
+
+def signature(status: os.stat_result) -> str:
+    """Differs after any change, since no program can put a ctime back. Empty if it is too soon
+    to tell: where timestamps are coarse, a second change within one tick would not show.
+    """
+    changed = status.st_ctime_ns
+    if changed % _COARSE_NS == 0 and abs(time.time_ns() - changed) < _SETTLING_NS:
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns} {changed} {status.st_ino}"
+
+
+class Log(NamedTuple):
+    name: str  # Relative to `ops/`.
+    path: str
+    actor: str
+    size: int
+    signature: str
+
+
+class Listing(NamedTuple):
+    logs: list[Log]
+    unavailable: dict[str, str]  # A log's name, and why it cannot be read.
+    copies: list[str]  # Files named like a log with something added: conflict copies.
+
+    @property
+    def has_any(self) -> bool:
+        return any(self)
+
+    @property
+    def has_shards(self) -> bool:
+        return any("/" in log.name for log in self.logs)
+
+
+def list_logs(ops: Path) -> Listing:
+    entries: dict[str, os.DirEntry[str]] = {}
+    for entry in entries_of(ops):
+        if ulid.parse(entry.name) and entry.is_dir(follow_symlinks=False):
+            entries |= {f"{entry.name}/{shard.name}": shard for shard in entries_of(entry.path)}
+        else:
+            entries[entry.name] = entry
+    listing = Listing([], {}, [])
+    for name, entry in entries.items():
+        if original := stands_for(entry.name):
+            original = name.removesuffix(entry.name) + original
+            if actor_of(original) and original not in entries:
+                listing.unavailable[original] = NOT_DOWNLOADED
+        elif actor := actor_of(name):
+            _add(listing, name, entry.path, actor)
+        elif re.fullmatch(f"ops-{ulid.PATTERN}.*", name) and not name.endswith(_NOT_COPIES):
+            listing.copies.append(name)
+    return listing
+
+
+# A log that outl retired when it made shards, and transfers that are still under way.
+_NOT_COPIES = (".v0.bak", ".partial", ".part", ".!sync", ".tmp", ".idx")
+
+
+def _add(listing: Listing, name: str, path: str, actor: str) -> None:
+    try:
+        status = os.lstat(path)
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        listing.unavailable[name] = f"cannot be read ({cause_of(error)})"
+        return
+    if is_dataless(status):
+        listing.unavailable[name] = NOT_DOWNLOADED
+    elif not stat.S_ISREG(status.st_mode):
+        listing.unavailable[name] = "is not a regular file"
+    elif not os.access(path, os.R_OK):
+        listing.unavailable[name] = "cannot be read (Permission denied)"
+    else:
+        listing.logs.append(Log(name, path, actor, status.st_size, signature(status)))

@@ -1,0 +1,121 @@
+"""The mark: proof that an actor's log has not been rolled back.
+
+Extending a rolled-back log would make it the newest, and sync would put it over the longer one
+that other devices hold. So for each actor we keep the stamp and hash of the last op seen in its
+log. A mark holds no text, and is never collected.
+"""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from outl_fs.device import records
+from outl_fs.device.store import MARKS, DeviceStore
+from outl_fs.errors import OutlError, cause_of
+from outl_fs.oplog.listing import NOT_DOWNLOADED, log_name
+from outl_fs.oplog.ops import Op, stamp_parts
+from outl_fs.oplog.reading import MAX_LINE_BYTES, lines_of
+from outl_fs.sync.placeholders import is_not_downloaded
+from outl_fs.system.files import open_regular, status_of
+
+VERSION = "1"
+
+
+class Mark(NamedTuple):
+    stamp: str
+    op_hash: str
+    offset: int  # Where its line was, which saves searching.
+    size: int  # The log's size then.
+
+
+def _hash(op: Op) -> str:
+    return hashlib.sha256(repr(op.body).encode("ascii", "backslashreplace")).hexdigest()[:32]
+
+
+class Marks:
+    def __init__(self, store: DeviceStore, ops: Path) -> None:
+        self._store = store
+        self._ops = ops
+
+    def _read(self, actor: str) -> Mark | None:
+        """Raises ValueError for a damaged mark."""
+        name = f"{MARKS}/{actor}"
+        content = self._store.read(name)
+        if content is None:
+            return None
+        record, damage = records.inspect(content)
+        values = record.values
+        if not damage and values.get("version", VERSION) != VERSION:
+            path = self._store.path_of(name)
+            raise OutlError("NEWER_FORMAT", f"{path} is from a newer outl-fs", "Upgrade outl-fs.")
+        if damage or not values.keys() >= set(Mark._fields):
+            raise ValueError(name)
+        return Mark(values["stamp"], values["op_hash"], int(values["offset"]), int(values["size"]))
+
+    def objection(self, actor: str) -> str | None:
+        """Why this copy's log of `actor` must not be extended, if there is a reason."""
+        path = self._ops / log_name(actor)
+        try:
+            if is_not_downloaded(path):
+                return f"{path} {NOT_DOWNLOADED}"
+            mark = self._read(actor)
+            if mark is None or _holds(path, mark):
+                return None
+        except FileNotFoundError:
+            return f"{path} is missing"
+        except OSError as error:
+            return f"{path} cannot be checked ({cause_of(error)})"
+        except ValueError:
+            return f"this device's record of {path} is damaged"
+        return f"{path} lacks an op that this device has seen in it"
+
+    def is_behind(self, actor: str) -> bool:
+        status = status_of(self._ops / log_name(actor))
+        try:
+            mark = self._read(actor)
+        except ValueError:
+            return False
+        return status is not None and status.st_size > (mark.size if mark else 0)
+
+    def advance(self, actor: str) -> None:
+        """Move the mark to the log's last op. Hold the writer's lock, and have no objection."""
+        if mark := _last_op(self._ops / log_name(actor)):
+            values = {"version": VERSION} | {key: str(each) for key, each in mark._asdict().items()}
+            self._store.replace(f"{MARKS}/{actor}", records.serialise(values))
+
+
+def _holds(path: Path, mark: Mark) -> bool:
+    from outl_fs.oplog.decode import decode_line
+
+    def is_marked(line: bytes) -> bool:
+        ops = decode_line(line).ops
+        return any(op.stamp == mark.stamp and _hash(op) == mark.op_hash for op in ops)
+
+    milliseconds = str(stamp_parts(mark.stamp)[0]).encode()
+    with open_regular(path) as file:
+        file.seek(mark.offset)
+        if is_marked(file.readline(MAX_LINE_BYTES)):
+            return True
+        # git may have changed the line endings, and so every offset.
+        file.seek(0)
+        return any(milliseconds in line and is_marked(line) for line, _ in lines_of(file))
+
+
+def _last_op(path: Path) -> Mark | None:
+    from outl_fs.oplog.decode import decode_line
+
+    with open_regular(path) as file:
+        size, reach = file.seek(0, os.SEEK_END), 1 << 12
+        while reach <= 4 * MAX_LINE_BYTES:
+            start = file.seek(max(0, size - reach))
+            lines = file.read(size - start).split(b"\n")
+            offset = size + 1
+            for line in reversed(lines[1:] if start else lines):
+                offset -= len(line) + 1
+                if ops := decode_line(line).ops:
+                    return Mark(ops[-1].stamp, _hash(ops[-1]), offset, size)
+            if start == 0:
+                break
+            reach *= 4
+    return None

@@ -1,0 +1,1 @@
+"""What sync tools leave in a folder, and what it means."""

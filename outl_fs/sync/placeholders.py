@@ -1,0 +1,38 @@
+"""Files that exist but are not downloaded. Reading one can hang, or start a download."""
+
+import os
+
+from outl_fs.system.files import status_of
+
+_SF_DATALESS = 0x40000000
+_RECALL_ON_ACCESS_OR_OPEN_OR_OFFLINE = 0x400000 | 0x40000 | 0x1000
+
+# The provider, and what it puts before and after the name of the file that it stands for.
+STAND_INS = (
+    ("icloud", ".", ".icloud"),
+    ("nextcloud", "", ".nextcloud"),
+    ("nextcloud", "", ".owncloud"),
+    ("resilio", "", ".rsls"),
+)
+
+
+def is_dataless(status: os.stat_result) -> bool:
+    return bool(
+        getattr(status, "st_flags", 0) & _SF_DATALESS
+        or getattr(status, "st_file_attributes", 0) & _RECALL_ON_ACCESS_OR_OPEN_OR_OFFLINE
+    )
+
+
+def stands_for(name: str) -> str | None:
+    """The file that this name is a placeholder of."""
+    for _, before, after in STAND_INS:
+        if name.startswith(before) and name.endswith(after):
+            return name[len(before) : -len(after)] or None
+    return None
+
+
+def is_not_downloaded(path: str | os.PathLike[str]) -> bool:
+    if status := status_of(path):
+        return is_dataless(status)
+    folder, name = os.path.split(path)
+    return any(os.path.lexists(f"{folder}/{before}{name}{after}") for _, before, after in STAND_INS)

@@ -1,0 +1,178 @@
+"""The changes that a program can make to a workspace."""
+
+import re
+from collections.abc import Callable
+from datetime import date, datetime, timedelta
+
+from outl_fs.errors import OutlError
+from outl_fs.oplog.ops import ROOT, TRASH
+from outl_fs.outline.model import Node, ancestry, walk
+from outl_fs.outline.pages import JOURNAL, KIND, SLUG, page_id, slug_of, slug_problem
+from outl_fs.system import ulid
+from outl_fs.system.text import trim
+from outl_fs.workspace.editor import LAST, Editor, require_text
+from outl_fs.workspace.limits import MAX_SLUG_BYTES
+from outl_fs.workspace.views import Page, find_node, find_page, page_view
+
+_NOT_COPIED = (SLUG, KIND, "template", "params")
+
+
+def add_page(editor: Editor, slug: str, kind: str) -> str:
+    """Make an empty page of a slug that no page has, and return its id."""
+    problem = slug_problem(slug)
+    if problem is None and len(slug.encode()) > MAX_SLUG_BYTES:
+        problem = f"is longer than {MAX_SLUG_BYTES} bytes, which leaves no room for a file ending"
+    if problem:
+        raise OutlError(
+            "INVALID_ARG", f"the slug `{slug}` {problem}", "Choose another, or slugify it."
+        )
+    for rival in editor.index.pages_like(slug):
+        message = f"`{slug}` and the page `{slug_of(rival)}` would be one file on many systems"
+        raise OutlError("SLUG_CONFLICT", message, "Use that page, or choose another slug.")
+    node_id = page_id(slug)
+    earlier = editor.index.node(node_id)
+    if earlier is None:
+        editor.create(ROOT, node_id=node_id)
+    elif earlier.parent == TRASH:
+        _revive_empty(editor, earlier)
+    elif earlier.parent != ROOT or slug_of(earlier) is not None:
+        # A page that was renamed still has the id of its old slug.
+        node_id = editor.create(ROOT, node_id=ulid.fresh())
+    editor.set_property(node_id, SLUG, slug)
+    editor.set_property(node_id, KIND, kind)
+    return node_id
+
+
+def _revive_empty(editor: Editor, page: Node) -> None:
+    for child in editor.index.children(page.id):
+        editor.trash(child)
+    for key in page.properties.keys() - {SLUG, KIND}:
+        editor.set_property(page.id, key, None)
+    editor.set_text(page, "")
+    editor.move(page, ROOT)
+
+
+class Batch:
+    """Changes that reach the disk together. Get one from `Workspace.batch`."""
+
+    def __init__(self, editor: Editor, now: Callable[[], datetime]) -> None:
+        self._open_editor: Editor | None = editor
+        self._now = now
+
+    @property
+    def _editor(self) -> Editor:
+        if self._open_editor is None:
+            raise OutlError("INVALID_ARG", "this batch has ended", "Start another.")
+        return self._open_editor
+
+    def _end(self) -> None:
+        self._open_editor = None
+
+    def _block(self, block_id: str) -> Node:
+        node = find_node(self._editor.index, block_id)
+        if slug := slug_of(node):
+            message = f"{block_id} is the page `{slug}`, not a block"
+            raise OutlError("INVALID_ARG", message, "Name one of its blocks.")
+        return node
+
+    def _parent(self, parent_id: str) -> Node:
+        parent = find_node(self._editor.index, parent_id)
+        if ancestry(self._editor.index, parent.id)[-1] == TRASH:
+            message = f"block `{parent_id}` has been deleted"
+            raise OutlError("BLOCK_NOT_FOUND", message, "Choose a parent that is on a page.")
+        return parent
+
+    def _view(self, slug: str) -> Page:
+        return page_view(find_page(self._editor.index, slug))
+
+    def create_page(self, slug: str, *, title: str | None = None, icon: str | None = None) -> Page:
+        """Create a page. One that exists is returned as it is; a deleted one starts empty."""
+        if self._editor.index.page(slug) is None:
+            require_text(f"{title}{icon}")
+            node_id = add_page(self._editor, slug, "page")
+            self._editor.set_property(node_id, "title", title if title and title != slug else None)
+            self._editor.set_property(node_id, "icon", icon or None)
+        return self._view(slug)
+
+    def delete_page(self, slug: str) -> Page:
+        """Move a page to the trash. The logs keep its text."""
+        page = find_page(self._editor.index, slug)
+        self._editor.trash(page)
+        return page_view(page)
+
+    def journal(self, day: date | None = None) -> Page:
+        """That day's journal, by default today's. A new one is made from the template."""
+        day = day or self._now().date()
+        slug = date.isoformat(day)
+        if self._editor.index.page(slug) is None:
+            self._copy_template(add_page(self._editor, slug, JOURNAL), slug)
+        return self._view(slug)
+
+    def _copy_template(self, journal_id: str, slug: str) -> None:
+        template = journal_template(self._editor)
+        if template is None:
+            return
+        now = self._now()
+        variables = {"date": slug, "page": slug, "time": f"{now:%H:%M}"} | {
+            name: (now.date() + timedelta(days)).isoformat()
+            for days, name in enumerate(("yesterday", "today", "tomorrow"), -1)
+        }
+
+        def filled(text: str) -> str:
+            return re.sub(r"\{\{(\w+)\}\}", lambda match: variables.get(match[1], match[0]), text)
+
+        copies = {template.id: journal_id}
+        for _, node in walk(self._editor.index, template.id):
+            copy = copies[node.id] = self._editor.create(
+                copies[node.parent], trim(filled(node.text))
+            )
+            for key, value in sorted(node.properties.items()):
+                if key not in _NOT_COPIED and "List" not in value:
+                    self._editor.set_property(
+                        copy, key, filled(value["Text"]) if "Text" in value else value
+                    )
+
+    def append(self, parent_id: str, text: str) -> str:
+        """Add a block, trimmed, as the last child of a page or a block. Returns its id."""
+        return self._editor.create(self._parent(parent_id).id, trim(text))
+
+    def update(self, block_id: str, text: str, *, force: bool = False) -> None:
+        """Replace a block's text. `force` does so even while part of it has yet to arrive."""
+        block = self._block(block_id)
+        if block.incomplete and not force:
+            raise OutlError(
+                "BLOCK_INCOMPLETE",
+                f"part of the text of block {block.id} has not arrived, and would be added to yours",
+                "Wait for sync, or pass --force.",
+            )
+        self._editor.set_text(block, text)
+
+    def move(self, block_id: str, *, parent: str | None = None, after: str | None = None) -> str:
+        """Put a block under `parent`, by default its own, after `after` or else last."""
+        block = self._block(block_id)
+        target = self._parent(block.parent if parent is None else parent)
+        sibling = None if after is None else find_node(self._editor.index, after)
+        if sibling and (sibling.parent != target.id or sibling.id == block.id):
+            message = f"block {sibling.id} is not another child of {target.id}"
+            raise OutlError("INVALID_ARG", message, "Name its parent too.")
+        self._editor.move(block, target.id, sibling.id if sibling else LAST)
+        return target.id
+
+    def delete(self, block_id: str) -> None:
+        """Move a block, with its children, to the trash."""
+        block = self._block(block_id)
+        if block.parent != TRASH:
+            self._editor.trash(block)
+
+    def set_property(self, node_id: str, key: str, value: str | None) -> None:
+        """Set a property of a page or a block. None removes it."""
+        node = find_node(self._editor.index, node_id)
+        if key in (SLUG, KIND) or not re.fullmatch(r"(?!.*::)\S+", key):
+            hint = "Use one word without `::`, other than page-slug and page-kind."
+            raise OutlError("INVALID_ARG", f"`{key}` cannot be a property's key", hint)
+        self._editor.set_property(node.id, key, value)
+
+
+def journal_template(editor: Editor) -> Node | None:
+    pages = editor.index.pages_with("template")
+    return next((page for page in pages if page.text_property("template") == JOURNAL), None)

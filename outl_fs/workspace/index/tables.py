@@ -1,0 +1,133 @@
+"""The index's tables, and reading the outline from them."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from outl_fs.oplog.ops import ROOT, Op, make_stamp
+from outl_fs.oplog.reading import Flaw, Progress
+from outl_fs.outline.history import History
+from outl_fs.outline.model import Node
+from outl_fs.outline.pages import folded, preferred, slug_of
+
+VERSION = 1
+
+TABLES = """
+CREATE TABLE logs (name TEXT PRIMARY KEY, signature, size, crc, lines, ops);
+CREATE TABLE flaws (log, line, offset, length, kind, is_last);
+CREATE TABLE ops (stamp, kind, node, target, value);
+-- Creates and Moves that had no effect, which is needed to step back in time for a late op.
+CREATE TABLE ignored (stamp PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE nodes (id, parent, position, text, properties, collapsed, edited, incomplete, slug);
+"""
+# Made once the tables are full, which is quicker than keeping them up meanwhile.
+OP_INDEXES = (
+    "CREATE INDEX ops_by_stamp ON ops (stamp)",
+    "CREATE INDEX ops_by_node ON ops (node)",
+)
+NODE_INDEXES = (
+    "CREATE UNIQUE INDEX nodes_by_id ON nodes (id)",
+    "CREATE INDEX nodes_by_parent ON nodes (parent, position)",
+    "CREATE INDEX nodes_by_slug ON nodes (slug) WHERE slug IS NOT NULL",
+)
+
+_NODE = "id, parent, position, text, properties, collapsed, edited, incomplete"
+
+
+def _to_node(row: tuple[Any, ...]) -> Node:
+    node_id, parent, position, text, properties, collapsed, edited, incomplete = row
+    values = json.loads(properties) if properties else {}
+    return Node(
+        node_id, parent, position, text, values, collapsed == 1, edited == 1, incomplete == 1
+    )
+
+
+class Index:
+    """An `Outline`, plus what else is known about the logs."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self.database = database
+
+    def _nodes(self, condition: str, *values: object) -> list[Node]:
+        rows = self.database.execute(f"SELECT {_NODE} FROM nodes WHERE {condition}", values)
+        return list(map(_to_node, rows))
+
+    def node(self, node_id: str) -> Node | None:
+        return next(iter(self._nodes("id = ?", node_id)), None)
+
+    def parent_of(self, node_id: str) -> str | None:
+        row = self.database.execute("SELECT parent FROM nodes WHERE id = ?", (node_id,)).fetchone()
+        return row[0] if row else None
+
+    def children(self, node_id: str) -> list[Node]:
+        return self._nodes("parent = ? ORDER BY position, id", node_id)
+
+    def last_position(self, parent: str) -> str | None:
+        query = "SELECT max(position) FROM nodes WHERE parent = ?"
+        position: str | None = self.database.execute(query, (parent,)).fetchone()[0]
+        return position
+
+    def descendants(self, node_id: str) -> Iterable[Node]:
+        query = f"""
+            WITH RECURSIVE below AS (
+                SELECT {_NODE} FROM nodes WHERE parent = ?
+                UNION ALL
+                SELECT {", ".join("nodes." + column for column in _NODE.split(", "))}
+                FROM below JOIN nodes ON nodes.parent = below.id
+            ) SELECT * FROM below"""
+        return map(_to_node, self.database.execute(query, (node_id,)))
+
+    def pages_like(self, slug: str) -> list[Node]:
+        """The pages whose slug equals this one but for case and Unicode form."""
+        key = folded(slug).encode(errors="replace").decode()
+        return [node for node in self._nodes("slug = ?", key) if node.parent == ROOT]
+
+    def page(self, slug: str) -> Node | None:
+        return preferred(slug, (page for page in self.pages_like(slug) if slug_of(page) == slug))
+
+    def pages(self) -> list[Node]:
+        """One page for each slug, by slug."""
+        by_slug: dict[str, list[Node]] = {}
+        for node in self.children(ROOT):
+            if (slug := slug_of(node)) is not None:
+                by_slug.setdefault(slug, []).append(node)
+        return [page for slug in sorted(by_slug) if (page := preferred(slug, by_slug[slug]))]
+
+    def pages_with(self, key: str) -> list[Node]:
+        condition = "parent = ? AND instr(properties, ?) ORDER BY position, id"
+        candidates = self._nodes(condition, ROOT, json.dumps(key))
+        return [node for node in candidates if key in node.properties and slug_of(node)]
+
+    def ops(self, condition: str = "1", *values: object) -> Iterator[Op]:
+        """Ops in order, without duplicates and without their `old` fields."""
+        query = f"SELECT *, NULL FROM ops WHERE {condition} ORDER BY stamp"
+        return map(Op._make, self.database.execute(query, values))
+
+    def ops_of(self, node_id: str) -> list[Op]:
+        return list(self.ops("node = ?", node_id))
+
+    def history(self, node_id: str) -> History:
+        return History(self.ops_of(node_id))
+
+    def last_stamp(self, actor: str, now: int) -> str:
+        """The actor's highest stamp, or any of its stamps that is before `now`."""
+        floor = make_stamp(now - 1, 0, actor)
+        ahead = [op.stamp for op in self.ops("stamp > ? AND stamp GLOB ?", floor, f"*{actor}")]
+        return max([floor, *ahead])
+
+    def progress(self) -> dict[str, Progress]:
+        return {
+            name: Progress(*rest) for name, *rest in self.database.execute("SELECT * FROM logs")
+        }
+
+    def flaws(self) -> list[Flaw]:
+        rows = self.database.execute("SELECT * FROM flaws ORDER BY log, offset")
+        return list(map(Flaw._make, rows))
+
+    def op_count(self) -> int:
+        """Every op in every log, duplicates included."""
+        return sum(each.ops for each in self.progress().values())
+
+    def node_count(self) -> int:
+        return int(self.database.execute("SELECT count(*) FROM nodes").fetchone()[0])

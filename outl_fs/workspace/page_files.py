@@ -1,0 +1,160 @@
+"""A page's `.md` and sidecar: reading them as they are, and replacing them when that is safe."""
+
+import os
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from outl_fs.errors import Skipped, cause_of
+from outl_fs.outline.account import is_older_rendering, unlogged_entries
+from outl_fs.outline.model import Node, Rows, walk
+from outl_fs.outline.pages import file_stem, slug_of, slug_problem
+from outl_fs.outline.render import render
+from outl_fs.outline.sidecar import (
+    NewerSidecarError,
+    Sidecar,
+    SidecarError,
+    file_hash,
+    read_sidecar,
+    write_sidecar,
+)
+from outl_fs.sync.placeholders import is_not_downloaded
+from outl_fs.system import durable
+from outl_fs.system.attributes import attributes_for
+from outl_fs.system.files import read_file
+from outl_fs.workspace.index.tables import Index
+from outl_fs.workspace.layout import Layout
+from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
+from outl_fs.workspace.seen import Seen
+
+
+class Rendering(NamedTuple):
+    """A page as the logs have it."""
+
+    page: Node
+    rows: Rows
+    markdown: bytes
+
+    @property
+    def stem(self) -> str:
+        return file_stem(self.page)
+
+    def sidecar(self) -> bytes:
+        now = datetime.now().astimezone().isoformat()
+        return write_sidecar(self.page.id, self.markdown, self.rows, now)
+
+
+def rendering_of(index: Index, page: Node) -> Rendering:
+    rows = walk(index, page.id)
+    return Rendering(page, rows, render(page, rows).encode())
+
+
+class OnDisk(NamedTuple):
+    """A page's files. None is a file that does not exist, unless there is an `obstacle`."""
+
+    stem: str
+    markdown: bytes | None = None
+    sidecar_bytes: bytes | None = None
+    sidecar: Sidecar | None = None
+    sidecar_problem: str | None = None
+    obstacle: str | None = None  # Why the files can be neither judged nor replaced.
+
+    @property
+    def is_in_step(self) -> bool:
+        if self.markdown is None or self.sidecar is None:
+            return False
+        return file_hash(self.markdown) == self.sidecar.markdown_hash
+
+
+def why_unwritable(index: Index, rendering: Rendering, disk: OnDisk) -> str | None:
+    """Why the page may not have these files at all, whatever they hold."""
+    page, slug = rendering.page, slug_of(rendering.page) or ""
+    if disk.obstacle:
+        return disk.obstacle
+    if page.incomplete or any(node.incomplete for _, node in rendering.rows):
+        return "a block's text is incomplete: an update that it builds on has not arrived"
+    rivals = {each.id: each for each in index.pages_like(slug) if slug_of(each) != slug}
+    is_ours = disk.sidecar is not None and disk.sidecar.page_id not in rivals
+    if rivals and not is_ours and (disk.markdown is not None or min(rivals) < page.id):
+        other = slug_of(next(iter(rivals.values())))
+        return f"its name differs from that of page `{other}` only by case or Unicode form"
+    return None
+
+
+def why_precious(index: Index, disk: OnDisk, *renderings: Rendering) -> str | None:
+    """What the files hold that the logs may lack. `renderings` are known to hold nothing."""
+    if disk.sidecar and unlogged_entries(disk.sidecar, renderings[0].rows, index.history):
+        return "its sidecar holds text that is in no log here, and may still be on its way"
+    if disk.markdown is None or any(disk.markdown == each.markdown for each in renderings):
+        return None
+    if disk.sidecar and is_older_rendering(disk.markdown, disk.sidecar, index.history):
+        return None
+    return "it has changes that are in no log here"
+
+
+class PageFiles:
+    def __init__(self, layout: Layout, seen: Seen) -> None:
+        self._layout = layout
+        self.seen = seen
+
+    def paths(self, stem: str) -> tuple[Path, Path]:
+        return self._layout.root / f"{stem}.md", self._layout.root / f"{stem}.outl"
+
+    def _legacy_sidecar(self, stem: str) -> Path:
+        folder, _, slug = stem.partition("/")
+        return self._layout.root / folder / f".{slug}.outl"
+
+    def read(self, stem: str) -> OnDisk:
+        """`stem` is `pages/<slug>` or `journals/<slug>`. The slug may have come by sync."""
+        folder, _, slug = stem.partition("/")
+        if problem := slug_problem(slug):
+            return OnDisk(stem, obstacle=f"its slug {problem}")
+        if self._layout.leads_out(folder):
+            return OnDisk(stem, obstacle=f"{folder}/ is a link that leads out of the workspace")
+        paths = self.paths(stem)
+        try:
+            if any(map(is_not_downloaded, paths)):
+                return OnDisk(stem, obstacle="it is not downloaded")
+            markdown, content = (read_file(path, MAX_PAGE_FILE_BYTES) for path in paths)
+            if content is None and len(slug.encode()) < 250:
+                content = read_file(self._legacy_sidecar(stem), MAX_PAGE_FILE_BYTES)
+        except OSError as error:
+            is_link = any(map(os.path.islink, paths))
+            cause = "a symbolic link is not followed" if is_link else cause_of(error)
+            return OnDisk(stem, obstacle=f"it cannot be read ({cause})")
+        try:
+            return OnDisk(
+                stem, markdown, content, None if content is None else read_sidecar(content)
+            )
+        except SidecarError as error:
+            problem = f"its sidecar {error}"
+            is_newer = isinstance(error, NewerSidecarError)
+            return OnDisk(stem, markdown, content, None, problem, problem if is_newer else None)
+
+    def write(self, disk: OnDisk, rendering: Rendering, sidecar: bytes | None = None) -> None:
+        """Replace the files that were read as `disk`. Raises Skipped if the page has changed."""
+        self._layout.folder(disk.stem.partition("/")[0])
+        markdown_path, sidecar_path = self.paths(disk.stem)
+        look_again = partial(_require_unchanged, markdown_path, disk.markdown)
+        if disk.markdown == rendering.markdown:
+            look_again()
+        else:
+            attributes = attributes_for(markdown_path)
+            durable.replace_file(markdown_path, rendering.markdown, attributes, look_again)
+        content = sidecar or rendering.sidecar()
+        durable.replace_file(sidecar_path, content, attributes_for(sidecar_path))
+        self.seen.note_pages({disk.stem: file_hash(rendering.markdown)})
+
+    def remove(self, disk: OnDisk) -> None:
+        markdown_path, sidecar_path = self.paths(disk.stem)
+        _require_unchanged(markdown_path, disk.markdown)
+        if disk.markdown is not None or disk.sidecar_bytes is not None:
+            markdown_path.unlink(missing_ok=True)
+            sidecar_path.unlink(missing_ok=True)
+            durable.sync_directory(markdown_path.parent)
+
+
+def _require_unchanged(path: Path, content: bytes | None) -> None:
+    if read_file(path, MAX_PAGE_FILE_BYTES) != content:
+        raise Skipped(f"{path} changed just now, and was left as it is")

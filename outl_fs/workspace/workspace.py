@@ -1,0 +1,207 @@
+"""An open workspace: the public way to read and write notes."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from outl_fs.device.store import DeviceStore
+from outl_fs.errors import OutlError, explain
+from outl_fs.outline.model import Node, Rows, walk
+from outl_fs.outline.pages import is_journal
+from outl_fs.outline.render import render
+from outl_fs.workspace import settings, views
+from outl_fs.workspace.index.feeding import OnProgress
+from outl_fs.workspace.index.tables import Index
+from outl_fs.workspace.layout import Layout
+from outl_fs.workspace.opening import Identity, identify, initialise
+from outl_fs.workspace.replica import Replica
+from outl_fs.workspace.views import Block, Counts, Page
+
+if TYPE_CHECKING:
+    from outl_fs.workspace.batch import Batch
+    from outl_fs.workspace.editor import Editor
+
+
+def open_workspace(
+    path: str | os.PathLike[str], *, progress: OnProgress | None = None
+) -> "Workspace":
+    """Open a workspace, binding this device's actor there if need be.
+
+    `progress` is called with bytes done and bytes in all, while much of the logs is being read.
+    """
+    layout, store = Layout(Path(path)), DeviceStore()
+    return Workspace(Replica(layout, store, progress), identify(layout, store))
+
+
+def init_workspace(
+    path: str | os.PathLike[str], *, progress: OnProgress | None = None
+) -> "Workspace":
+    """Create a workspace with a journal template and today's journal, keeping what exists."""
+    from outl_fs.workspace.seed import seed
+
+    layout, store = Layout(Path(path)), DeviceStore()
+    workspace = Workspace(Replica(layout, store, progress), initialise(layout, store))
+    try:
+        with workspace._editing() as editor:
+            seed(editor, workspace._replica)
+    except BaseException:
+        workspace.close()
+        raise
+    return workspace
+
+
+class Workspace:
+    """Every call sees the logs as they are at that moment. Use it from one thread at a time."""
+
+    def __init__(self, replica: Replica, identity: Identity) -> None:
+        self._replica = replica
+        self._writer = identity.writer
+        self._is_editing = False
+        self._presence = replica.layout.announce_presence()
+        self.root: Path = replica.layout.root
+        self.workspace_id: str | None = identity.workspace_id
+        self.notices: list[str] = identity.notices  # What a person should be told. It grows.
+        self._writer.catch_up_mark()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._replica.close()
+        if self._presence is not None:
+            os.close(self._presence)
+            self._presence = None
+
+    @property
+    def actor(self) -> str | None:
+        """The actor that this device writes under, or None if this copy can only be read."""
+        return self._writer.actor
+
+    def would_use_standby(self) -> bool:
+        """Whether another program holds the actor, so that a write would use our second one."""
+        return self._writer.is_displaced()
+
+    def today(self) -> date:
+        """Today in outl's `[calendar] timezone`, else in local time."""
+        return settings.now().date()
+
+    def _say(self, notice: str) -> None:
+        if notice not in self.notices:
+            self.notices.append(notice)
+
+    @contextmanager
+    def _reading(self) -> Iterator[Index]:
+        with self._replica.reading() as index:
+            for name, reason in self._replica.listing.unavailable.items():
+                self._say(f"ops/{name} {reason}, so some notes may be missing.")
+            yield index
+
+    def _walk(self, index: Index, top: Node) -> Rows:
+        rows = walk(index, top.id)
+        for node in (top, *(node for _, node in rows)):
+            if node.incomplete:
+                self._say(f"block {node.id} is incomplete: part of its text has not arrived.")
+        return rows
+
+    def counts(self) -> Counts:
+        with self._reading() as index:
+            pages = index.pages()
+            journals = sum(map(is_journal, pages))
+            return Counts(len(pages) - journals, journals, index.op_count(), index.node_count())
+
+    def pages(self, *, kind: str | None = None, tag: str | None = None) -> list[Page]:
+        """Pages and journals by slug: all, those of one `kind`, or those that mention `#tag`."""
+        with self._reading() as index:
+            nodes = index.pages()
+            if tag is not None:
+                nodes = [
+                    each for each in nodes if views.mentions_tag(each, walk(index, each.id), tag)
+                ]
+        return [page for page in map(views.page_view, nodes) if kind in (None, page.kind)]
+
+    def page(self, slug: str) -> Page:
+        with self._reading() as index:
+            return views.page_view(views.find_page(index, slug))
+
+    def outline(self, slug: str) -> list[Block]:
+        """A page's top-level blocks."""
+        with self._reading() as index:
+            return views.block_views(self._walk(index, views.find_page(index, slug)))
+
+    def render(self, slug: str) -> str:
+        """A page as Markdown, from the logs."""
+        with self._reading() as index:
+            page = views.find_page(index, slug)
+            return render(page, self._walk(index, page))
+
+    def block(self, block_id: str) -> Block:
+        """A block by id, even one in the trash."""
+        with self._reading() as index:
+            node = views.find_node(index, block_id)
+            return views.block_view(node, views.block_views(self._walk(index, node)))
+
+    @contextmanager
+    def batch(self) -> Iterator["Batch"]:
+        """Make changes. They are appended and synced once, at the end, or not at all on an error.
+
+        Other outl-fs processes wait meanwhile, so gather slow input first.
+        """
+        from outl_fs.workspace.batch import Batch
+
+        with self._editing() as editor:
+            batch = Batch(editor, settings.now)
+            try:
+                yield batch
+            finally:
+                batch._end()
+
+    @contextmanager
+    def _editing(self) -> Iterator["Editor"]:
+        """The one write path: append the editor's ops, then update the files of `touched` pages."""
+        with self._writing() as actor:
+            with self._drafting(actor) as editor:
+                yield editor
+            self._commit(actor, editor)
+
+    @contextmanager
+    def _writing(self) -> Iterator[str]:
+        if self._is_editing:
+            raise OutlError("INVALID_ARG", "a batch is already open", "Use that one.")
+        self._is_editing = True
+        try:
+            with self._writer.turn() as actor, self._reading():
+                yield actor
+        finally:
+            self._is_editing = False
+
+    @contextmanager
+    def _drafting(self, actor: str) -> Iterator["Editor"]:
+        """An editor whose changes leave the index again. Only the log puts them there for good."""
+        from outl_fs.workspace.editor import Editor
+
+        with self._reading() as index:
+            index.database.execute("BEGIN")
+            try:
+                yield Editor(index, actor)
+            finally:
+                index.database.rollback()
+
+    def _commit(self, actor: str, editor: "Editor") -> None:
+        from outl_fs.workspace.projection import project
+
+        if not editor.ops:
+            return
+        appended = self._writer.append(actor, editor.ops)
+        # The ops are on disk. Failing now would make the caller write them twice.
+        try:
+            index = self._replica.refresh(appended)
+            for notice in project(index, self._replica.files, editor.touched):
+                self._say(notice)
+        except (OSError, OutlError) as error:
+            self._say(f"the change is saved in the log, but no page was updated: {explain(error)}")

@@ -1,0 +1,131 @@
+"""The right to append: which actor a write goes under, and the locks that make it ours alone."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+
+from outl_fs.device import records
+from outl_fs.device.resolve import Claim, Resolver
+from outl_fs.device.store import MARKS, STANDBY, DeviceStore
+from outl_fs.errors import OutlError, explain
+from outl_fs.oplog.listing import log_name
+from outl_fs.oplog.marks import Marks
+from outl_fs.oplog.ops import Op
+from outl_fs.system import durable, locks, ulid
+from outl_fs.system.attributes import attributes_for
+from outl_fs.system.files import naming, status_of
+from outl_fs.workspace.index.feeding import Appended
+from outl_fs.workspace.layout import Layout
+
+_PATIENCE_SECONDS = 600
+
+
+class Writer:
+    def __init__(
+        self, layout: Layout, store: DeviceStore, workspace_id: str, notices: list[str]
+    ) -> None:
+        self._layout, self._store, self._workspace_id = layout, store, workspace_id
+        self._notices = notices
+        self._marks = Marks(store, layout.ops)
+        self.actor: str | None = None  # The binding's actor.
+        self.refusal: OutlError | None = None
+
+    def _resolver(self) -> Resolver:
+        return Resolver(self._store, self._workspace_id, self._layout.root, self._marks.objection)
+
+    def resolve(self, claim: Claim) -> None:
+        self.actor, notices, self.refusal = self._resolver().resolve(claim)
+        self._notices += notices
+
+    @contextmanager
+    def turn(self) -> Iterator[str]:
+        """Wait for our other processes, and yield the actor to write under."""
+        while True:
+            if self.actor is None:
+                raise self.refusal or OutlError("INTERNAL", "no actor was resolved")
+            actor = self.actor
+            # This lock is in the store, where sync cannot replace it as it can outl's.
+            with locks.exclusive(
+                self._store.writer_lock(actor), _PATIENCE_SECONDS, needs_writing=False
+            ):
+                self.resolve(Claim())
+                if self.actor != actor:
+                    continue
+                if objection := self._marks.objection(actor):
+                    self._fork(actor, objection)
+                    continue
+                with ExitStack() as held:
+                    yield actor if self._lock_actor(actor, held) else self._standby(actor, held)
+                return
+
+    def _fork(self, actor: str, objection: str) -> None:
+        self.actor = self._resolver().fork(actor)
+        self._notices.append(
+            f"{objection}, so it is not extended: this copy now writes under a new actor, "
+            f"{self.actor}. Run `outl doctor` to see whether notes are missing."
+        )
+
+    def _lock_actor(self, actor: str, held: ExitStack) -> bool:
+        path = self._layout.folder("ops") / f".lock-{actor}"
+        descriptor = locks.open_lock_file(path, attributes_for(path))
+        held.callback(os.close, descriptor)
+        try:
+            with naming(path):
+                return locks.try_lock(descriptor)
+        except OSError as error:
+            # Where locks do not work, outl (Rust) cannot open the workspace either.
+            if error.errno in locks.NO_LOCKS_HERE:
+                return True
+            raise
+
+    def _standby(self, actor: str, held: ExitStack) -> str:
+        """One second actor for whenever another program has the first, not one a command."""
+        name = f"{STANDBY}/{actor}"
+        standby = ulid.parse(records.inspect(self._store.read(name) or b"")[0].values.get("actor"))
+        if standby and (objection := self._marks.objection(standby)):
+            self._notices.append(f"{objection}, so it is not extended: a new log is used.")
+            standby = None
+        if standby is None or not self._lock_actor(standby, held):
+            standby = ulid.fresh()
+            self._store.replace(name, records.serialise({"version": "1", "actor": standby}))
+            self._lock_actor(standby, held)
+        return standby
+
+    def is_displaced(self) -> bool:
+        """Whether another program holds the actor's lock."""
+        if self.actor is None or status_of(self._layout.ops / f".lock-{self.actor}") is None:
+            return False
+        lock = self._store.writer_lock(self.actor)
+        with suppress(OSError, OutlError), locks.exclusive(lock, 0), ExitStack() as held:
+            return not self._lock_actor(self.actor, held)
+        return False
+
+    def append(self, actor: str, ops: Sequence[Op]) -> Appended:
+        """During a turn. When this returns, the ops are on disk."""
+        from outl_fs.oplog.appending import append_ops
+
+        def last_look() -> None:
+            if objection := self._marks.objection(actor):
+                hint = "Nothing was written. Run the command again, and it will use a new log."
+                raise OutlError("LOG_CHANGED", objection, hint)
+
+        if self._store.read(f"{MARKS}/{actor}") is None:
+            # Whoever bound this actor may have been killed before the binding was on disk.
+            with suppress(OSError):
+                durable.sync_directory(self._store.directory / "actors")
+        signatures = append_ops(self._layout.ops / log_name(actor), ops, last_look)
+        try:
+            self._marks.advance(actor)
+        except OSError as error:
+            self._notices.append(
+                f"the notes are saved, but the log's mark is not: {explain(error)}"
+            )
+        return {log_name(actor): signatures}
+
+    def catch_up_mark(self) -> None:
+        """Note what outl (Rust) has written under our actor, unless a writer is about to."""
+        with suppress(OSError, OutlError):
+            if self.actor and self._marks.is_behind(self.actor):
+                with locks.exclusive(self._store.writer_lock(self.actor), 0):
+                    if self._marks.objection(self.actor) is None:
+                        self._marks.advance(self.actor)
