@@ -4,10 +4,11 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import notes
 import store
 from measure import Bench
 
-GROUPS = {"start-up": store.start_up, "repair": store.repair}
+GROUPS = {"start-up": store.start_up, "repair": store.repair, "notes": notes.read_and_append}
 
 
 def main():

@@ -3,10 +3,8 @@
 import click
 
 from outl_fs.cli.app import App, Command, Group, NotOurCommand, shared_options
-from outl_fs.cli.output import answer, field_lines, notify
-from outl_fs.device.store import DeviceStore
-from outl_fs.workspace.layout import Layout
-from outl_fs.workspace.opening import identify, initialise
+from outl_fs.cli.opened import opened, respond
+from outl_fs.cli.output import field_lines
 
 
 @click.command(cls=Command)
@@ -26,18 +24,19 @@ def init(app: App, path: str | None, scope: str) -> None:
     root = app.find_folder(path) if path is not None or app.workspace is not None else None
     if root is None:
         raise click.UsageError("Name the folder: outl init PATH", context)
-    identity = initialise(Layout(root), DeviceStore())
-    notify(identity.notices)
-    places = {
-        "ops": root / "ops" / f"ops-{identity.actor}.jsonl",
-        "config": root / ".outl" / "config.toml",
-        "scope": scope,
-    }
-    answer(
-        app,
-        {"root": root, "actor": identity.actor, "workspace_id": identity.workspace_id, **places},
-        [f"Initialized outl workspace at {root}", *(f"  {line}" for line in field_lines(places))],
-    )
+    with opened(root, initialise=True) as made:
+        identity = {"root": root, "actor": made.actor, "workspace_id": made.workspace_id}
+        places = {
+            "ops": root / "ops" / f"ops-{made.actor}.jsonl",
+            "config": root / ".outl" / "config.toml",
+            "journal": root / "journals" / f"{made.today()}.md",
+            "scope": scope,
+        }
+    lines = [
+        f"Initialized outl workspace at {root}",
+        *(f"  {line}" for line in field_lines(places)),
+    ]
+    respond(app, made, {**identity, **places}, lines)
 
 
 @click.group(cls=Group, params=shared_options())
@@ -48,17 +47,18 @@ def workspace() -> None:
 @workspace.command()
 @click.pass_obj
 def info(app: App) -> None:
-    """Show the workspace, and the actor that this device writes under there."""
+    """Show the workspace, its size, and the actor that this device writes under there."""
     root = app.require_folder()
-    identity = identify(Layout(root), DeviceStore())
-    notify([*identity.notices, *([str(identity.refusal)] if identity.refusal else [])])
-    data = {
-        "root": root,
-        "workspace_id": identity.workspace_id,
-        "actor": identity.actor,
-        "ephemeral_actor": False,
-        "ops_dir": root / "ops",
-        "pages_dir": root / "pages",
-        "journals_dir": root / "journals",
-    }
-    answer(app, data, field_lines(data | {"ephemeral_actor": None}))
+    with opened(root) as found:
+        data = {
+            "root": root,
+            "workspace_id": found.workspace_id,
+            "actor": found.actor,
+            "ephemeral_actor": found.would_use_standby(),
+            "ops_dir": root / "ops",
+            "pages_dir": root / "pages",
+            "journals_dir": root / "journals",
+            **found.counts()._asdict(),
+        }
+    standby = "yes, another program holds the actor's lock" if data["ephemeral_actor"] else None
+    respond(app, found, data, field_lines(data | {"ephemeral_actor": standby}))

@@ -1,0 +1,45 @@
+"""Opening a large workspace, then reading and appending with a warm index."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from measure import OUTL
+
+USUAL_PAGES = 2560
+MAKE_WORKSPACE = Path(__file__).with_name("make_workspace.py")
+PARSE_EVERY_LINE = """
+import glob, json, sys
+for name in glob.glob("*.jsonl", root_dir=sys.argv[1]):
+    with open(f"{sys.argv[1]}/{name}", "rb") as log:
+        for line in log:
+            json.loads(line)
+"""
+
+
+def make_workspace(bench):
+    root = bench.directory / "notes"
+    bench.time([sys.executable, MAKE_WORKSPACE, root, "--pages", USUAL_PAGES * bench.scale])
+    return root
+
+
+def parse_logs(root):
+    """The command for baseline J."""
+    return [sys.executable, "-c", PARSE_EVERY_LINE, root / "ops"]
+
+
+def read_and_append(bench):
+    root = make_workspace(bench)
+    size, outl = f"{USUAL_PAGES * bench.scale:,} pages", [OUTL, "-w", root]
+    get = [*outl, "page", "get", "page-01000", "--json"]
+    append = [*outl, "daily", "append", "--text", "water the ferns"]
+
+    def drop_cache():
+        for cache in (".cache", "Library/Caches"):
+            shutil.rmtree(bench.home / cache, ignore_errors=True)
+
+    first = f"First `page get`, building the index, {size}"
+    bench.compare(first, get, "", baseline=parse_logs(root), before=drop_cache, runs=3)
+    bench.time(append)
+    for name, command in (("page get", get), ("daily append", append)):
+        bench.compare(f"`{name}`, {size}", command, "≤ 4 C, ≤ 80 MiB", runs=21)

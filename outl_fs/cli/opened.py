@@ -1,0 +1,30 @@
+"""Opening the workspace for one command, and passing on what it has to say."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from outl_fs.cli.app import App
+from outl_fs.cli.output import answer, notify
+from outl_fs.cli.progress import progress_bar
+from outl_fs.workspace.workspace import Workspace, init_workspace, open_workspace
+
+
+@contextmanager
+def opened(root: Path, *, initialise: bool = False) -> Iterator[Workspace]:
+    """The notices go to stderr at the end, even if the command fails."""
+    opener = init_workspace if initialise else open_workspace
+    workspace = None
+    try:
+        with progress_bar("Reading the logs") as show, opener(root, progress=show) as workspace:
+            yield workspace
+    finally:
+        if workspace is not None:
+            notify(workspace.notices)
+
+
+def respond(
+    app: App, workspace: Workspace, data: Mapping[str, object], lines: Iterable[str]
+) -> None:
+    """Call it once the workspace is closed, so that a slow reader of our output holds no lock."""
+    answer(app, {**data, "notices": workspace.notices} if workspace.notices else data, lines)

@@ -1,0 +1,114 @@
+"""`outl page`."""
+
+import sys
+
+import click
+
+from outl_fs.cli.app import App, Group, shared_options
+from outl_fs.cli.intake import Draft, argument_text, read_content, require_confirmation
+from outl_fs.cli.opened import opened, respond
+from outl_fs.cli.output import print_table, say
+from outl_fs.cli.shapes import outline_data, page_data, page_lines, text_lines
+from outl_fs.errors import OutlError
+from outl_fs.outline.pages import slugify
+from outl_fs.workspace.batch import Batch
+
+
+@click.group(cls=Group, params=shared_options())
+def page() -> None:
+    """List, read, create and delete pages."""
+
+
+@page.command("list")
+@click.option("--filter", "wanted", metavar="kind:K|tag:T", help="Only pages of this kind or tag.")
+@click.pass_obj
+def list_pages(app: App, wanted: str | None) -> None:
+    """List the pages and journals, by slug."""
+    criteria = {} if wanted is None else _criteria(wanted)
+    with opened(app.require_folder()) as workspace:
+        pages = workspace.pages(kind=criteria.get("kind"), tag=criteria.get("tag"))
+    if app.as_json:
+        respond(app, workspace, {"pages": [page_data(each) for each in pages]}, [])
+    elif pages:
+        rows = [[each.slug, each.kind, each.title] for each in pages]
+        print_table(["Slug", "Kind", "Title"], rows)
+    else:
+        say("No pages match." if criteria else "No pages.", err=True)
+
+
+def _criteria(wanted: str) -> dict[str, str]:
+    key, colon, value = wanted.partition(":")
+    if not colon or key not in ("kind", "tag"):
+        hint = "Use kind:page, kind:journal or tag:NAME."
+        raise OutlError("INVALID_ARG", f"`{wanted}` is not a filter", hint)
+    return {key: argument_text(value, "--filter")}
+
+
+@page.command()
+@click.argument("slug")
+@click.pass_obj
+def get(app: App, slug: str) -> None:
+    """Show a page's blocks, with their ids."""
+    with opened(app.require_folder()) as workspace:
+        found, blocks = workspace.page(slug), workspace.outline(slug)
+    outline = outline_data(found, blocks) if app.as_json else None
+    data = {"meta": page_data(found), "icon": found.icon, "outline": outline}
+    respond(app, workspace, data, page_lines(found, blocks))
+
+
+@page.command()
+@click.argument("slug")
+@click.option("--title", help="Default: the slug.")
+@click.option("--icon", help="An emoji to show beside the title.")
+@click.option(
+    "--content",
+    metavar="JSON",
+    help='Blocks to append: {"text": ..., "children": [...]} or a list of those; - reads stdin.',
+)
+@click.option("--slugify", "is_name", is_flag=True, help="Turn `My Café` into `my-cafe` first.")
+@click.pass_obj
+def create(
+    app: App, slug: str, title: str | None, icon: str | None, content: str | None, is_name: bool
+) -> None:
+    """Create a page. One that exists keeps its title, icon and blocks."""
+    slug = slugify(slug) if is_name else slug
+    title, icon = title and argument_text(title, "--title"), icon and argument_text(icon, "--icon")
+    drafts = None if content is None else read_content(content)
+    with opened(app.require_folder()) as workspace, workspace.batch() as batch:
+        made = batch.create_page(slug, title=title, icon=icon)
+        appended = {} if drafts is None else {"content": _append_all(batch, made.id, drafts)}
+    data = {"meta": page_data(made), **appended}
+    respond(app, workspace, data, [f"Page {made.slug} is ready ({made.id})."])
+
+
+def _append_all(batch: Batch, parent: str, drafts: list[Draft]) -> list[dict[str, object]]:
+    made: list[dict[str, object]] = []
+    for draft in drafts:
+        block_id = batch.append(parent, draft.text)
+        made.append({"id": block_id, "children": _append_all(batch, block_id, draft.children)})
+    return made
+
+
+@page.command()
+@click.argument("slug")
+@click.pass_obj
+def render(app: App, slug: str) -> None:
+    """Print a page as Markdown: the exact bytes, unless to a terminal."""
+    with opened(app.require_folder()) as workspace:
+        markdown = workspace.render(slug)
+    if app.as_json or sys.stdout.isatty():
+        respond(app, workspace, {"slug": slug, "md": markdown}, text_lines(markdown)[:-1])
+    else:
+        sys.stdout.buffer.write(markdown.encode())
+
+
+@page.command()
+@click.argument("slug")
+@click.option("--confirm", is_flag=True, help="Required.")
+@click.pass_obj
+def delete(app: App, slug: str, confirm: bool) -> None:
+    """Move a page to the trash, and remove its files."""
+    require_confirmation(confirm, f"page `{slug}`")
+    with opened(app.require_folder()) as workspace, workspace.batch() as batch:
+        gone = batch.delete_page(slug)
+    respond(app, workspace, {"slug": gone.slug, "id": gone.id}, [f"Deleted page {gone.slug}."])
