@@ -1,0 +1,55 @@
+import pytest
+
+from outl_fs.oplog.ops import ROOT
+from outl_fs.outline.model import Node
+from outl_fs.outline.pages import folded, page_id, preferred, slug_problem, slugify, title_of
+
+
+def page(node_id="1", text="", **properties):
+    values = {key: {"Text": value} for key, value in (properties | {"page-slug": "ideas"}).items()}
+    return Node(node_id, ROOT, "a", text, values, False, False, False)
+
+
+def test_page_ids_are_those_of_rust():
+    assert page_id("ideas") == "6HXFT7VTMB7MKYETRFRZF4P9Z2"
+    assert page_id("2026-07-03") == "3NJDQ4MMH20P0G6TA9SAV118EM"
+
+
+def test_the_title_is_the_property_then_the_text_then_the_slug():
+    assert title_of(page(text="Text", title=" Title ")) == "Title"
+    assert title_of(page(text="Text", title=" ")) == "Text"
+    assert title_of(page()) == "ideas"
+
+
+def test_a_shared_slug_belongs_to_the_derived_id_or_else_the_smallest():
+    assert preferred("ideas", [page("2"), page(page_id("ideas"))]).id == page_id("ideas")
+    assert preferred("ideas", [page("3"), page("2")]).id == "2"
+
+
+@pytest.mark.parametrize(
+    "slug", ["", ".", "..", "a/b", "a\\b", " a", "a\u3000", "a\nb", "a\0", "a\udcff", "é" * 128]
+)
+def test_a_slug_that_cannot_be_a_file_name_is_refused(slug):
+    assert slug_problem(slug)
+
+
+@pytest.mark.parametrize("slug", ["a", "Two Words", "café", "日本語", "...", "x" * 255])
+def test_any_other_slug_is_accepted(slug):
+    assert slug_problem(slug) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "slug"),
+    [
+        (" Trip -- 2026! ", "trip-2026"),
+        ("ÉCOLE Œuvre Straße", "ecole-ouvre-strase"),
+        ("cafe\u0301s", "cafe-s"),
+        ("日本語", "untitled"),
+    ],
+)
+def test_names_are_slugified_as_by_rust(name, slug):
+    assert slugify(name) == slug
+
+
+def test_case_and_unicode_form_are_folded_but_accents_are_not():
+    assert folded("CAFÉ") == folded("cafe\u0301") != folded("cafe")

@@ -1,0 +1,87 @@
+import itertools
+import random
+
+import pytest
+from pycrdt import Doc, Text
+
+from outl_fs.outline.text import read_text, write_text
+
+FIRST = bytes([1, 1, 1, 0, 4, 1, 7, *b"content", 7, 104, 195, 169, 240, 159, 154, 128, 0])
+SECOND = bytes([1, 1, 2, 0, 132, 1, 3, 2, 111, 107, 1, 1, 1, 0, 4])
+TEXTS = ["a", "hé🚀", "two\nlines\0", "x" * 127, "x" * 128, "é" * 8192, "\ufeffmark"]
+
+
+def as_pycrdt_reads(updates):
+    document = Doc()
+    text = document.get("content", type=Text)
+    for update in updates:
+        document.apply_update(update)
+    return str(text)
+
+
+def successive(*texts):
+    updates = []
+    for text in texts:
+        updates.append(write_text(updates, text))
+    return updates
+
+
+def test_updates_from_rust_give_its_text_in_any_order():
+    assert read_text([]) == ("", False)
+    assert read_text([FIRST]) == ("hé🚀", False)
+    for updates in ([FIRST, SECOND], [SECOND, FIRST], [FIRST, SECOND, FIRST, SECOND]):
+        assert read_text(updates) == ("ok", False)
+
+
+@pytest.mark.parametrize("text", TEXTS, ids=range(len(TEXTS)))
+def test_pycrdt_reads_a_first_update_of_ours_and_can_replace_it(text):
+    updates = successive(text, "next")
+    assert as_pycrdt_reads(updates[:1]) == text
+    assert as_pycrdt_reads(updates) == "next"
+
+
+@pytest.mark.parametrize("client", [1, 128, 2**32, 2**53 - 1])
+def test_a_first_update_from_pycrdt_is_read(client):
+    for text in TEXTS:
+        document = Doc(client_id=client)
+        document.get("content", type=Text).insert(0, text)
+        assert read_text([document.get_update()]) == (text, False)
+
+
+def test_a_first_update_with_a_deletion_or_another_root_is_not_read_naively():
+    document = Doc()
+    document.get("content", type=Text).insert(0, "abc")
+    del document["content"][0:1]
+    assert read_text([document.get_update()]) == ("bc", False)
+    assert read_text([FIRST.replace(b"content", b"another")])[0] == ""
+
+
+def test_a_replacement_leaves_nothing_of_the_text_before():
+    chance = random.Random(2)
+    texts = ["".join(chance.choices("aé🚀\n", k=chance.randrange(5))) for _ in range(40)]
+    updates = successive(*texts)
+    for count, text in enumerate(texts, 1):
+        assert read_text(updates[:count]) == (text, False)
+
+
+def test_every_order_of_updates_gives_the_last_text():
+    for updates in itertools.permutations(successive("one", "two", "", "three", "four")):
+        assert read_text(updates) == ("four", False)
+
+
+def test_rival_replacements_are_both_kept():
+    ours, theirs = write_text([FIRST], "ours"), write_text([FIRST], "theirs")
+    assert read_text([FIRST, ours, theirs]) == read_text([FIRST, theirs, ours])
+    assert read_text([FIRST, ours, theirs])[0] in ("ourstheirs", "theirsours")
+
+
+@pytest.mark.parametrize("kept", [[1], [2], [0, 2], [1, 2], [3], [0, 1, 3]])
+def test_an_update_without_its_predecessor_is_incomplete(kept):
+    updates = successive("one", "two", "three", "")
+    assert read_text([updates[each] for each in kept])[1] is True
+
+
+@pytest.mark.parametrize("junk", [b"", b"\xff\xff\xff", FIRST[:-4]])
+def test_an_undecodable_update_is_skipped(junk):
+    assert read_text([junk]) == ("", False)
+    assert read_text([FIRST, junk, SECOND]) == ("ok", False)
