@@ -1,0 +1,88 @@
+"""The common ancestor of a file and the logs: the page as its sidecar describes it."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from outl_fs.oplog.ops import SET_PROPERTY, Op
+from outl_fs.outline.history import History
+from outl_fs.outline.model import Node, Value
+from outl_fs.outline.render import render, shown_properties
+from outl_fs.outline.sidecar import Entry, Sidecar, content_hash, file_hash
+
+HistoryOf = Callable[[str], History]
+_MOST_ROLLED_BACK = 200
+
+
+class BaseBlock(NamedTuple):
+    id: str
+    depth: int
+    text: str
+
+
+class Base(NamedTuple):
+    blocks: list[BaseBlock]
+    properties: dict[str, dict[str, str]] | None  # By node, the page included; None if unknown.
+
+
+def text_of(entry: Entry, history: History) -> str | None:
+    """The entry's text as the logs once had it, or None if they never did."""
+    if not history.exists:
+        return None
+    if entry.text is not None and history.had_text(entry.text):
+        return entry.text
+    # outl keeps the log's text when an edit changes only whitespace, and old sidecars hold no text.
+    wanted = entry.content_hash if entry.text is None else content_hash(entry.text)
+    found = next((text for text in history.texts() if content_hash(text) == wanted), None)
+    return found if found is None or entry.text is None else entry.text
+
+
+def recover_base(sidecar: Sidecar, history_of: HistoryOf) -> Base:
+    """Entries that the logs cannot account for are left out, so their lines count as new."""
+    blocks: dict[str, BaseBlock] = {}
+    for entry in sidecar.entries:
+        text = text_of(entry, history_of(entry.id))
+        if text is not None and entry.id != sidecar.page_id:
+            blocks.setdefault(entry.id, BaseBlock(entry.id, entry.depth, text))
+    listed = list(blocks.values())
+    return Base(listed, _recover_properties(sidecar, listed, history_of))
+
+
+def _recover_properties(
+    sidecar: Sidecar, blocks: Sequence[BaseBlock], history_of: HistoryOf
+) -> dict[str, dict[str, str]] | None:
+    """A sidecar lists no properties, but its hash confirms a guess at them."""
+    ids = [sidecar.page_id, *(block.id for block in blocks)]
+    ops = [op for node in ids for op in history_of(node).ops if op.kind == SET_PROPERTY]
+    for kept in _rollbacks(sorted(ops, key=lambda op: op.stamp)):
+        values: dict[str, dict[str, Value]] = defaultdict(dict)
+        for op in kept:
+            if op.value is None:
+                values[op.node].pop(op.target, None)
+            else:
+                values[op.node][op.target] = json.loads(op.value)
+        page = _node(sidecar.page_id, "", values[sidecar.page_id])
+        rows = [(each.depth, _node(each.id, each.text, values[each.id])) for each in blocks]
+        if file_hash(render(page, rows).encode()) == sidecar.markdown_hash:
+            shown = {node.id: shown_properties(node) for _, node in rows}
+            return shown | {page.id: shown_properties(page, is_page=True)}
+    return None
+
+
+def _node(node_id: str, text: str, properties: dict[str, Value]) -> Node:
+    return Node(node_id, "", "", text, properties, False, True, False)
+
+
+def _rollbacks(ops: list[Op]) -> Iterator[list[Op]]:
+    """All the ops, then ever fewer: without the latest, or without one actor's latest."""
+    yield ops
+    actors = sorted({op.actor for op in ops})
+    suspects = [ops]
+    if len(actors) > 1:
+        suspects += [[op for op in ops if op.actor == actor] for actor in actors]
+    for count in range(1, _MOST_ROLLED_BACK + 1):
+        for suspect in suspects:
+            if count <= len(suspect):
+                dropped = {op.stamp for op in suspect[-count:]}
+                yield [op for op in ops if op.stamp not in dropped]

@@ -1,0 +1,82 @@
+"""Telling a file that sync has yet to replace from one that a person edited."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from outl_fs.oplog.ops import Op
+from outl_fs.outline.hints import lines_of
+from outl_fs.outline.history import History
+from outl_fs.outline.model import Node, walk
+from outl_fs.outline.render import block_lines, property_line, render, shown_properties
+from outl_fs.outline.tree import PLACING, Tree, in_order
+
+
+def is_earlier_rendering(text: str, page_id: str, ops: Iterable[Op]) -> bool:
+    """Whether some device may have rendered the page as `text`, now or before.
+
+    `ops` are those of the page and of every node that has ever been under it.
+    """
+    ordered = in_order(ops)
+    if _has_new_line(text, ordered):
+        return False
+    return any(_passes_through(text, page_id, order) for order in _arrivals(ordered))
+
+
+def _has_new_line(text: str, ops: Sequence[Op]) -> bool:
+    by_node: dict[str, list[Op]] = defaultdict(list)
+    for op in ops:
+        by_node[op.node].append(op)
+    unexplained = _bare_lines(text)
+    for history in map(History, by_node.values()):
+        for earlier in history.texts():
+            unexplained -= _bare_lines(block_lines(0, earlier))
+        for pair in history.properties:
+            unexplained -= _bare_lines(property_line(0, *pair))
+    return bool(unexplained)
+
+
+def _bare_lines(text: str) -> set[str]:
+    return {line.strip() for line in text.split("\n")} - {""}
+
+
+def _arrivals(ops: list[Op]) -> Iterator[list[Op]]:
+    """The ops in order, then as a device would get them that hears late from one actor."""
+    yield ops
+    for actor in sorted({op.actor for op in ops}):
+        delayed = sorted(ops, key=lambda op: op.actor == actor)
+        if delayed != ops:
+            yield delayed
+
+
+def _size(text: str) -> int:
+    """A length that is the same at any depth."""
+    return len("".join(text.split()))
+
+
+def _size_of(node: Node, *, is_page: bool) -> int:
+    lines = [property_line(0, *pair) for pair in shown_properties(node, is_page=is_page).items()]
+    return _size("".join(lines) if is_page else block_lines(0, node.text) + "".join(lines))
+
+
+def _passes_through(text: str, page_id: str, ops: Sequence[Op]) -> bool:
+    # Rendering after every op would take quadratic time, so a running size picks the moments.
+    tree, wanted, lines = Tree(), _size(text), lines_of(text)
+    sizes: dict[str, int] = {}  # Of the page and the nodes now under it.
+    total = 0
+    for op in ops:
+        tree.apply(op)
+        if not (node := tree.node(op.node)):
+            continue
+        was_shown, is_shown = node.id in sizes, node.id == page_id or node.parent in sizes
+        if not was_shown and not is_shown:
+            continue
+        crosses = op.kind in PLACING and was_shown != is_shown
+        for each in [node, *(tree.descendants(node.id) if crosses else ())]:
+            total -= sizes.pop(each.id, 0)
+            if is_shown:
+                sizes[each.id] = _size_of(each, is_page=each.id == page_id)
+                total += sizes[each.id]
+        page = tree.node(page_id) if total == wanted else None
+        if page and lines_of(render(page, walk(tree, page_id))) == lines:
+            return True
+    return False

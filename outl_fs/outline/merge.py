@@ -1,0 +1,282 @@
+"""The three-way merge of an edited file into the logs' outline, as a plan of changes."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from outl_fs.oplog.ops import ROOT, TRASH
+from outl_fs.outline.base import Base, BaseBlock, HistoryOf
+from outl_fs.outline.match import Matcher, common_subsequence, parents_of
+from outl_fs.outline.model import Node, Outline, walk
+from outl_fs.outline.parse import ParsedBlock, ParsedPage
+from outl_fs.outline.render import property_line, shown_properties
+
+MOST_DELETIONS = 500
+GUARDED_FROM_BLOCKS = 20
+MOST_DELETED_SHARE = 0.75
+_CHANGED_SINCE = "deleted in the file but changed elsewhere: kept"
+
+
+class Placement(NamedTuple):
+    id: str
+    parent: str
+    after: str | None  # None puts it first.
+    text: str | None  # The text of a block to create; None moves an existing one.
+
+
+class Remark(NamedTuple):
+    """Where the file and the logs disagreed, and what became of it."""
+
+    id: str
+    text: str
+    reason: str
+
+
+@dataclass
+class Plan:
+    """To be carried out in the order of these fields."""
+
+    placements: list[Placement] = field(default_factory=list)
+    edits: dict[str, str] = field(default_factory=dict)
+    properties: list[tuple[str, str, str | None]] = field(default_factory=list)
+    trashed: list[Node] = field(default_factory=list)  # Descendants included.
+    remarks: list[Remark] = field(default_factory=list)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.placements or self.edits or self.properties or self.trashed)
+
+
+def is_mass_deletion(deleted: int, blocks: int) -> bool:
+    is_most = blocks >= GUARDED_FROM_BLOCKS and deleted > blocks * MOST_DELETED_SHARE
+    return is_most or deleted > MOST_DELETIONS
+
+
+def plan_merge(
+    outline: Outline,
+    page: Node,
+    file: ParsedPage,
+    base: Base | None,
+    history_of: HistoryOf,
+    new_id: Callable[[], str],
+) -> Plan:
+    """Without a base, the file is compared with the logs and nothing is trashed."""
+    return _Merge(outline, page, file, base, history_of, new_id).plan()
+
+
+class _Merge:
+    def __init__(
+        self,
+        outline: Outline,
+        page: Node,
+        file: ParsedPage,
+        base: Base | None,
+        history_of: HistoryOf,
+        new_id: Callable[[], str],
+    ) -> None:
+        self._outline, self._page, self._file = outline, page, file
+        self._history_of, self._new_id = history_of, new_id
+        rows = walk(outline, page.id)
+        self._on_page = {node.id: node for _, node in rows}
+        self._has_base = base is not None
+        self._base = base or Base([BaseBlock(n.id, depth, n.text) for depth, n in rows], None)
+        blocks = self._base.blocks
+        self._base_texts = {block.id: block.text for block in blocks}
+        self._base_parents = {
+            block.id: page.id if parent is None else blocks[parent].id
+            for block, parent in zip(blocks, parents_of(blocks), strict=True)
+        }
+        self._placed: dict[str, str] = {}  # The parents that the plan so far gives.
+        self._plan = Plan()
+
+    def plan(self) -> Plan:
+        ids = self._identify()
+        parents = [self._page.id if up is None else ids[up] for up in parents_of(self._file.blocks)]
+        reordered = self._reordered(ids, parents)
+        self._merge_properties(self._page, self._file.properties)
+        hosts = {self._page.id: self._page.id}  # Where a block's children go, should it be trashed.
+        latest: dict[str, str] = {}  # Under each parent, the block that the next one follows.
+        for block_id, parent, block in zip(ids, parents, self._file.blocks, strict=True):
+            host = hosts[parent]
+            if node := self._node(block_id):
+                self._merge_block(node, block, parent, host, latest, block_id in reordered)
+            else:
+                latest[host] = self._create(block_id, host, latest.get(host), block)
+            hosts[block_id] = block_id if self._is_live(block_id) else host
+        if self._has_base:
+            self._merge_deletions(set(ids))
+        return self._plan
+
+    def _node(self, node_id: str) -> Node | None:
+        return self._on_page.get(node_id) or self._outline.node(node_id)
+
+    def _identify(self) -> list[str]:
+        """An id for each block of the file: the one it had, or a new one."""
+        old, new = self._base.blocks, self._file.blocks
+        matcher = Matcher(old, new)
+        matcher.pair_equal()
+        matcher.pair_aliases([self._other_texts(block.id) for block in old])
+        unlisted: dict[str, deque[str]] = defaultdict(deque)
+        for node in self._on_page.values():
+            if node.id not in self._base_texts:
+                unlisted[node.text].append(node.id)
+        ids = {}
+        for index, block in enumerate(new):
+            if matcher.is_open(index) and unlisted[block.text]:
+                ids[index] = unlisted[block.text].popleft()
+                matcher.close(index)
+        matcher.pair_similar()
+        if self._has_base:
+            matcher.pair_in_place()
+        ids |= {index: old[paired].id for index, paired in matcher.pairs.items()}
+        return [ids.get(index) or self._new_id() for index in range(len(new))]
+
+    def _other_texts(self, node_id: str) -> Iterator[str]:
+        if not self._has_base:
+            yield from self._history_of(node_id).texts()
+        elif node := self._node(node_id):
+            yield node.text
+
+    def _reordered(self, ids: list[str], parents: list[str]) -> set[str]:
+        """The fewest blocks whose moves among their siblings explain the file's order."""
+        stayed: dict[str, list[str]] = defaultdict(list)
+        for block_id, parent in zip(ids, parents, strict=True):
+            if self._base_parents.get(block_id) == parent:
+                stayed[parent].append(block_id)
+        rank = {block.id: index for index, block in enumerate(self._base.blocks)}
+        moved = set()
+        for siblings in stayed.values():
+            pairs = common_subsequence(sorted(siblings, key=rank.__getitem__), siblings)
+            moved |= set(siblings) - {siblings[index] for _, index in pairs}
+        return moved
+
+    def _parent(self, node_id: str) -> str | None:
+        if node_id in self._placed:
+            return self._placed[node_id]
+        node = self._page if node_id == self._page.id else self._node(node_id)
+        return node.parent if node else None
+
+    def _ancestry(self, node_id: str) -> list[str]:
+        line = [node_id]
+        while line[-1] not in (ROOT, TRASH) and (parent := self._parent(line[-1])):
+            line.append(parent)
+        return line
+
+    def _is_live(self, node_id: str) -> bool:
+        return self._ancestry(node_id)[-1] == ROOT
+
+    def _remark(self, node_id: str, text: str, reason: str) -> None:
+        self._plan.remarks.append(Remark(node_id, text, reason))
+
+    def _create(self, block_id: str, parent: str, after: str | None, block: ParsedBlock) -> str:
+        self._placed[block_id] = parent
+        self._plan.placements.append(Placement(block_id, parent, after, block.text))
+        self._plan.properties += [(block_id, *pair) for pair in block.properties.items()]
+        return block_id
+
+    def _merge_block(
+        self,
+        node: Node,
+        block: ParsedBlock,
+        parent: str,
+        host: str,
+        latest: dict[str, str],
+        is_reordered: bool,
+    ) -> None:
+        is_retyped = self._is_retyped(node, block.text)
+        is_changed = self._merge_properties(node, block.properties) or is_retyped
+        is_revived = is_changed and not self._is_live(node.id)
+        if is_revived:
+            self._remark(node.id, block.text, "edited in the file but deleted elsewhere: revived")
+        if is_revived or self._is_moved(node, parent, is_reordered):
+            if node.id in self._ancestry(host):
+                self._remark(node.id, node.text, "not moved: its new parent is now inside it")
+            else:
+                self._placed[node.id] = host
+                self._plan.placements.append(Placement(node.id, host, latest.get(host), None))
+        if self._parent(node.id) == host:
+            latest[host] = node.id
+        if not is_retyped:
+            return
+        if node.incomplete or node.text != self._base_texts[node.id]:
+            self._remark(node.id, block.text, "edited in the file and elsewhere: both are kept")
+            copy = block._replace(properties={})
+            latest[host] = self._create(self._new_id(), host, latest.get(host), copy)
+            return
+        self._plan.edits[node.id] = block.text
+        if not self._has_base:
+            self._remark(node.id, node.text, "no sidecar: replaced by similar text in the file")
+
+    def _is_retyped(self, node: Node, text: str) -> bool:
+        if text in (node.text, self._base_texts.get(node.id)):
+            return False
+        return self._has_base or not self._history_of(node.id).had_text(text)
+
+    def _is_moved(self, node: Node, parent: str, is_reordered: bool) -> bool:
+        before = self._base_parents.get(node.id, node.parent)
+        if node.parent == before:
+            return parent != before or (is_reordered and self._is_live(node.id))
+        return parent not in (before, node.parent) and node.id in self._on_page
+
+    def _merge_properties(self, node: Node, wanted: dict[str, str]) -> bool:
+        """Whether the file gives the node a value that is new."""
+        current = shown_properties(node, is_page=node is self._page)
+        before = (self._base.properties or {}).get(node.id)
+        gains = False
+        for key in sorted(wanted.keys() | current.keys()):
+            value, present = wanted.get(key), current.get(key)
+            if value == present or value == (before or {}).get(key):
+                continue
+            if value is None:
+                if before is not None and present == before[key]:
+                    self._plan.properties.append((node.id, key, None))
+                else:
+                    self._remark(node.id, _line(key, present), _CHANGED_SINCE)
+            elif before is None and (key, value) in self._history_of(node.id).properties:
+                self._remark(node.id, _line(key, value), "an earlier value: not set again")
+            elif before is None or present in (None, before.get(key)):
+                self._plan.properties.append((node.id, key, value))
+                gains = True
+            else:
+                self._keep_as_child(node, _line(key, value))
+                gains = True
+        return gains
+
+    def _keep_as_child(self, node: Node, line: str) -> None:
+        self._remark(node.id, line, "set in the file and elsewhere: the file's is kept as a block")
+        if all(child.text != line for child in self._outline.children(node.id)):
+            self._create(self._new_id(), node.id, None, ParsedBlock(0, line, {}))
+
+    def _merge_deletions(self, in_file: set[str]) -> None:
+        doomed = {}
+        for block in self._base.blocks:
+            node = None if block.id in in_file else self._node(block.id)
+            if node is None or not self._is_live(node.id):
+                continue
+            if self._page.id not in self._ancestry(node.id):
+                self._remark(
+                    node.id, node.text, "deleted in the file but now on another page: kept"
+                )
+            elif self._has_changed(node):
+                self._remark(node.id, node.text, _CHANGED_SINCE)
+            else:
+                doomed[node.id] = node
+        for survivor in [each for each in (*self._on_page, *self._placed) if each not in doomed]:
+            above = self._parent(survivor)
+            while above and (node := doomed.pop(above, None)):
+                self._remark(node.id, node.text, "deleted in the file but has new children: kept")
+                above = self._parent(above)
+        self._plan.trashed = list(doomed.values())
+
+    def _has_changed(self, node: Node) -> bool:
+        known = self._base.properties
+        return (
+            node.incomplete
+            or node.text != self._base_texts[node.id]
+            or (known is not None and known[node.id] != shown_properties(node))
+        )
+
+
+def _line(key: str, value: str | None) -> str:
+    return property_line(0, key, value or "")[:-1]
