@@ -18,6 +18,8 @@ _WORDING = {
     "prune_scratch": ("delete", "deleted", "scratch file"),
     "prune_backup": ("delete", "deleted", "expired backup"),
     "restore_record": ("put back", "put back", "record"),
+    "restore_file": ("put back", "put back", "file"),
+    "remove_file": ("remove", "removed", "created file"),
 }
 
 

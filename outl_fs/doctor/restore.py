@@ -1,16 +1,18 @@
 """Undoing a command from its backup, without ever overwriting something newer."""
 
-from contextlib import closing
+import errno
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
 from outl_fs.backup.archive import ArchiveReader
-from outl_fs.backup.model import ARCHIVE_NAME, Backup, Entry, Origin
+from outl_fs.backup.model import ARCHIVE_NAME, Backup, Entry, FileChange, Origin, file_digest
 from outl_fs.device.bindings import parse_binding
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.findings import Repair
 from outl_fs.doctor.repair import Outcome, carry_out
 from outl_fs.errors import Skipped
+from outl_fs.system.durable import replace_file, sync_directory
 
 ALREADY_IN_PLACE = "already in place"
 
@@ -25,9 +27,48 @@ def restore(store: DeviceStore, backup: Backup) -> Outcome:
                 f"put back {entry.path}",
                 partial(restorer.put_back, entry),
             )
+            if entry.in_store
+            else _file_repair(archive, entry)
             for entry in archive.entries
         ]
-        return carry_out(store, repairs, f"restore {backup.id}", Origin.AUTOMATIC)
+        workspace = Path(backup.workspace) if backup.workspace else None
+        return carry_out(store, repairs, f"restore {backup.id}", Origin.AUTOMATIC, workspace)
+
+
+def _file_repair(archive: ArchiveReader, entry: Entry) -> Repair:
+    path = Path(entry.path)
+    changes: tuple[FileChange, ...] = ()
+    # A file that will be left alone needs no backup, and an unreadable one would cancel the rest.
+    with suppress(OSError, Skipped):
+        _require_untouched(entry)
+        changes = (FileChange(path, entry.before),)
+    kind, verb = ("restore_file", "put back") if entry.before else ("remove_file", "remove")
+    apply = partial(_put_file_back, archive, entry, is_backed_up=bool(changes))
+    return Repair(kind, entry.path, f"{verb} {path}", apply, changes)
+
+
+def _require_untouched(entry: Entry) -> None:
+    path = Path(entry.path)
+    if not path.parent.is_dir():
+        # Making the folder could put files on the mount point of an unplugged drive.
+        raise FileNotFoundError(errno.ENOENT, "The folder is missing", str(path.parent))
+    current = file_digest(path)
+    if current == entry.before:
+        raise Skipped(ALREADY_IN_PLACE)
+    if current != entry.after:
+        raise Skipped(f"{path} has changed since the backup, and was left as it is")
+
+
+def _put_file_back(archive: ArchiveReader, entry: Entry, *, is_backed_up: bool) -> None:
+    path = Path(entry.path)
+    _require_untouched(entry)
+    if not is_backed_up:
+        raise Skipped(f"{path} changed during the restore, and was left as it is")
+    if entry.before is None:
+        path.unlink()
+        sync_directory(path.parent)
+    else:
+        replace_file(path, archive.pieces(entry), entry.attributes)
 
 
 class _RecordRestorer:
