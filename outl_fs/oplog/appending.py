@@ -6,15 +6,16 @@ import stat
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from outl_fs.oplog.listing import signature
 from outl_fs.oplog.ops import Op, encode_op
 from outl_fs.system.attributes import apply_attributes, attributes_for
 from outl_fs.system.durable import sync_directory, sync_file, write_all
 from outl_fs.system.files import NO_FOLLOW, OPEN_FLAGS, naming
 
 
-def append_ops(path: Path, ops: Sequence[Op], last_look: Callable[[], None]) -> tuple[str, str]:
-    """Write and sync `ops`, and return the log's signature before and after.
+def append_ops(
+    path: Path, ops: Sequence[Op], last_look: Callable[[], None]
+) -> tuple[os.stat_result, os.stat_result]:
+    """Write and sync `ops`, and return the log's status before and after.
 
     Hold the actor's lock. `last_look` runs once the file is open, and may refuse by raising.
     """
@@ -46,4 +47,4 @@ def append_ops(path: Path, ops: Sequence[Op], last_look: Callable[[], None]) -> 
             raise OSError(errno.ESTALE, "Replaced by another program during the write")
     # Always, since the process that created the log may have been killed before it got here.
     sync_directory(path.parent)
-    return signature(before), signature(after)
+    return before, after

@@ -7,6 +7,7 @@ log. A mark holds no text, and is never collected.
 
 import hashlib
 import os
+from io import BufferedReader
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,9 +15,9 @@ from outl_fs.device import records
 from outl_fs.device.store import MARKS, DeviceStore
 from outl_fs.errors import OutlError, cause_of
 from outl_fs.oplog.listing import NOT_DOWNLOADED, log_name
-from outl_fs.oplog.ops import Op, stamp_parts
+from outl_fs.oplog.ops import Op, encode_op, stamp_parts
 from outl_fs.oplog.reading import MAX_LINE_BYTES, lines_of
-from outl_fs.sync.placeholders import is_not_downloaded
+from outl_fs.sync.placeholders import is_dataless, is_not_downloaded
 from outl_fs.system.files import open_regular, status_of
 
 VERSION = "1"
@@ -60,8 +61,11 @@ class Marks:
             if is_not_downloaded(path):
                 return f"{path} {NOT_DOWNLOADED}"
             mark = self._read(actor)
-            if mark is None or _holds(path, mark):
+            if mark is None:
                 return None
+            with open_regular(path) as file:
+                if _holds(file, mark):
+                    return None
         except FileNotFoundError:
             return f"{path} is missing"
         except OSError as error:
@@ -76,16 +80,28 @@ class Marks:
             mark = self._read(actor)
         except ValueError:
             return False
-        return status is not None and status.st_size > (mark.size if mark else 0)
+        if status is None or is_dataless(status):
+            return False
+        return status.st_size > (mark.size if mark else 0)
 
-    def advance(self, actor: str) -> None:
-        """Move the mark to the log's last op. Hold the writer's lock, and have no objection."""
-        if mark := _last_op(self._ops / log_name(actor)):
-            values = {"version": VERSION} | {key: str(each) for key, each in mark._asdict().items()}
-            self._store.replace(f"{MARKS}/{actor}", records.serialise(values))
+    def advance(self, op: Op, log_size: int) -> None:
+        """Mark the op that we have just appended. Hold the writer's lock."""
+        self._write(op.actor, Mark(op.stamp, _hash(op), log_size - len(encode_op(op)), log_size))
+
+    def catch_up(self, actor: str) -> None:
+        """Mark what another program has appended. Hold the writer's lock."""
+        mark = self._read(actor)
+        # One open file for both questions, in case sync replaces the log between them.
+        with open_regular(self._ops / log_name(actor)) as file:
+            if (mark is None or _holds(file, mark)) and (last := _last_op(file)):
+                self._write(actor, last)
+
+    def _write(self, actor: str, mark: Mark) -> None:
+        values = {"version": VERSION} | {key: str(each) for key, each in mark._asdict().items()}
+        self._store.replace(f"{MARKS}/{actor}", records.serialise(values))
 
 
-def _holds(path: Path, mark: Mark) -> bool:
+def _holds(file: BufferedReader, mark: Mark) -> bool:
     from outl_fs.oplog.decode import decode_line
 
     def is_marked(line: bytes) -> bool:
@@ -93,29 +109,27 @@ def _holds(path: Path, mark: Mark) -> bool:
         return any(op.stamp == mark.stamp and _hash(op) == mark.op_hash for op in ops)
 
     milliseconds = str(stamp_parts(mark.stamp)[0]).encode()
-    with open_regular(path) as file:
-        file.seek(mark.offset)
-        if is_marked(file.readline(MAX_LINE_BYTES)):
-            return True
-        # git may have changed the line endings, and so every offset.
-        file.seek(0)
-        return any(milliseconds in line and is_marked(line) for line, _ in lines_of(file))
+    file.seek(mark.offset)
+    if is_marked(file.readline(MAX_LINE_BYTES)):
+        return True
+    # git may have changed the line endings, and so every offset.
+    file.seek(0)
+    return any(milliseconds in line and is_marked(line) for line, _ in lines_of(file))
 
 
-def _last_op(path: Path) -> Mark | None:
+def _last_op(file: BufferedReader) -> Mark | None:
     from outl_fs.oplog.decode import decode_line
 
-    with open_regular(path) as file:
-        size, reach = file.seek(0, os.SEEK_END), 1 << 12
-        while reach <= 4 * MAX_LINE_BYTES:
-            start = file.seek(max(0, size - reach))
-            lines = file.read(size - start).split(b"\n")
-            offset = size + 1
-            for line in reversed(lines[1:] if start else lines):
-                offset -= len(line) + 1
-                if ops := decode_line(line).ops:
-                    return Mark(ops[-1].stamp, _hash(ops[-1]), offset, size)
-            if start == 0:
-                break
-            reach *= 4
+    size, reach = file.seek(0, os.SEEK_END), 1 << 12
+    while reach <= 4 * MAX_LINE_BYTES:
+        start = file.seek(max(0, size - reach))
+        lines = file.read(size - start).split(b"\n")
+        offset = size + 1
+        for line in reversed(lines[1:] if start else lines):
+            offset -= len(line) + 1
+            if ops := decode_line(line).ops:
+                return Mark(ops[-1].stamp, _hash(ops[-1]), offset, size)
+        if start == 0:
+            break
+        reach *= 4
     return None

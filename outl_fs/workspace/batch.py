@@ -1,8 +1,10 @@
 """The changes that a program can make to a workspace."""
 
+import functools
 import re
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
+from typing import Concatenate, ParamSpec, TypeVar
 
 from outl_fs.errors import OutlError
 from outl_fs.oplog.ops import ROOT, TRASH
@@ -13,6 +15,9 @@ from outl_fs.system.text import trim
 from outl_fs.workspace.editor import LAST, Editor, require_text
 from outl_fs.workspace.limits import MAX_SLUG_BYTES
 from outl_fs.workspace.views import Page, find_node, find_page, page_view
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 _NOT_COPIED = (SLUG, KIND, "template", "params")
 
@@ -52,6 +57,17 @@ def _revive_empty(editor: Editor, page: Node) -> None:
     editor.move(page, ROOT)
 
 
+def _whole(
+    change: Callable[Concatenate["Batch", _Arguments], _Result],
+) -> Callable[Concatenate["Batch", _Arguments], _Result]:
+    @functools.wraps(change)
+    def guarded(batch: "Batch", /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        with batch._editor.all_or_nothing():
+            return change(batch, *args, **kwargs)
+
+    return guarded
+
+
 class Batch:
     """Changes that reach the disk together. Get one from `Workspace.batch`."""
 
@@ -85,6 +101,7 @@ class Batch:
     def _view(self, slug: str) -> Page:
         return page_view(find_page(self._editor.index, slug))
 
+    @_whole
     def create_page(self, slug: str, *, title: str | None = None, icon: str | None = None) -> Page:
         """Create a page. One that exists is returned as it is; a deleted one starts empty."""
         if self._editor.index.page(slug) is None:
@@ -94,12 +111,14 @@ class Batch:
             self._editor.set_property(node_id, "icon", icon or None)
         return self._view(slug)
 
+    @_whole
     def delete_page(self, slug: str) -> Page:
         """Move a page to the trash. The logs keep its text."""
         page = find_page(self._editor.index, slug)
         self._editor.trash(page)
         return page_view(page)
 
+    @_whole
     def journal(self, day: date | None = None) -> Page:
         """That day's journal, by default today's. A new one is made from the template."""
         day = day or self._now().date()
@@ -132,6 +151,7 @@ class Batch:
                         copy, key, filled(value["Text"]) if "Text" in value else value
                     )
 
+    @_whole
     def append(self, parent_id: str, text: str) -> str:
         """Add a block, trimmed, as the last child of a page or a block. Returns its id."""
         return self._editor.create(self._parent(parent_id).id, trim(text))
@@ -142,11 +162,12 @@ class Batch:
         if block.incomplete and not force:
             raise OutlError(
                 "BLOCK_INCOMPLETE",
-                f"part of the text of block {block.id} has not arrived, and would be added to yours",
+                f"part of the text of block {block.id} has not arrived, and would join yours",
                 "Wait for sync, or pass --force.",
             )
         self._editor.set_text(block, text)
 
+    @_whole
     def move(self, block_id: str, *, parent: str | None = None, after: str | None = None) -> str:
         """Put a block under `parent`, by default its own, after `after` or else last."""
         block = self._block(block_id)
@@ -158,12 +179,14 @@ class Batch:
         self._editor.move(block, target.id, sibling.id if sibling else LAST)
         return target.id
 
+    @_whole
     def delete(self, block_id: str) -> None:
         """Move a block, with its children, to the trash."""
         block = self._block(block_id)
         if block.parent != TRASH:
             self._editor.trash(block)
 
+    @_whole
     def set_property(self, node_id: str, key: str, value: str | None) -> None:
         """Set a property of a page or a block. None removes it."""
         node = find_node(self._editor.index, node_id)

@@ -1,6 +1,8 @@
 """Turning single changes into ops. Each reaches the index at once, so the next one sees it."""
 
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
 
 from outl_fs.errors import OutlError
 from outl_fs.oplog import ops
@@ -37,6 +39,22 @@ class Editor:
         # Each page that was touched, as it was before; None if it was not a page then.
         self.touched: dict[str, Rendering | None] = {}
         self._stamp = index.last_stamp(actor, now_ms())
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[Self]:
+        """A change that fails halfway leaves no op, even if the caller carries on."""
+        database, count = self.index.database, len(self.ops)
+        database.execute("SAVEPOINT change")
+        try:
+            yield self
+        except BaseException:
+            del self.ops[count:]
+            if database.in_transaction:
+                database.execute("ROLLBACK TO change")
+            raise
+        finally:
+            if database.in_transaction:
+                database.execute("RELEASE change")
 
     def _emit(self, kind: str, node: str, target: str, value: Any, old: Any = None) -> None:
         self._stamp = next_stamp(self._stamp, now_ms())

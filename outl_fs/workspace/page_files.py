@@ -76,7 +76,7 @@ def why_unwritable(index: Index, rendering: Rendering, disk: OnDisk) -> str | No
         return "a block's text is incomplete: an update that it builds on has not arrived"
     rivals = {each.id: each for each in index.pages_like(slug) if slug_of(each) != slug}
     is_ours = disk.sidecar is not None and disk.sidecar.page_id not in rivals
-    if rivals and not is_ours and (disk.markdown is not None or min(rivals) < page.id):
+    if rivals and not is_ours:
         other = slug_of(next(iter(rivals.values())))
         return f"its name differs from that of page `{other}` only by case or Unicode form"
     return None
@@ -136,7 +136,7 @@ class PageFiles:
         """Replace the files that were read as `disk`. Raises Skipped if the page has changed."""
         self._layout.folder(disk.stem.partition("/")[0])
         markdown_path, sidecar_path = self.paths(disk.stem)
-        look_again = partial(_require_unchanged, markdown_path, disk.markdown)
+        look_again = partial(self._require_unchanged, disk)
         if disk.markdown == rendering.markdown:
             look_again()
         else:
@@ -147,14 +147,13 @@ class PageFiles:
         self.seen.note_pages({disk.stem: file_hash(rendering.markdown)})
 
     def remove(self, disk: OnDisk) -> None:
-        markdown_path, sidecar_path = self.paths(disk.stem)
-        _require_unchanged(markdown_path, disk.markdown)
+        self._require_unchanged(disk)
         if disk.markdown is not None or disk.sidecar_bytes is not None:
-            markdown_path.unlink(missing_ok=True)
-            sidecar_path.unlink(missing_ok=True)
-            durable.sync_directory(markdown_path.parent)
+            paths = [*self.paths(disk.stem), self._legacy_sidecar(disk.stem)]
+            for path in filter(os.path.lexists, paths):
+                path.unlink()
+            durable.sync_directory(paths[0].parent)
 
-
-def _require_unchanged(path: Path, content: bytes | None) -> None:
-    if read_file(path, MAX_PAGE_FILE_BYTES) != content:
-        raise Skipped(f"{path} changed just now, and was left as it is")
+    def _require_unchanged(self, disk: OnDisk) -> None:
+        if self.read(disk.stem) != disk:
+            raise Skipped(f"{disk.stem}.md changed just now, and was left as it is")

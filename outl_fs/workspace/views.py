@@ -10,6 +10,7 @@ from outl_fs.system import ulid
 from outl_fs.system.text import trim
 from outl_fs.workspace.index.tables import Index
 
+_WHERE_IDS_ARE = "`outl page get SLUG` shows the ids on a page."
 _TASK_PREFIXES = {
     "TODO ": "TODO",
     "[ ] ": "TODO",
@@ -111,7 +112,9 @@ def mentions_tag(page: Node, rows: Rows, tag: str) -> bool:
 def find_page(index: Index, slug: str) -> Node:
     if page := index.page(slug):
         return page
-    raise OutlError("PAGE_NOT_FOUND", f"page `{slug}` not found")
+    raise OutlError(
+        "PAGE_NOT_FOUND", f"page `{slug}` not found", "`outl page list` shows them all."
+    )
 
 
 def find_node(index: Index, node_id: str) -> Node:
@@ -120,7 +123,9 @@ def find_node(index: Index, node_id: str) -> Node:
         problem = (
             "invalid length" if len(node_id.encode(errors="replace")) != 26 else "invalid character"
         )
-        raise OutlError("INVALID_BLOCK_ID", f"invalid block id `{node_id}`: {problem}")
+        raise OutlError(
+            "INVALID_BLOCK_ID", f"invalid block id `{node_id}`: {problem}", _WHERE_IDS_ARE
+        )
     if node := index.node(normal):
         return node
-    raise OutlError("BLOCK_NOT_FOUND", f"block `{node_id}` not found")
+    raise OutlError("BLOCK_NOT_FOUND", f"block `{node_id}` not found", _WHERE_IDS_ARE)

@@ -100,6 +100,7 @@ class Workspace:
         with self._replica.reading() as index:
             for name, reason in self._replica.listing.unavailable.items():
                 self._say(f"ops/{name} {reason}, so some notes may be missing.")
+            self._writer.catch_up_mark()
             yield index
 
     def _walk(self, index: Index, top: Node) -> Rows:

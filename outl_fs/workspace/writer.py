@@ -8,7 +8,7 @@ from outl_fs.device import records
 from outl_fs.device.resolve import Claim, Resolver
 from outl_fs.device.store import MARKS, STANDBY, DeviceStore
 from outl_fs.errors import OutlError, explain
-from outl_fs.oplog.listing import log_name
+from outl_fs.oplog.listing import log_name, signature
 from outl_fs.oplog.marks import Marks
 from outl_fs.oplog.ops import Op
 from outl_fs.system import durable, locks, ulid
@@ -113,19 +113,18 @@ class Writer:
             # Whoever bound this actor may have been killed before the binding was on disk.
             with suppress(OSError):
                 durable.sync_directory(self._store.directory / "actors")
-        signatures = append_ops(self._layout.ops / log_name(actor), ops, last_look)
+        before, after = append_ops(self._layout.ops / log_name(actor), ops, last_look)
         try:
-            self._marks.advance(actor)
+            self._marks.advance(ops[-1], after.st_size)
         except OSError as error:
             self._notices.append(
                 f"the notes are saved, but the log's mark is not: {explain(error)}"
             )
-        return {log_name(actor): signatures}
+        return {log_name(actor): (signature(before), signature(after))}
 
     def catch_up_mark(self) -> None:
         """Note what outl (Rust) has written under our actor, unless a writer is about to."""
-        with suppress(OSError, OutlError):
+        with suppress(OSError, OutlError, ValueError):
             if self.actor and self._marks.is_behind(self.actor):
                 with locks.exclusive(self._store.writer_lock(self.actor), 0):
-                    if self._marks.objection(self.actor) is None:
-                        self._marks.advance(self.actor)
+                    self._marks.catch_up(self.actor)
