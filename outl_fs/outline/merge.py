@@ -145,8 +145,11 @@ class _Merge:
             if self._base_parents.get(block_id) == parent:
                 stayed[parent].append(block_id)
         rank = {block.id: index for index, block in enumerate(self._base.blocks)}
+        logged = {node_id: index for index, node_id in enumerate(self._on_page)}
         moved = set()
         for siblings in stayed.values():
+            if siblings == sorted(filter(logged.__contains__, siblings), key=logged.__getitem__):
+                continue
             pairs = common_subsequence(sorted(siblings, key=rank.__getitem__), siblings)
             moved |= set(siblings) - {siblings[index] for _, index in pairs}
         return moved

@@ -1,0 +1,61 @@
+"""`outl reconcile`."""
+
+from collections.abc import Iterator
+
+import click
+
+from outl_fs.cli.app import App, Command
+from outl_fs.cli.opened import opened, respond
+from outl_fs.system.text import counted
+from outl_fs.workspace.reconcile import PageReport, Report, Status
+
+_IN_A_TRIAL = {Status.IMPORTED: "would import", Status.REWRITTEN: "would rewrite"}
+
+
+@click.command(cls=Command)
+@click.argument("slugs", metavar="[SLUG]...", nargs=-1)
+@click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+@click.option(
+    "--force", is_flag=True, help="Import mass deletions and what may be unfinished sync."
+)
+@click.pass_obj
+def reconcile(app: App, slugs: tuple[str, ...], dry_run: bool, force: bool) -> int:
+    """Import Markdown that was edited or created in an editor: each SLUG, or else every file.
+
+    Blocks keep their ids, and each file that is rewritten is backed up first.
+    """
+    with opened(app.require_folder()) as workspace:
+        report = workspace.reconcile(*slugs, dry_run=dry_run, force=force)
+    data = report._asdict() | {"dry_run": dry_run, "pages": list(map(_page_data, report.pages))}
+    respond(app, workspace, data, _lines(report, dry_run))
+    return int(any(page.status is Status.REFUSED for page in report.pages))
+
+
+def _page_data(page: PageReport) -> dict[str, object]:
+    return page._asdict() | {
+        "trashed": [block._asdict() for block in page.trashed],
+        "remarks": [remark._asdict() for remark in page.remarks],
+    }
+
+
+def _lines(report: Report, dry_run: bool) -> Iterator[str]:
+    for page in report.pages:
+        verb = _IN_A_TRIAL.get(page.status, page.status) if dry_run else page.status
+        yield f"{verb} {page.path}: {page.reason or _changes(page)}"
+        for block in page.trashed:
+            yield f"  {'would trash' if dry_run else 'trashed'} {block.id}: {block.text}"
+        for remark in page.remarks:
+            yield f"  {remark.reason}: {remark.text}"
+    written = "to write" if dry_run else "written"
+    yield f"{counted(report.ops, 'op')} {written}, {counted(report.unchanged, 'page')} unchanged."
+    if report.backup_id:
+        yield f"To get the files back as they were: outl restore {report.backup_id}"
+
+
+def _changes(page: PageReport) -> str:
+    blocks = {"new": page.created, "edited": page.edited, "moved": page.moved}
+    blocks["trashed"] = len(page.trashed)
+    parts = [f"{number:,} {what}" for what, number in blocks.items() if number]
+    if page.properties:
+        parts.append(counted(page.properties, "property", "properties"))
+    return ", ".join(parts) or "nothing new"

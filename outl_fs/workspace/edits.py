@@ -1,0 +1,158 @@
+"""Finding the page files that a person edited, and telling them from half-arrived sync."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import cache, cached_property
+
+from outl_fs.errors import OutlError, Skipped
+from outl_fs.oplog.ops import CREATE, MOVE, Op
+from outl_fs.outline.account import is_older_rendering, unlogged_entries
+from outl_fs.outline.base import Base, recover_base
+from outl_fs.outline.earlier import is_earlier_rendering
+from outl_fs.outline.encoding import UnsupportedEncoding, decode_markdown
+from outl_fs.outline.merge import Plan, is_mass_deletion, plan_merge
+from outl_fs.outline.model import Node
+from outl_fs.outline.pages import FOLDERS, page_id
+from outl_fs.outline.parse import parse_page
+from outl_fs.outline.render import shown_properties
+from outl_fs.outline.sidecar import file_hash
+from outl_fs.sync.placeholders import stands_for
+from outl_fs.system import ulid
+from outl_fs.system.files import entries_of
+from outl_fs.system.text import trim
+from outl_fs.workspace.index.tables import Index
+from outl_fs.workspace.layout import Layout
+from outl_fs.workspace.page_files import OnDisk, Rendering
+from outl_fs.workspace.seen import Seen
+
+WAIT_OR_FORCE = "Wait for sync, or pass --force."
+_EARLIER = f"it equals an earlier rendering of the page. {WAIT_OR_FORCE}"
+_TAGGED = (
+    r"^[.~#]|\.sync-conflict-|_conflict-\d{8}|\.conflict\d*$|-safebackup-\d|_\d{4}_\w*conflict(_\d+)?$"
+    r"| \(.*(conflicted copy|case clash|sfconflict|conflict.*_on_\d| #\)$)"
+    r"| \(.*(in konflikt|en conflit|en conflicto|in conflitto|em conflito|競合コピー)"
+)
+_SUFFIXED = (
+    r"(.+?)( [1-9]\d?| ?\([1-9]\d?\)| [(\[].*conflict.*|-(DESKTOP|LAPTOP)-.*|-.*(MacBook|iMac).*"
+    r"|_(BACKUP|LOCAL|REMOTE|BASE)_\d+)"
+)
+
+
+def is_copy_or_temporary(slug: str, siblings: Collection[str]) -> bool:
+    """Whether a sync tool or an editor, not a person, is likely to have made this name."""
+    suffixed = re.fullmatch(_SUFFIXED, slug)
+    return bool(re.search(_TAGGED, slug, re.IGNORECASE) or (suffixed and suffixed[1] in siblings))
+
+
+def markdown_stems(layout: Layout) -> dict[str, set[str]]:
+    """The slugs that have a file in each folder, downloaded or not."""
+    found: dict[str, set[str]] = {folder: set() for folder in FOLDERS}
+    for folder, slugs in found.items():
+        for entry in [] if layout.leads_out(folder) else entries_of(layout.root / folder):
+            name = stands_for(entry.name) or entry.name
+            if name.endswith(".md"):
+                slugs.add(name.removesuffix(".md"))
+    return found
+
+
+def read_text(disk: OnDisk, current: Rendering | None) -> str:
+    try:
+        text = decode_markdown(disk.markdown or b"")
+    except UnsupportedEncoding as error:
+        raise OutlError("INVALID_ARG", f"it {error}", "Save it as UTF-8.") from error
+    if not trim(text):
+        raise Skipped("it is empty, which is never taken for a deletion.")
+    if "\0" in text and not (current and b"\0" in current.markdown):
+        message = "it holds NUL bytes, so it is damaged or is not text"
+        raise OutlError("INVALID_ARG", message, "Remove them, or copy it from another device.")
+    return text
+
+
+class Judge:
+    """Raises Skipped for what sync may yet complete, and OutlError for what it refuses."""
+
+    def __init__(self, index: Index, seen: Seen, *, force: bool) -> None:
+        self._index, self._seen, self._force = index, seen, force
+
+    def _doubt(self, reason: str) -> None:
+        if not self._force:
+            raise Skipped(reason)
+
+    def require_logged_sidecar(self, disk: OnDisk, current: Rendering | None) -> None:
+        if disk.sidecar and (
+            self._index.node(disk.sidecar.page_id) is None
+            or unlogged_entries(disk.sidecar, current.rows if current else [], self._index.history)
+        ):
+            self._doubt(f"its sidecar holds an id or text that no log here has. {WAIT_OR_FORCE}")
+
+    def require_new_page(self, disk: OnDisk, slug: str, text: str) -> None:
+        former = disk.sidecar.page_id if disk.sidecar else page_id(slug)
+        if self._index.node(former) and (disk.is_in_step or self._is_earlier(text, former)):
+            self._doubt(f"its page was deleted or renamed, and it is unedited. {WAIT_OR_FORCE}")
+
+    def plan_new_page(self, page: Node, text: str) -> Plan:
+        base = Base([], {page.id: {}})
+        return plan_merge(
+            self._index, page, parse_page(text), base, self._index.history, ulid.fresh
+        )
+
+    def plan(self, disk: OnDisk, current: Rendering, text: str) -> Plan | None:
+        """None if the file is as outl (Rust) last imported it, tidy or not."""
+        page, history_of = current.page, cache(self._index.history)
+        sidecar = disk.sidecar if disk.sidecar and disk.sidecar.page_id == page.id else None
+        base = sidecar and recover_base(sidecar, history_of)
+        listed = {block.id: block.text for block in base.blocks} if base else {}
+        unlisted = {
+            node.id: node.text for _, node in current.rows if listed.get(node.id) != node.text
+        }
+        nodes = (page.id, *listed, *unlisted)
+        file = parse_page(
+            text,
+            [*listed.values(), *unlisted.values()],
+            (pair for node in nodes for pair in history_of(node).properties),
+        )
+        if sidecar and is_older_rendering(disk.markdown or b"", sidecar, history_of):
+            shown = [(depth, node.text, shown_properties(node)) for depth, node in current.rows]
+            if (shown_properties(page, is_page=True), shown) == tuple(file):
+                return None
+            self._doubt(_EARLIER)
+            return Plan()
+        plan = plan_merge(self._index, page, file, base, history_of, ulid.fresh)
+        if self._force:
+            return plan
+        if not self._has_seen_newer(disk, current, plan) and self._is_earlier(text, page.id):
+            raise Skipped(_EARLIER)
+        if is_mass_deletion(len(plan.trashed), len(listed)):
+            message = f"it would trash {len(plan.trashed):,} of {len(listed):,} blocks"
+            raise OutlError("CONFIRM_REQUIRED", message, "If that is meant, pass --force.")
+        return plan
+
+    def _has_seen_newer(self, disk: OnDisk, current: Rendering, plan: Plan) -> bool:
+        seen = self._seen.page_hash(disk.stem)
+        if seen == file_hash(current.markdown):
+            return True
+        # A rendering with text that the sidecar lacks is later than the sidecar, not an undo.
+        adds_text = any(placement.text is not None for placement in plan.placements)
+        return disk.sidecar is not None and seen == disk.sidecar.markdown_hash and not adds_text
+
+    def _is_earlier(self, text: str, page: str) -> bool:
+        return is_earlier_rendering(text, page, self._ops_ever_under(page))
+
+    @cached_property
+    def _former_children(self) -> dict[str, set[str]]:
+        moved = "kind IN (?, ?) AND node IN (SELECT node FROM ops WHERE kind = ?)"
+        children = defaultdict(set)
+        for op in self._index.ops(moved, CREATE, MOVE, MOVE):
+            children[op.target].add(op.node)
+        return children
+
+    def _ops_ever_under(self, page: str) -> Iterator[Op]:
+        found, pending = {page}, [page]
+        while pending:
+            node = pending.pop()
+            yield from self._index.ops_of(node)
+            below = {child.id for child in self._index.children(node)}
+            below = (below | self._former_children.get(node, set())) - found
+            found |= below
+            pending += below
