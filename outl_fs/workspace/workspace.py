@@ -23,6 +23,7 @@ from outl_fs.workspace.views import Block, Counts, Page
 if TYPE_CHECKING:
     from outl_fs.workspace.batch import Batch
     from outl_fs.workspace.editor import Editor
+    from outl_fs.workspace.reconcile import Report
 
 
 def open_workspace(
@@ -161,6 +162,18 @@ class Workspace:
                 yield batch
             finally:
                 batch._end()
+
+    def reconcile(self, *slugs: str, dry_run: bool = False, force: bool = False) -> "Report":
+        """Import the Markdown files of `slugs`, or else all, as `outl reconcile` does."""
+        from outl_fs.workspace.reconcile import Reconciliation
+
+        with self._writing() as actor:
+            with self._drafting(actor) as editor:
+                run = Reconciliation(self._replica, editor, force=force)
+                run.draft(slugs)
+            if not dry_run:
+                run.commit(slugs, lambda: self._commit(actor, editor))
+        return run.report
 
     @contextmanager
     def _editing(self) -> Iterator["Editor"]:
