@@ -7,11 +7,12 @@ import click
 from outl_fs.cli.app import App, Command
 from outl_fs.cli.outcome import outcome_data, print_outcome, undo_advice
 from outl_fs.cli.output import print_json, print_table, say
+from outl_fs.cli.progress import progress_bar
 from outl_fs.cli.report import print_report, repair_offer, report_data, totals
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.diagnose import Report, diagnose
 from outl_fs.doctor.findings import Severity
-from outl_fs.doctor.kinds import KINDS, matching_ids
+from outl_fs.doctor.kinds import all_kinds, select_ids
 from outl_fs.doctor.repair import Outcome, Status, carry_out
 from outl_fs.doctor.subjects import Options
 from outl_fs.system.text import counted
@@ -26,6 +27,7 @@ from outl_fs.system.text import counted
 @click.option("--strict", is_flag=True, help="Exit 1 on warnings too.")
 @click.option("--only", multiple=True, metavar="ID", help="Only this finding id or area.")
 @click.option("--skip", multiple=True, metavar="ID", help="Leave out this finding id or area.")
+@click.option("--no-cache", is_flag=True, help="Read everything again, trusting no earlier run.")
 @click.option("--list-checks", is_flag=True, help="List the finding ids, and check nothing.")
 @click.pass_obj
 def doctor(
@@ -38,6 +40,7 @@ def doctor(
     strict: bool,
     only: tuple[str, ...],
     skip: tuple[str, ...],
+    no_cache: bool,
     list_checks: bool,
 ) -> int:
     """Check this device, and the workspace or folder at PATH.
@@ -50,16 +53,17 @@ def doctor(
     if force and not repair:
         raise click.UsageError("--force goes with --repair.", click.get_current_context())
     store = DeviceStore()
-    ids = (matching_ids(only) if only else set(KINDS)) - matching_ids(skip)
+    ids = select_ids(only, skip)
     folder = None if everywhere and not (path or app.workspace) else app.find_folder(path)
-    examine = partial(
-        diagnose, store, Options(frozenset(ids), force), folder, everywhere=everywhere
-    )
-
-    report, outcome = examine(), None
-    if repair:
-        outcome = carry_out(store, report.repairs, "doctor --repair")
-        report = examine() if outcome.actions else report
+    with progress_bar("Checking") as show:
+        options = Options(ids, force, no_cache=no_cache, progress=show)
+        examine = partial(diagnose, store, folder=folder, everywhere=everywhere)
+        report, outcome = examine(options), None
+        if repair:
+            outcome = carry_out(
+                store, report.repairs, "doctor --repair", workspace=report.only_root
+            )
+            report = examine(options._replace(no_cache=False)) if outcome.actions else report
 
     if app.as_json:
         repaired = {} if outcome is None else {"repair": outcome_data(outcome)}
@@ -99,8 +103,9 @@ def _print_in_full(report: Report, outcome: Outcome | None, everything_checked: 
 def _list_checks(app: App) -> None:
     if app.as_json:
         checks = [
-            {"id": each.id, "meaning": each.meaning, "cure": each.cure} for each in KINDS.values()
+            {"id": each.id, "meaning": each.meaning, "cure": each.cure}
+            for each in all_kinds().values()
         ]
         print_json({"checks": checks})
     else:
-        print_table(["Id", "Meaning"], [[each.id, each.meaning] for each in KINDS.values()])
+        print_table(["Id", "Meaning"], [[each.id, each.meaning] for each in all_kinds().values()])

@@ -13,6 +13,11 @@ _COLOURS = {Status.DONE: "green", Status.SKIPPED: "yellow", Status.FAILED: "red"
 
 # For each kind of action: the verb, its past tense, and what it acts on.
 _WORDING = {
+    "reproject": ("render", "rendered", "page"),
+    "rebuild_sidecar": ("rebuild", "rebuilt", "sidecar"),
+    "delete_snapshot": ("delete", "deleted", "snapshot"),
+    "note_parse_warnings": ("note the odd lines of", "noted the odd lines of", "page"),
+    "prune_witness": ("delete", "deleted", "expired witness folder"),
     "prune_binding": ("drop", "dropped", "binding"),
     "forget_binding": ("drop", "dropped", "binding"),
     "prune_scratch": ("delete", "deleted", "scratch file"),

@@ -7,7 +7,6 @@ from outl_fs.cli.outcome import EXAMPLES, phrases
 from outl_fs.cli.output import can_print, say
 from outl_fs.doctor.diagnose import Area, FolderReport, Report
 from outl_fs.doctor.findings import Finding, Severity
-from outl_fs.doctor.kinds import KINDS
 from outl_fs.system.text import counted
 
 # The mark, its ASCII stand-in and its colour, from the most serious down. None is "all is well".
@@ -30,6 +29,7 @@ def report_data(report: Report, *, everywhere: bool = False) -> dict[str, object
     data: dict[str, object] = {
         "workspace": only and only.path,
         "actor": only and only.actor,
+        "op_count": only and only.op_count,
         "findings": findings,
         "error_count": report.tally(Severity.ERROR),
         "warn_count": report.tally(Severity.WARN),
@@ -41,7 +41,7 @@ def report_data(report: Report, *, everywhere: bool = False) -> dict[str, object
 
 
 def _folder_data(folder: FolderReport) -> dict[str, object]:
-    return {"root": folder.path, "actor": folder.actor}
+    return {"root": folder.path, "actor": folder.actor, "op_count": folder.op_count}
 
 
 def _finding_data(finding: Finding, base: Path | None = None) -> dict[str, object]:
@@ -72,7 +72,10 @@ def print_report(report: Report, *, quiet: bool) -> None:
 
 def _needing_a_person(areas: list[Area]) -> list[Area]:
     reduced = (
-        Area(area.name, [], [each for each in area.findings if each.severity is not Severity.INFO])
+        area._replace(
+            summaries=[],
+            findings=[each for each in area.findings if each.severity is not Severity.INFO],
+        )
         for area in areas
     )
     return [area for area in reduced if area.findings]
@@ -94,7 +97,7 @@ def _print_areas(areas: list[Area]) -> None:
             _print_marked(None, name, "; ".join(area.summaries))
             name = ""
         for findings in groups.values():
-            _print_group(name, findings)
+            _print_group(name, findings, area.kinds[findings[0].id].many)
             name = ""
 
 
@@ -103,13 +106,13 @@ def _print_marked(severity: Severity | None, name: str, text: str) -> None:
     say(f" {name:<{_NAME_WIDTH}}{text}", mark=mark if can_print("✗✓·") else plain, colour=colour)
 
 
-def _print_group(name: str, findings: list[Finding]) -> None:
+def _print_group(name: str, findings: list[Finding], many: str) -> None:
     first = findings[0]
     shown = findings[:EXAMPLES]
     if len(findings) == 1:
         _print_marked(first.severity, name, f"{first.message}  [{first.id}]")
     else:
-        headline = f"{len(findings):,} {KINDS[first.id].many}  [{first.id}]"
+        headline = f"{len(findings):,} {many}  [{first.id}]"
         _print_marked(first.severity, name, headline)
         for finding in shown:
             say(f"{_INDENT}  {finding.message}")

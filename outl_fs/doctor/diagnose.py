@@ -1,38 +1,15 @@
 """Running the checks, and gathering what they say into a report."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from outl_fs.device.store import DeviceStore
 from outl_fs.device.verdict import Verdict
-from outl_fs.doctor.checks import backups, device, workspace
-from outl_fs.doctor.findings import Finding, Repair, Severity, Summary
+from outl_fs.doctor import kinds
+from outl_fs.doctor.findings import INCOMPLETE, Check, Finding, Kind, Repair, Severity, Summary
 from outl_fs.doctor.subjects import Device, Folder, Options
 from outl_fs.errors import OutlError, explain
-
-Subject = TypeVar("Subject", Device, Folder)
-
-
-class Check(NamedTuple, Generic[Subject]):
-    area: str
-    run: Callable[[Subject], Iterable[Finding | Summary]]
-    ids: str  # What it can find, separated by spaces. It is not run unless one is wanted.
-
-
-DEVICE_CHECKS: Sequence[Check[Device]] = (
-    Check("Device", device.check_identity, "device.cloned device.no-fingerprint"),
-    Check("Device", device.check_location, "device.on-sync-surface"),
-    Check("Device", device.check_records, "device.record-damaged"),
-    Check("Device", backups.check_set_aside, "device.record-damaged"),
-    Check("Device", device.check_bindings, "device.binding-stale device.binding-kept"),
-    Check("Device", device.check_scratch, "device.scratch-stale"),
-    Check("Device", backups.check_backups, "device.backup-old device.backup-unreadable"),
-)
-FOLDER_CHECKS: Sequence[Check[Folder]] = (
-    Check("Folder", workspace.check_online, "workspace.offline"),
-    Check("Folder", workspace.check_config, "workspace.config"),
-)
 
 
 class Area(NamedTuple):
@@ -41,11 +18,13 @@ class Area(NamedTuple):
     name: str
     summaries: list[str]
     findings: list[Finding]
+    kinds: dict[str, Kind]
 
 
 class FolderReport(NamedTuple):
     path: Path
     actor: str | None
+    op_count: int | None  # None if the logs were not read.
     areas: list[Area]
 
 
@@ -62,6 +41,10 @@ class Report(NamedTuple):
     def repairs(self) -> list[Repair]:
         return [finding.repair for finding in self.findings if finding.repair]
 
+    @property
+    def only_root(self) -> Path | None:
+        return self.folders[0].path if len(self.folders) == 1 else None
+
     def tally(self, severity: Severity) -> int:
         return sum(finding.severity is severity for finding in self.findings)
 
@@ -71,7 +54,7 @@ def diagnose(
 ) -> Report:
     """Check the device, and one folder or all that it knows. Nothing is minted or repaired."""
     subject = Device(store, options)
-    device_areas = _run(DEVICE_CHECKS, subject)
+    device_areas = _run(kinds.DEVICE_CHECKS, subject)
     folders = [] if folder is None else [Folder(subject, folder)]
     if everywhere:
         named = {str(each.layout.root) for each in folders if not each.offline}
@@ -81,11 +64,14 @@ def diagnose(
 
 
 def _examine(folder: Folder) -> FolderReport:
-    areas = _run(FOLDER_CHECKS, folder)
+    with folder:
+        modules = (*kinds.FOLDER_CHECKS, *(kinds.LOG_CHECKS if folder.has_logs else ()))
+        areas = _run(modules, folder)
     try:
-        return FolderReport(folder.path, folder.actor, areas)
+        actor = folder.actor
     except (OSError, OutlError):
-        return FolderReport(folder.path, None, areas)  # The check that asked has said why.
+        actor = None  # The check that asked has said why.
+    return FolderReport(folder.path, actor, folder.op_count, areas)
 
 
 def _known_roots(subject: Device) -> list[str]:
@@ -98,22 +84,26 @@ def _known_roots(subject: Device) -> list[str]:
     )
 
 
-def _run(checks: Sequence[Check[Subject]], subject: Subject) -> list[Area]:
+def _run(modules: Sequence[str], subject: Device | Folder) -> list[Area]:
     areas: dict[str, Area] = {}
+    incomplete: set[str] = set()
     wanted = subject.options.ids
-    for check in checks:
+    if wanted is not None and _is_named_and_offline(subject):
         # With the folder away no other check can run, so that is said whatever was asked for.
-        essential = "workspace.offline" if _is_named_and_offline(subject) else None
-        if essential not in check.ids.split() and wanted.isdisjoint(check.ids.split()):
+        wanted |= {"workspace.offline"}
+    for check in kinds.checks_in(modules):
+        if wanted is not None and wanted.isdisjoint(kind.id for kind in check.kinds):
             continue
-        area = areas.setdefault(check.area, Area(check.area, [], []))
+        area = areas.setdefault(check.area, Area(check.area, [], [], {INCOMPLETE.id: INCOMPLETE}))
+        area.kinds.update({kind.id: kind for kind in check.kinds})
         for said in _guarded(check, subject):
             if isinstance(said, Summary):
                 area.summaries.append(said.text)
-            elif said.id == "doctor.incomplete":
-                if said not in area.findings:
+            elif said.id == INCOMPLETE.id:
+                if said.message not in incomplete:
+                    incomplete.add(said.message)
                     area.findings.append(said)
-            elif said.id in wanted or said.id == essential:
+            elif wanted is None or said.id in wanted:
                 area.findings.append(said)
     return [area for area in areas.values() if area.summaries or area.findings]
 
@@ -122,7 +112,7 @@ def _is_named_and_offline(subject: Device | Folder) -> bool:
     return isinstance(subject, Folder) and subject.named and bool(subject.offline)
 
 
-def _guarded(check: Check[Subject], subject: Subject) -> Iterator[Finding | Summary]:
+def _guarded(check: Check, subject: Device | Folder) -> Iterator[Finding | Summary]:
     try:
         yield from check.run(subject)
     except (OSError, OutlError) as failure:

@@ -1,9 +1,11 @@
 """What the checks examine. Each observation is made once a run, and shared between checks."""
 
 import os
+from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from outl_fs.device import gc
 from outl_fs.device.machine import Machine, observe_machine
@@ -11,17 +13,24 @@ from outl_fs.device.resolve import Resolver
 from outl_fs.device.store import DeviceStore
 from outl_fs.device.verdict import BINDING_TTL
 from outl_fs.errors import OutlError, cause_of
+from outl_fs.oplog.listing import list_logs
 from outl_fs.system.markers import is_workspace
 from outl_fs.system.probe import probe
 from outl_fs.workspace.layout import Layout
+
+if TYPE_CHECKING:
+    from outl_fs.workspace.index.tables import Index
+    from outl_fs.workspace.replica import Replica
 
 _SILENT = "did not answer, so its state is unknown"
 
 
 class Options(NamedTuple):
-    ids: frozenset[str]  # The findings to look for.
+    ids: frozenset[str] | None = None  # The findings to look for; None is all of them.
     force: bool = False
     binding_ttl: float = BINDING_TTL
+    no_cache: bool = False  # Read everything again, trusting no earlier run.
+    progress: Callable[[int, int], None] | None = None
 
 
 class Device:
@@ -60,6 +69,37 @@ class Folder:
         self.named = named  # The user asked for this folder, rather than for all of them.
         self.path = Path(os.path.abspath(path))
         self.offline = probe(why_offline, [str(self.path)]).get(str(self.path), _SILENT)
+        self.op_count: int | None = None
+        self._held = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        self._held.__exit__(*exception)
+
+    @cached_property
+    def has_logs(self) -> bool:
+        """A workspace, or a copy of one that `.outl/` did not travel to."""
+        if self.offline or self.is_workspace:
+            return self.is_workspace
+        try:
+            return list_logs(self.layout.ops).has_any
+        except OSError:
+            return False
+
+    @cached_property
+    def replica(self) -> "Replica":
+        from outl_fs.workspace.replica import Replica
+
+        return Replica(self.layout, self.device.store, self.options.progress)
+
+    @cached_property
+    def index(self) -> "Index":
+        """The logs, read once. `replica.listing` says which they were."""
+        index = self._held.enter_context(self.replica.reading(afresh=self.options.no_cache))
+        self.op_count = index.op_count()
+        return index
 
     @cached_property
     def layout(self) -> Layout:

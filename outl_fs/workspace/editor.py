@@ -43,12 +43,14 @@ class Editor:
     @contextmanager
     def all_or_nothing(self) -> Iterator[Self]:
         """A change that fails halfway leaves no op, even if the caller carries on."""
-        database, count = self.index.database, len(self.ops)
+        database, count, pages = self.index.database, len(self.ops), len(self.touched)
         database.execute("SAVEPOINT change")
         try:
             yield self
         except BaseException:
             del self.ops[count:]
+            while len(self.touched) > pages:
+                self.touched.popitem()
             if database.in_transaction:
                 database.execute("ROLLBACK TO change")
             raise

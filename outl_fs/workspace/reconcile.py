@@ -1,8 +1,7 @@
 """Importing edited page files: plan, back up, append the ops, then rewrite the files."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -94,7 +93,7 @@ class Reconciliation:
     def draft(self, slugs: Sequence[str]) -> None:
         for stem in self._stems(slugs):
             try:
-                with self._whole_or_not_at_all():
+                with self._editor.all_or_nothing():
                     self._draft_page(stem)
             except Skipped as reason:
                 self._leave(stem, Status.SKIPPED, str(reason))
@@ -122,23 +121,6 @@ class Reconciliation:
 
     def _leave(self, stem: str, status: Status, reason: str) -> None:
         self._reports[stem] = PageReport(stem.partition("/")[2], f"{stem}.md", status, reason)
-
-    @contextmanager
-    def _whole_or_not_at_all(self) -> Iterator[None]:
-        editor, database = self._editor, self._index.database
-        op_count, touched_count = len(editor.ops), len(editor.touched)
-        database.execute("SAVEPOINT page")
-        try:
-            yield
-        except (Skipped, OutlError):
-            database.execute("ROLLBACK TO page")
-            del editor.ops[op_count:]
-            while len(editor.touched) > touched_count:
-                editor.touched.popitem()
-            raise
-        finally:
-            if database.in_transaction:
-                database.execute("RELEASE page")
 
     def _draft_page(self, stem: str) -> None:
         if self._partial:

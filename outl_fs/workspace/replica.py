@@ -23,12 +23,14 @@ class Replica:
         self._open: Index | None = None
 
     @contextmanager
-    def reading(self) -> Iterator[Index]:
+    def reading(self, *, afresh: bool = False) -> Iterator[Index]:
         """The index, up to date and ours alone meanwhile. Nested calls share the outer one's."""
         if self._open is not None:
             yield self._open
             return
         with self._cache.locked():
+            if afresh:
+                self._cache.discard()
             try:
                 yield self.refresh()
             finally:

@@ -7,13 +7,10 @@ from pathlib import Path
 
 from outl_fs.backup.shelf import Shelf, expired
 from outl_fs.device.gc import is_abandoned
-from outl_fs.device.machine import SET_ASIDE
-from outl_fs.doctor.findings import Finding, Repair, Severity
+from outl_fs.doctor.findings import Check, Finding, Kind, Repair, Severity
 from outl_fs.doctor.subjects import Device
 from outl_fs.errors import Skipped
 from outl_fs.system.files import status_of
-
-_MENTION_SECONDS = 7 * 86400
 
 
 def check_backups(device: Device) -> Iterator[Finding]:
@@ -53,12 +50,24 @@ def _remove(shelf: Shelf, directory: Path) -> None:
     shelf.remove(directory)
 
 
-def check_set_aside(device: Device) -> Iterator[Finding]:
-    """An open that sets a record aside may have run from cron, with nobody reading."""
-    for backup in device.store.backups.survey()[0]:
-        if backup.command == SET_ASIDE and time.time() - backup.created < _MENTION_SECONDS:
-            message = f"a damaged record was set aside in backup {backup.id}"
-            hint = "Nothing was lost: its workspace has a new actor. This is shown for a week."
-            yield Finding(
-                "device.record-damaged", Severity.INFO, message, str(backup.directory), hint
-            )
+CHECKS = (
+    Check(
+        "Device",
+        check_backups,
+        (
+            Kind(
+                "device.backup-old",
+                "backups have expired",
+                "A backup is over 14 days old and outside the newest 10.",
+                "`outl doctor --repair` deletes it; "
+                "one that holds the only copy of text needs `--force`.",
+            ),
+            Kind(
+                "device.backup-unreadable",
+                "backups cannot be read",
+                "A backup is damaged, or was made by a newer outl-fs.",
+                "Upgrade outl-fs, or unzip what you need and delete that folder.",
+            ),
+        ),
+    ),
+)

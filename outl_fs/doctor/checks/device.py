@@ -1,20 +1,23 @@
 """Checks of this device's identity and its store."""
 
 import os
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from outl_fs.backup.model import RecordChange
 from outl_fs.device import gc, records
-from outl_fs.device.machine import DEVICE_ACTOR, MACHINE_ID
+from outl_fs.device.machine import DEVICE_ACTOR, MACHINE_ID, SET_ASIDE
 from outl_fs.device.verdict import Verdict
-from outl_fs.doctor.findings import Finding, Repair, Severity, Summary
+from outl_fs.doctor.findings import Check, Finding, Kind, Repair, Severity, Summary
 from outl_fs.doctor.subjects import Device
 from outl_fs.errors import Skipped, cause_of
 from outl_fs.system import host
 from outl_fs.system.markers import enclosing_workspace
 from outl_fs.system.text import counted, shell_word
+
+_MENTION_SECONDS = 7 * 86400
 
 
 def check_identity(device: Device) -> Iterator[Finding | Summary]:
@@ -63,6 +66,18 @@ def check_records(device: Device) -> Iterator[Finding]:
     if damage:
         hint = "Only outl's apps use it. Move it away, and they will make another."
         yield _damaged(store.path_of(DEVICE_ACTOR), damage, hint)
+    yield from _set_aside(device)
+
+
+def _set_aside(device: Device) -> Iterator[Finding]:
+    """An open that sets a record aside may have run from cron, with nobody reading."""
+    for backup in device.store.backups.survey()[0]:
+        if backup.command == SET_ASIDE and time.time() - backup.created < _MENTION_SECONDS:
+            message = f"a damaged record was set aside in backup {backup.id}"
+            hint = "Nothing was lost: its workspace has a new actor. This is shown for a week."
+            yield Finding(
+                "device.record-damaged", Severity.INFO, message, str(backup.directory), hint
+            )
 
 
 def _damaged(path: str, damage: str, hint: str) -> Finding:
@@ -126,3 +141,83 @@ def _delete(scratch: Path) -> None:
     if not gc.is_abandoned(scratch):
         raise Skipped(f"{scratch} has changed or gone since it was listed")
     scratch.unlink(missing_ok=True)
+
+
+CHECKS = (
+    Check(
+        "Device",
+        check_identity,
+        (
+            Kind(
+                "device.cloned",
+                "stores came from another machine",
+                "The device store was last used on another machine.",
+                "The next write gives this machine its own actors. "
+                "Stop copying or syncing the store.",
+            ),
+            Kind(
+                "device.no-fingerprint",
+                "machines have no fingerprint",
+                "This machine has no id of its own, so a copied store cannot be detected.",
+                "On Linux, run `systemd-machine-id-setup`.",
+            ),
+        ),
+    ),
+    Check(
+        "Device",
+        check_location,
+        (
+            Kind(
+                "device.on-sync-surface",
+                "device folders would travel to other machines",
+                "The device store is inside a workspace, "
+                "so other devices would share its identity.",
+                "Point OUTL_DEVICE_DIR at a folder that is not synced.",
+            ),
+        ),
+    ),
+    Check(
+        "Device",
+        check_records,
+        (
+            Kind(
+                "device.record-damaged",
+                "records are damaged",
+                "A record in the device store is empty, cut short or unreadable.",
+                "Opening its workspace sets it aside and forks once. "
+                "`outl device forget` drops it.",
+            ),
+        ),
+    ),
+    Check(
+        "Device",
+        check_bindings,
+        (
+            Kind(
+                "device.binding-stale",
+                "bindings name deleted folders",
+                "A binding over 30 days old names a folder that is gone "
+                "from a volume that is present.",
+                "`outl doctor --repair` backs it up and drops it.",
+            ),
+            Kind(
+                "device.binding-kept",
+                "bindings are kept because their folders cannot be judged",
+                "A binding's folder is out of reach, so nothing shows whether it still exists.",
+                "None is needed. `outl device forget` drops one whose folder is gone for good.",
+            ),
+        ),
+    ),
+    Check(
+        "Device",
+        check_scratch,
+        (
+            Kind(
+                "device.scratch-stale",
+                "scratch files were left by interrupted commands",
+                "A killed command left a scratch file in the device store over a day ago.",
+                "`outl doctor --repair` deletes it.",
+            ),
+        ),
+    ),
+)

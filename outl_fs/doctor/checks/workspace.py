@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from outl_fs.device.sighting import sight
 from outl_fs.device.verdict import is_on_recorded_volume
-from outl_fs.doctor.findings import Finding, Severity, Summary
+from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
 from outl_fs.doctor.subjects import Folder
 from outl_fs.errors import OutlError
 from outl_fs.system.text import shell_word
@@ -51,3 +51,31 @@ def check_config(folder: Folder) -> Iterator[Finding | Summary]:
         except OutlError as error:
             yield Finding("workspace.config", Severity.ERROR, error.message, path, error.hint)
     yield Summary(f"this device writes as {folder.actor}" if folder.actor else "no actor here yet")
+
+
+CHECKS = (
+    Check(
+        "Folder",
+        check_online,
+        (
+            Kind(
+                "workspace.offline",
+                "folders are absent or empty",
+                "The folder is absent, empty or not answering.",
+                "Mount its drive, or correct the path.",
+            ),
+        ),
+    ),
+    Check(
+        "Folder",
+        check_config,
+        (
+            Kind(
+                "workspace.config",
+                "settings files are unusable",
+                "`.outl/config.toml` or `.outl/workspace-id` is missing or cannot be read.",
+                "Wait for sync, copy the file from another device, or run `outl init`.",
+            ),
+        ),
+    ),
+)
