@@ -17,6 +17,7 @@ class Node(NamedTuple):
     collapsed: bool
     edited: bool  # It has had a text update.
     incomplete: bool  # An update to its text builds on one that no log holds.
+    garbled: bool = False  # An update to its text could not be decoded.
 
     def text_property(self, key: str) -> str | None:
         value: str | None = self.properties.get(key, {}).get("Text")

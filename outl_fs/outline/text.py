@@ -8,10 +8,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    pass
+from typing import Any
 
 _ROOT_NAME = "content"
 _CLIENT_BITS = 53
@@ -116,14 +113,20 @@ def _needs_more_than(update: bytes, state: bytes, clocks: dict[int, int]) -> boo
     return False
 
 
+def merge_updates(updates: Sequence[bytes]) -> tuple[str, bool, bool]:
+    """The text, whether it is incomplete, and whether an update could not be decoded."""
+    if not updates:
+        return "", False, False
+    if len(updates) == 1 and (text := _lone_text(updates[0])) is not None:
+        return text, False, False
+    document = Document()
+    decoded = [document.apply(update) for update in updates]
+    return document.text, document.is_incomplete, not all(decoded)
+
+
 def read_text(updates: Sequence[bytes]) -> tuple[str, bool]:
     """The text, and whether it is incomplete."""
-    if not updates:
-        return "", False
-    if len(updates) == 1 and (text := _lone_text(updates[0])) is not None:
-        return text, False
-    document = Document(updates)
-    return document.text, document.is_incomplete
+    return merge_updates(updates)[:2]
 
 
 def write_text(earlier: Sequence[bytes], text: str) -> bytes:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from outl_fs.oplog.ops import CREATE, EDIT, MOVE, ROOT, SET_COLLAPSED, SET_PROPERTY, TRASH, Op
 from outl_fs.outline.model import Node, Value
-from outl_fs.outline.text import read_text
+from outl_fs.outline.text import merge_updates
 
 PLACING = (CREATE, MOVE)
 
@@ -45,6 +45,7 @@ class Content(NamedTuple):
     collapsed: bool
     edited: bool
     incomplete: bool
+    garbled: bool
 
 
 def content_of(ops: Iterable[Op]) -> Content:
@@ -59,8 +60,8 @@ def content_of(ops: Iterable[Op]) -> Content:
             properties.pop(op.target, None)
         elif op.kind == SET_COLLAPSED:
             collapsed = bool(op.value)
-    text, incomplete = read_text(updates)
-    return Content(text, properties, collapsed, bool(updates), incomplete)
+    text, incomplete, garbled = merge_updates(updates)
+    return Content(text, properties, collapsed, bool(updates), incomplete, garbled)
 
 
 class Tree:

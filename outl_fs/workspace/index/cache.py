@@ -26,7 +26,7 @@ def _connect(target: Path | str) -> Index:
     database = sqlite3.connect(target, isolation_level=None, check_same_thread=False)
     if target == ":memory:":
         database.execute("PRAGMA temp_store = MEMORY")
-    return Index(database)
+    return Index(database, target if isinstance(target, Path) else None)
 
 
 class IndexCache:

@@ -11,16 +11,24 @@ from outl_fs.workspace.index.tables import NODE_INDEXES, OP_INDEXES, Index
 
 _IS_PLACING = f"kind IN {PLACING}"
 _INSERT_OP = "INSERT INTO ops VALUES (?, ?, ?, ?, ?)"
-_INSERT_NODE = "INSERT OR REPLACE INTO nodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_INSERT_NODE = "INSERT OR REPLACE INTO nodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _INSERT_IGNORED = "INSERT INTO ignored VALUES (?)"
 
 
 def _content_columns(content: Content) -> tuple[object, ...]:
-    text, properties, collapsed, edited, incomplete = content
+    text, properties, collapsed, edited, incomplete, garbled = content
     if not properties:
-        return text, None, collapsed, edited, incomplete, None
+        return text, None, collapsed, edited, incomplete, garbled, None
     slug = properties.get(SLUG, {}).get("Text")
-    return text, compact_json(properties), collapsed, edited, incomplete, slug and folded(slug)
+    return (
+        text,
+        compact_json(properties),
+        collapsed,
+        edited,
+        incomplete,
+        garbled,
+        slug and folded(slug),
+    )
 
 
 def replay_all(index: Index, ops: Iterable[Op]) -> None:
@@ -83,8 +91,8 @@ def replay_more(index: Index, ops: Iterable[Op]) -> None:
         _place_again(index, list(index.ops(f"stamp >= ? AND {_IS_PLACING}", min(stamps))))
     for node in {op.node for op in fresh if op.kind not in PLACING}:
         index.database.execute(
-            "UPDATE nodes SET (text, properties, collapsed, edited, incomplete, slug)"
-            " = (?, ?, ?, ?, ?, ?) WHERE id = ?",
+            "UPDATE nodes SET (text, properties, collapsed, edited, incomplete, garbled, slug)"
+            " = (?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
             (*_content_columns(content_of(index.ops_of(node))), node),
         )
 

@@ -2,7 +2,9 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from outl_fs.oplog.ops import ROOT, Op, make_stamp
@@ -11,7 +13,7 @@ from outl_fs.outline.history import History
 from outl_fs.outline.model import Node
 from outl_fs.outline.pages import folded, preferred, slug_of
 
-VERSION = 1
+VERSION = 2
 
 TABLES = """
 CREATE TABLE logs (name TEXT PRIMARY KEY, signature, size, crc, lines, ops);
@@ -19,8 +21,16 @@ CREATE TABLE flaws (log, line, offset, length, kind, is_last);
 CREATE TABLE ops (stamp, kind, node, target, value);
 -- Creates and Moves that had no effect, which is needed to step back in time for a late op.
 CREATE TABLE ignored (stamp PRIMARY KEY) WITHOUT ROWID;
-CREATE TABLE nodes (id, parent, position, text, properties, collapsed, edited, incomplete, slug);
+CREATE TABLE nodes (
+    id, parent, position, text, properties, collapsed, edited, incomplete, garbled, slug
+);
+CREATE TABLE memos (name TEXT PRIMARY KEY, json);
 """
+_IS_ODD = (
+    "(incomplete OR garbled OR position = '' OR position GLOB '*[^a-z]*'"
+    # GLOB stops at a NUL.
+    " OR instr(position, char(0)) OR instr(text, '((blk-'))"
+)
 # Made once the tables are full, which is quicker than keeping them up meanwhile.
 OP_INDEXES = (
     "CREATE INDEX ops_by_stamp ON ops (stamp)",
@@ -30,24 +40,59 @@ NODE_INDEXES = (
     "CREATE UNIQUE INDEX nodes_by_id ON nodes (id)",
     "CREATE INDEX nodes_by_parent ON nodes (parent, position)",
     "CREATE INDEX nodes_by_slug ON nodes (slug) WHERE slug IS NOT NULL",
+    f"CREATE INDEX odd_nodes ON nodes (id) WHERE {_IS_ODD}",
 )
 
-_NODE = "id, parent, position, text, properties, collapsed, edited, incomplete"
+_NODE = "id, parent, position, text, properties, collapsed, edited, incomplete, garbled"
 
 
 def _to_node(row: tuple[Any, ...]) -> Node:
-    node_id, parent, position, text, properties, collapsed, edited, incomplete = row
+    node_id, parent, position, text, properties, collapsed, edited, incomplete, garbled = row
     values = json.loads(properties) if properties else {}
-    return Node(
-        node_id, parent, position, text, values, collapsed == 1, edited == 1, incomplete == 1
-    )
+    flags = collapsed == 1, edited == 1, incomplete == 1, garbled == 1
+    return Node(node_id, parent, position, text, values, *flags)
 
 
 class Index:
     """An `Outline`, plus what else is known about the logs."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: sqlite3.Connection, file: Path | None = None) -> None:
         self.database = database
+        self._file = file
+
+    def reopened(self) -> "Index":
+        """For a forked child to read, while its parent holds the lock and adds no ops."""
+        if self._file is None:
+            return self
+        # SQLite's record of its own locks is wrong after a fork, and `immutable` takes none.
+        address = f"{self._file.absolute().as_uri()}?mode=ro&immutable=1"
+        database = sqlite3.connect(address, uri=True, isolation_level=None)
+        database.execute("PRAGMA temp_store = MEMORY")
+        return Index(database, self._file)
+
+    @property
+    def version(self) -> str:
+        """Differs whenever the bytes that were read from the logs do."""
+        logs = sorted(self.progress().items())
+        return " ".join(f"{name}:{read.size}:{read.crc}" for name, read in logs)
+
+    def recall(self, name: str) -> Any:
+        """The value last remembered under this name, or None. A rebuilt index has none."""
+        row = self.database.execute("SELECT json FROM memos WHERE name = ?", (name,)).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def remember(self, name: str, value: object) -> None:
+        """Keep anything that JSON can hold, if there is room."""
+        with suppress(sqlite3.OperationalError):
+            self.database.execute("REPLACE INTO memos VALUES (?, ?)", (name, json.dumps(value)))
+
+    def memo(self, name: str, version: str, compute: Callable[[], object]) -> Any:
+        """What `compute` gave for this version, always as it reads back from JSON."""
+        kept = self.recall(name)
+        if kept is None or kept[0] != version:
+            kept = json.loads(json.dumps([version, compute()]))
+            self.remember(name, kept)
+        return kept[1]
 
     def _nodes(self, condition: str, *values: object) -> list[Node]:
         rows = self.database.execute(f"SELECT {_NODE} FROM nodes WHERE {condition}", values)
@@ -77,6 +122,10 @@ class Index:
                 FROM below JOIN nodes ON nodes.parent = below.id
             ) SELECT * FROM below"""
         return map(_to_node, self.database.execute(query, (node_id,)))
+
+    def odd_nodes(self) -> list[Node]:
+        """By id: those incomplete, garbled, placed outside [a-z]+, or referring to a block."""
+        return self._nodes(f"{_IS_ODD} ORDER BY id")
 
     def pages_like(self, slug: str) -> list[Node]:
         """The pages whose slug equals this one but for case and Unicode form."""
