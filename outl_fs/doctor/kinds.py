@@ -9,7 +9,7 @@ from outl_fs.errors import OutlError
 # Modules of doctor/checks, in the order of the report. Each group is imported only when it runs.
 DEVICE_CHECKS = ("device", "backups")
 FOLDER_CHECKS = ("workspace",)
-LOG_CHECKS: tuple[str, ...] = ()
+LOG_CHECKS: tuple[str, ...] = ("tree", "snapshots", "housekeeping")
 
 
 def checks_in(modules: Iterable[str]) -> list[Check]:

@@ -1,0 +1,86 @@
+"""Decoding the snapshots that outl (Rust) starts from. We never write one."""
+
+import hashlib
+from collections import defaultdict
+from typing import NamedTuple
+
+from outl_fs.oplog.ops import make_stamp
+from outl_fs.outline.model import Value
+
+VERSION = 4
+_HASH_BYTES = 32
+_TAGS = ("Text", "PageRef", "Tag", "List")
+
+
+class SnapshotError(ValueError):
+    """The message completes "the snapshot ..."."""
+
+
+class Snapshot(NamedTuple):
+    cutoffs: dict[str, str]  # For each actor, the stamp up to which outl reads no op.
+    places: dict[str, tuple[str, str]]  # A node's parent and position.
+    properties: dict[str, dict[str, Value]]
+    collapsed: set[str]
+    snoozed: dict[str, int]
+    texts: dict[str, str]
+
+
+class _Postcard:
+    def __init__(self, content: bytes) -> None:
+        self._content = content
+        self.at = 0
+
+    def number(self) -> int:
+        number = 0
+        for shift in range(0, 70, 7):
+            byte = self._content[self.at]
+            self.at += 1
+            number |= (byte & 0x7F) << shift
+            if byte < 0x80:
+                return number
+        raise ValueError("a number is too long")
+
+    def items(self) -> range:
+        return range(self.number())
+
+    def string(self) -> str:
+        length = self.number()
+        self.at += length
+        return self._content[self.at - length : self.at].decode()
+
+    def value(self) -> Value:
+        tag = _TAGS[self.number()]
+        return {tag: [self.value() for _ in self.items()] if tag == "List" else self.string()}
+
+
+def decode_snapshot(content: bytes) -> Snapshot:
+    checksum = hashlib.sha256(memoryview(content)[:-_HASH_BYTES])
+    checksum.update(bytes(_HASH_BYTES))
+    if checksum.digest() != content[-_HASH_BYTES:]:
+        raise SnapshotError("does not match its checksum")
+    reader = _Postcard(content)
+    try:
+        version = reader.number()
+        snapshot = _read_body(reader) if version == VERSION else None
+    except (IndexError, ValueError, RecursionError) as error:
+        raise SnapshotError("cannot be decoded") from error
+    if snapshot is None:
+        raise SnapshotError(f"has version {version}, not {VERSION}")
+    if reader.at != len(content) - _HASH_BYTES:
+        raise SnapshotError("cannot be decoded")
+    return snapshot
+
+
+def _read_body(reader: _Postcard) -> Snapshot:
+    string, number, items = reader.string, reader.number, reader.items
+    string()  # The actor that wrote it.
+    cutoffs = {string(): make_stamp(number(), number(), string()) for _ in items()}
+    places = {string(): (string(), string()) for _ in items()}
+    properties: dict[str, dict[str, Value]] = defaultdict(dict)
+    for _ in items():
+        node, key = string(), string()
+        properties[node][key] = reader.value()
+    collapsed = {string() for _ in items()}
+    snoozed = {string(): number() for _ in items()}
+    texts = {string(): string() for _ in items()}
+    return Snapshot(cutoffs, places, dict(properties), collapsed, snoozed, texts)
