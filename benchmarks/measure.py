@@ -5,8 +5,11 @@ import statistics
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 OUTL = str(Path(sys.executable).with_name("outl"))
 IMPORT_CLICK = [sys.executable, "-c", "import click"]
@@ -42,7 +45,24 @@ class Bench:
             raise SystemExit(f"{command} exited with {process.returncode}")
         return Sample(seconds, usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10)))
 
-    def compare(self, work, command, required, *, baseline=IMPORT_CLICK, before=None, runs=9):
+    def summed_peak(self, command):
+        """The most MiB that a command and its children held at once. Shared pages count in each."""
+        process = psutil.Popen(
+            [*map(str, command)], env=self.environment, cwd=self.home, stdout=subprocess.DEVNULL
+        )
+        peak = 0
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(each.memory_info().rss for each in family))
+            time.sleep(0.005)
+        if process.returncode:
+            raise SystemExit(f"{command} exited with {process.returncode}")
+        return peak / (1 << 20)
+
+    def compare(
+        self, work, command, required, *, baseline=IMPORT_CLICK, before=None, runs=9, forks=False
+    ):
         """Print one row. Baseline and command take turns, so that load falls on both alike."""
         ours, theirs = [], []
         for _ in range(runs):
@@ -54,6 +74,11 @@ class Bench:
         unit = statistics.median(theirs)
         name = "C" if baseline is IMPORT_CLICK else "J"
         peak = max(sample.mebibytes for sample in ours)
+        if forks:
+            # In a run of its own, because watching takes time from the command.
+            if before:
+                before()
+            peak = max(peak, self.summed_peak(command))
         print(
             f"| {work} | {seconds / unit:.2f} {name} | {peak:.0f} MiB | {required} "
             f"| {name} = {unit * 1000:,.0f} ms |",

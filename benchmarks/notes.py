@@ -39,7 +39,7 @@ def read_and_append(bench):
             shutil.rmtree(bench.home / cache, ignore_errors=True)
 
     first = f"First `page get`, building the index, {size}"
-    bench.compare(first, get, "", baseline=parse_logs(root), before=drop_cache, runs=3)
+    bench.compare(first, get, "", baseline=parse_logs(root), before=drop_cache, runs=3, forks=True)
     bench.time(append)
     for name, command in (("page get", get), ("daily append", append)):
         bench.compare(f"`{name}`, {size}", command, "≤ 4 C, ≤ 80 MiB", runs=21)

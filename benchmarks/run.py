@@ -4,11 +4,17 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import doctor
 import notes
 import store
 from measure import Bench
 
-GROUPS = {"start-up": store.start_up, "repair": store.repair, "notes": notes.read_and_append}
+GROUPS = {
+    "start-up": store.start_up,
+    "repair": store.repair,
+    "notes": notes.read_and_append,
+    "doctor": doctor.first_and_again,
+}
 
 
 def main():

@@ -88,11 +88,14 @@ class _Line(msgspec.Struct, gc=False):
 
 
 _decode = msgspec.json.Decoder(_Line).decode
+_new = tuple.__new__  # Spares the commonest ops a call of Op's own constructor.
 _DAMAGE = (msgspec.MsgspecError, ValueError, RecursionError)
 
 # msgspec lets a repeated field pass, and Rust does not. Where every field is required, the
 # number of colons shows that there is none; any other line takes the slower, careful path.
 _COLONS = {ops.CREATE: 10, ops.MOVE: 12, ops.EDIT: 9, ops.SET_COLLAPSED: 10}
+# A SetProp's values are optional, but one that has a value and ends like this has them both.
+_FIRST_VALUE_END, _FIRST_VALUE_COLONS = b',"old_value":null}}}\n', 12
 
 
 @lru_cache(maxsize=4096)
@@ -126,14 +129,19 @@ def _moment(ms: int | None) -> str | None:
 
 def _to_op(line: _Line) -> Op:
     ts, op = line.ts, line.op
-    stamp = make_stamp(_unsigned(ts.physical_ms, 64), _unsigned(ts.logical, 32), _id(ts.actor))
+    if ts.physical_ms >> 64 or ts.logical >> 32:
+        raise ValueError("out of range")
+    stamp = make_stamp(ts.physical_ms, ts.logical, _id(ts.actor))
     if edit := op.Edit:
-        return Op(stamp, ops.EDIT, _id(edit.node), "", bytes(edit.text_op))
+        update = bytes(bytearray(edit.text_op))  # Much quicker than bytes() alone.
+        return _new(Op, (stamp, ops.EDIT, _id(edit.node), "", update, None))
     if create := op.Create:
-        return Op(stamp, ops.CREATE, _id(create.node), _id(create.parent), create.position)
+        node, parent = _id(create.node), _id(create.parent)
+        return _new(Op, (stamp, ops.CREATE, node, parent, create.position, None))
     if move := op.Move:
+        node, parent = _id(move.node), _id(move.new_parent)
         was = (_id(move.old_parent), move.old_position)
-        return Op(stamp, ops.MOVE, _id(move.node), _id(move.new_parent), move.position, was)
+        return _new(Op, (stamp, ops.MOVE, node, parent, move.position, was))
     if prop := op.SetProp:
         value, old = _property(prop.value), _property(prop.old_value)
         return Op(stamp, ops.SET_PROPERTY, _id(prop.node), prop.key, value, old)
@@ -152,7 +160,10 @@ def plain_op(line: bytes) -> Op | None:
         op = _to_op(decoded)
     except _DAMAGE:
         return None
-    is_plain = line.count(b":") == _COLONS.get(op.kind) and decoded.actor == decoded.ts.actor
+    colons = _COLONS.get(op.kind)
+    if op.kind == ops.SET_PROPERTY and op.value and line.endswith(_FIRST_VALUE_END):
+        colons = _FIRST_VALUE_COLONS
+    is_plain = line.count(b":") == colons and decoded.actor == decoded.ts.actor
     return op if is_plain else None
 
 

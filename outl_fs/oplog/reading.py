@@ -1,7 +1,7 @@
 """Reading a log from where an earlier reading stopped."""
 
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from io import BufferedReader
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from outl_fs.system.files import naming, open_regular
 
 MAX_LINE_BYTES = 64 << 20
 PIECE = 1 << 20
+_BUFFER_BYTES = 1 << 18
 
 
 class Flaw(NamedTuple):
@@ -69,21 +70,22 @@ def lines_of(file: BufferedReader) -> Iterator[tuple[bytes, bool]]:
 class LogReader:
     """Yields a log's ops. Afterwards, `progress` and `flaws` describe what was read."""
 
-    def __init__(self, log: Log, before: Progress | None = None) -> None:
+    def __init__(self, log: Log, before: Progress | None = None, end: int | None = None) -> None:
+        """With an `end`, reading stops after the line that reaches that offset."""
         self._log = log
+        self._end = end
         self.progress = before or Progress()
         self.flaws: list[Flaw] = []
-        self.offset: Callable[[], int] = int  # While reading: how far it has got.
 
     def __iter__(self) -> Iterator[Op]:
         from outl_fs.oplog.decode import BAD, FOREIGN, Decoded, decode_line, plain_op
 
-        log = self._log
+        log, end = self._log, self._end
         _, size, crc, lines, count = self.progress
         with naming(log.path), open_regular(log.path) as file:
             file.seek(size)
-            self.offset = file.tell
-            for line, is_whole in lines_of(file):
+            buffered = BufferedReader(file.raw, _BUFFER_BYTES)
+            for line, is_whole in lines_of(buffered):
                 is_last = is_whole and line[-1] != 10
                 op = plain_op(line) if is_whole else None
                 if op and op.stamp.endswith(log.actor):
@@ -103,6 +105,6 @@ class LogReader:
                     count += len(found)
                     yield from found
                 size, crc, lines = size + len(line), zlib.crc32(line, crc), lines + (line[-1] == 10)
-                if is_last:
+                if is_last or (end and size >= end):
                     break
         self.progress = Progress(log.signature, size, crc, lines, count)

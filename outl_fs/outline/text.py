@@ -71,7 +71,8 @@ class Document:
         """Whether some update is still waiting for one that it builds on."""
         state = self._doc.get_state()
         have = _clocks(state)
-        return any(_needs_more_than(update, state, have) for update in self._applied)
+        dependent = (update for update in self._applied if not _lone_text(update))
+        return any(_needs_more_than(update, state, have) for update in dependent)
 
     def replace(self, text: str) -> bytes:
         """The update that turns the present text into `text`."""
@@ -84,9 +85,13 @@ class Document:
 
 
 def _read_varints(data: bytes) -> list[int]:
-    numbers = []
-    for encoded in re.findall(_VARINT, data):
-        numbers.append(sum((byte & 0x7F) << 7 * place for place, byte in enumerate(encoded)))
+    numbers, number, shift = [], 0, 0
+    for byte in data:
+        number |= (byte & 0x7F) << shift
+        shift += 7
+        if byte < 0x80:
+            numbers.append(number)
+            number = shift = 0
     return numbers
 
 

@@ -144,28 +144,10 @@ def _close_all_but(descriptor: int) -> int:
     return kept
 
 
-class _Rebuilt:
-    """Unpickles as an exception whose constructor does not take its own `args`."""
-
-    def __init__(self, error: BaseException) -> None:
-        self._error = error
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return _rebuild, (type(self._error), self._error.args, vars(self._error))
-
-
-def _rebuild(
-    kind: type[BaseException], args: tuple[object, ...], fields: dict[str, object]
-) -> BaseException:
-    error = kind.__new__(kind)
-    error.args = args
-    vars(error).update(fields)
+def _portable(error: BaseException) -> BaseException:
+    """The error itself, unless it would not survive the pipe."""
+    try:
+        pickle.loads(pickle.dumps(error))
+    except Exception:
+        return RuntimeError(repr(error))
     return error
-
-
-def _portable(error: BaseException) -> object:
-    for form in (error, _Rebuilt(error)):
-        with suppress(Exception):
-            if str(pickle.loads(pickle.dumps(form))) == str(error):
-                return form
-    return RuntimeError(repr(error))

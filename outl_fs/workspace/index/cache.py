@@ -14,12 +14,12 @@ from outl_fs.oplog.listing import Log
 from outl_fs.system import locks
 from outl_fs.system.durable import sync_file
 from outl_fs.system.files import read_file
-from outl_fs.workspace.index.feeding import Appended, OnProgress, build, catch_up
+from outl_fs.workspace.index.feeding import Appended, OnProgress, catch_up
 from outl_fs.workspace.index.tables import VERSION, Index
 
 # Whoever holds the lock may be reading a very large workspace for the first time.
 _PATIENCE_SECONDS = 600
-_BUILD_CACHE_KIB = 48_000
+_BUILD_CACHE_KIB = 16_000
 
 
 def _connect(target: Path | str) -> Index:
@@ -76,9 +76,14 @@ class IndexCache:
                 self.discard()
                 self._directory = None
         index = _connect(":memory:")
-        build(index, logs, self._on_progress)
+        self._build(index, logs)
         self._index = index
         return index
+
+    def _build(self, index: Index, logs: Sequence[Log]) -> None:
+        from outl_fs.workspace.index.building import build
+
+        build(index, logs, self._on_progress)
 
     def _fingerprint(self) -> bytes:
         status = self._file.stat()
@@ -105,7 +110,7 @@ class IndexCache:
                 "PRAGMA page_size = 8192; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
                 f"PRAGMA cache_size = -{_BUILD_CACHE_KIB};"
             )
-            build(index, logs, self._on_progress)
+            self._build(index, logs)
         finally:
             index.database.close()
         with _as_no_room(), open(self._file, "r+b") as file:

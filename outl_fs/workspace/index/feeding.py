@@ -5,45 +5,20 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from outl_fs.oplog.listing import Log
 from outl_fs.oplog.ops import Op
 from outl_fs.oplog.reading import LogReader, Progress, only_grew
-from outl_fs.workspace.index.tables import TABLES, Index
+from outl_fs.workspace.index.tables import Index
 
 OnProgress = Callable[[int, int], None]
 # A log that we have just appended to, with its signature before and after.
 Appended = Mapping[str, tuple[str, str]]
 
-_WORTH_SHOWING = 8 << 20
-_REPORT_EVERY = 4096
 
-
-def _read(index: Index, logs: Sequence[Log], on_progress: OnProgress | None) -> Iterator[Op]:
+def _read_on(index: Index, logs: Sequence[Log]) -> Iterator[Op]:
     known = index.progress()
-    total = sum(log.size - known.get(log.name, Progress()).size for log in logs)
-    done = 0
     for log in logs:
         reader = LogReader(log, known.get(log.name))
         start = reader.progress.size
-        if on_progress and total > _WORTH_SHOWING:
-            for number, op in enumerate(reader):
-                if number % _REPORT_EVERY == 0:
-                    on_progress(min(done + reader.offset() - start, total), total)
-                yield op
-        else:
-            yield from reader
-        done += reader.progress.size - start
-        database = index.database
-        database.execute("DELETE FROM flaws WHERE log = ? AND offset >= ?", (log.name, start))
-        database.executemany("INSERT INTO flaws VALUES (?, ?, ?, ?, ?, ?)", reader.flaws)
-        database.execute(
-            "REPLACE INTO logs VALUES (?, ?, ?, ?, ?, ?)", (log.name, *reader.progress)
-        )
-
-
-def build(index: Index, logs: Sequence[Log], on_progress: OnProgress | None) -> None:
-    from outl_fs.workspace.index.replaying import replay_all
-
-    index.database.executescript(f"BEGIN; {TABLES}")
-    replay_all(index, _read(index, logs, on_progress))
-    index.database.execute("COMMIT")
+        yield from reader
+        index.note_reading(log.name, start, reader.progress, reader.flaws)
 
 
 def catch_up(index: Index, logs: Sequence[Log], appended: Appended) -> bool:
@@ -73,7 +48,7 @@ def catch_up(index: Index, logs: Sequence[Log], appended: Appended) -> bool:
     try:
         with index.database:
             index.database.execute("BEGIN")
-            replay_more(index, _read(index, changed, None))
+            replay_more(index, _read_on(index, changed))
     except RivalOpsError:
         return False
     return True

@@ -7,7 +7,12 @@ from operator import attrgetter
 from outl_fs.oplog.ops import Op, compact_json
 from outl_fs.outline.pages import SLUG, folded
 from outl_fs.outline.tree import PLACING, Content, content_of, precedence, takes_effect
+from outl_fs.system.workers import share_out
 from outl_fs.workspace.index.tables import NODE_INDEXES, OP_INDEXES, Index
+
+Row = tuple[object, ...]
+
+NODES_PER_PART = 2000
 
 _IS_PLACING = f"kind IN {PLACING}"
 _INSERT_OP = "INSERT INTO ops VALUES (?, ?, ?, ?, ?)"
@@ -15,54 +20,68 @@ _INSERT_NODE = "INSERT OR REPLACE INTO nodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 
 _INSERT_IGNORED = "INSERT INTO ignored VALUES (?)"
 
 
-def _content_columns(content: Content) -> tuple[object, ...]:
+def _content_columns(content: Content) -> Row:
     text, properties, collapsed, edited, incomplete, garbled = content
+    # sqlite3 takes an int much sooner than a bool.
+    flags = int(collapsed), int(edited), int(incomplete), int(garbled)
     if not properties:
-        return text, None, collapsed, edited, incomplete, garbled, None
+        return text, None, *flags, None
     slug = properties.get(SLUG, {}).get("Text")
-    return (
-        text,
-        compact_json(properties),
-        collapsed,
-        edited,
-        incomplete,
-        garbled,
-        slug and folded(slug),
-    )
+    return text, compact_json(properties), *flags, slug and folded(slug)
 
 
-def replay_all(index: Index, ops: Iterable[Op]) -> None:
-    """Fill empty tables. Only the tree's shape is held in memory."""
+def add_ops(index: Index, rows: Iterable[Row]) -> None:
+    """Store ops without their `old` fields, for `replay_all`."""
+    index.database.executemany(_INSERT_OP, rows)
+
+
+def replay_all(index: Index) -> None:
+    """Fill the other tables from `ops`. Only the tree's shape is held in memory."""
     database = index.database
-    database.executemany(_INSERT_OP, (op[:5] for op in ops))
     for statement in OP_INDEXES:
         database.execute(statement)
     _drop_duplicates(index)
+    parents, positions = _place_all(index)
+    # Workers read the ops from the file.
+    database.commit()
+    database.execute("BEGIN")
 
+    def rows_of(nodes: Sequence[str]) -> Iterator[list[Row]]:
+        query = (
+            f"SELECT *, NULL FROM ops WHERE node BETWEEN ? AND ? AND NOT {_IS_PLACING}"
+            " ORDER BY node"
+        )
+        source = index.reopened()
+        ops = map(Op._make, source.database.execute(query, (nodes[0], nodes[-1])))
+        own = {node: sorted(each) for node, each in groupby(ops, attrgetter("node"))}
+        if source is not index:
+            source.database.close()
+        yield [
+            (node, parents[node], positions[node], *_content_columns(content_of(own.get(node, ()))))
+            for node in nodes
+        ]
+
+    ids = sorted(parents)
+    parts = [ids[start : start + NODES_PER_PART] for start in range(0, len(ids), NODES_PER_PART)]
+    for rows in share_out(rows_of, parts):
+        database.executemany(_INSERT_NODE, rows)
+    for statement in NODE_INDEXES:
+        database.execute(statement)
+
+
+def _place_all(index: Index) -> tuple[dict[str, str], dict[str, str]]:
+    """Each node's parent, and its position."""
     parents: dict[str, str] = {}
     positions: dict[str, str] = {}
     ignored = []
     placing = f"SELECT * FROM ops WHERE {_IS_PLACING} ORDER BY stamp"
-    for stamp, kind, node, parent, position in database.execute(placing):
+    for stamp, kind, node, parent, position in index.database.execute(placing):
         if takes_effect(kind, node, parent, parents.get):
             parents[node], positions[node] = parent, position
         else:
             ignored.append((stamp,))
-    database.executemany(_INSERT_IGNORED, ignored)
-
-    def rows() -> Iterator[tuple[object, ...]]:
-        query = f"SELECT *, NULL FROM ops WHERE NOT {_IS_PLACING} ORDER BY node"
-        for node, own in groupby(map(Op._make, database.execute(query)), attrgetter("node")):
-            if node in positions:
-                content = content_of(sorted(own))
-                yield node, parents[node], positions.pop(node), *_content_columns(content)
-        blank = _content_columns(content_of(()))
-        for node, position in positions.items():
-            yield node, parents[node], position, *blank
-
-    database.executemany(_INSERT_NODE, rows())
-    for statement in NODE_INDEXES:
-        database.execute(statement)
+    index.database.executemany(_INSERT_IGNORED, ignored)
+    return parents, positions
 
 
 def _drop_duplicates(index: Index) -> None:

@@ -170,6 +170,12 @@ class Index:
             name: Progress(*rest) for name, *rest in self.database.execute("SELECT * FROM logs")
         }
 
+    def note_reading(self, log: str, start: int, progress: Progress, flaws: list[Flaw]) -> None:
+        """Record how far a log has now been read, and its flaws from the offset `start` on."""
+        self.database.execute("DELETE FROM flaws WHERE log = ? AND offset >= ?", (log, start))
+        self.database.executemany("INSERT INTO flaws VALUES (?, ?, ?, ?, ?, ?)", flaws)
+        self.database.execute("REPLACE INTO logs VALUES (?, ?, ?, ?, ?, ?)", (log, *progress))
+
     def flaws(self) -> list[Flaw]:
         rows = self.database.execute("SELECT * FROM flaws ORDER BY log, offset")
         return list(map(Flaw._make, rows))
