@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from outl_fs.backup.model import (
@@ -33,8 +33,9 @@ def expired(backups: Sequence[Backup], now: float) -> list[Backup]:
 
 
 class Shelf:
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, may_hold_text_of: Callable[[str], bool]) -> None:
         self.directory = directory
+        self._may_hold_text_of = may_hold_text_of
 
     def save(
         self,
@@ -47,6 +48,13 @@ class Shelf:
         from outl_fs.backup.archive import write_archive
 
         self._refuse_if_inside(workspace)
+        has_files = any(isinstance(each, FileChange) for each in changes)
+        if has_files and not self._may_hold_text_of(os.path.realpath(workspace or "")):
+            raise OutlError(
+                "BACKUP_DIR_NEEDED",
+                "local copies are off, and this must back up note text first",
+                "Set OUTL_BACKUP_DIR to a folder outside the workspace that may hold it.",
+            )
         make_directories(self.directory)
         staging = self._unfinished_name()
         staging.mkdir(0o700)
@@ -67,7 +75,10 @@ class Shelf:
 
     def _refuse_if_inside(self, workspace: Path | None) -> None:
         directory = Path(os.path.realpath(self.directory))
-        inside = workspace if workspace and directory.is_relative_to(workspace) else None
+        root = workspace and Path(os.path.realpath(workspace))
+        # A home is checked like any folder, yet it is where the state directory has to be.
+        is_home = str(root) == os.path.realpath(os.path.expanduser("~"))
+        inside = root if root and not is_home and directory.is_relative_to(root) else None
         if inside := inside or enclosing_workspace(directory):
             raise OutlError(
                 "STORE_IN_WORKSPACE",

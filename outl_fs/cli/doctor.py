@@ -90,7 +90,7 @@ def _print_in_full(report: Report, outcome: Outcome | None, everything_checked: 
         say(f"{failures}Checked again: {totals(report)}. {undo_advice(outcome)}".rstrip())
     elif outcome:
         say(f"{totals(report).capitalize()}. Nothing to repair.")
-    elif report.findings:
+    elif report.repairs or report.tally(Severity.ERROR) or report.tally(Severity.WARN):
         say(f"{totals(report).capitalize()}. Nothing was changed.")
     else:
         say("All healthy." if everything_checked else "The selected checks found nothing.")

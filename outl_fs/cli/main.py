@@ -14,6 +14,7 @@ from outl_fs.cli.app import App, Group, NotOurCommand, shared_options
 COMMANDS = {
     "doctor": ("doctor", "Find what sync broke; with --repair, fix it after a backup."),
     "restore": ("restore", "Undo a repair from its backup."),
+    "salvage": ("salvage", "Bring back ops that sync lost."),
     "daily": ("daily", "Read and add to the journal."),
     "page": ("page", "List, read, create and delete pages."),
     "block": ("block", "Read, add, change, move and delete blocks."),

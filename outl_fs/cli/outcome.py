@@ -13,6 +13,7 @@ _COLOURS = {Status.DONE: "green", Status.SKIPPED: "yellow", Status.FAILED: "red"
 
 # For each kind of action: the verb, its past tense, and what it acts on.
 _WORDING = {
+    "accept_finding": ("accept", "accepted", "warning"),
     "reproject": ("render", "rendered", "page"),
     "rebuild_sidecar": ("rebuild", "rebuilt", "sidecar"),
     "delete_snapshot": ("delete", "deleted", "snapshot"),

@@ -20,7 +20,7 @@ class _Bar:
             self._display = _new_display()
             self._display.add_task(self._label, completed=done, total=total)
             self._display.start()
-        self._display.update(self._display.task_ids[0], completed=done, total=total)
+        self._display.update(self._display.task_ids[0], completed=done, total=total, refresh=True)
         if done >= total:
             self.clear()
 
@@ -35,7 +35,10 @@ def _new_display() -> "Progress":
     from rich.progress import Progress
 
     # Left to itself, rich would send what is printed to stdout through its console on stderr.
-    return Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+    # Its refresh thread is off too, since work is shared out to children only without threads.
+    return Progress(
+        console=Console(stderr=True), transient=True, redirect_stdout=False, auto_refresh=False
+    )
 
 
 @contextmanager

@@ -90,7 +90,8 @@ def _print_areas(areas: list[Area]) -> None:
     for area in areas:
         groups: dict[tuple[Severity, str], list[Finding]] = {}
         for finding in sorted(area.findings, key=lambda each: list(_MARKS).index(each.severity)):
-            groups.setdefault((finding.severity, finding.id), []).append(finding)
+            if finding.severity is not Severity.INFO or not area.kinds[finding.id].is_routine:
+                groups.setdefault((finding.severity, finding.id), []).append(finding)
         name = area.name
         all_is_well = all(severity is Severity.INFO for severity, _ in groups)
         if area.summaries and all_is_well:

@@ -40,3 +40,16 @@ def cache_directory() -> Path:
     import platformdirs
 
     return platformdirs.user_cache_path("outl-fs", appauthor=False)
+
+
+def backup_directory() -> Path | None:
+    return _from_environment("OUTL_BACKUP_DIR")
+
+
+def allows_local_copies() -> bool:
+    return os.environ.get("OUTL_LOCAL_COPIES", "").strip().lower() not in (
+        "0",
+        "false",
+        "no",
+        "off",
+    )

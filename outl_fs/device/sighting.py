@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from enum import Enum
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.errors import cause_of
@@ -33,6 +34,7 @@ class Sighting(NamedTuple):
     parent_has_entries: bool = False
     workspace_id: str | None = None  # Empty if it is no workspace; None if that is not known.
     link_in: Place | None = None  # If the root is now a symlink, the folder that holds the link.
+    above: Place | None = None  # With no parent, the nearest folder above that exists.
 
 
 def _unknown(doubt: str) -> Sighting:
@@ -74,7 +76,8 @@ class Lookout:
             status = os.stat(parent)
         except FileNotFoundError:
             doubt = "the folder above its root is missing too, as on an unplugged drive"
-            return Sighting(Presence.NO_PARENT, doubt)
+            above = next(filter(os.path.lexists, map(str, Path(parent).parents)))
+            return Sighting(Presence.NO_PARENT, doubt, above=observe_place(above, self._mounts))
         try:
             os.lstat(f"{parent}.{name}.icloud")
             return _unknown("its root is in iCloud and not downloaded")

@@ -56,7 +56,15 @@ class DeviceStore:
     def backups(self) -> "Shelf":
         from outl_fs.backup.shelf import Shelf
 
-        return Shelf(self.state_directory / "backups")
+        chosen = locations.backup_directory()
+        return Shelf(
+            chosen or self.state_directory / "backups",
+            lambda root: bool(chosen) or self.keeps_text(root),
+        )
+
+    def keeps_text(self, root: str) -> bool:
+        """Whether note text from this root may be kept outside it, in an index or a witness."""
+        return locations.allows_local_copies()
 
     def lock(self) -> AbstractContextManager[None]:
         """Held by every outl-fs process that changes a record. Reading needs no lock."""

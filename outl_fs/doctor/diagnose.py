@@ -81,6 +81,7 @@ def _known_roots(subject: Device) -> list[str]:
             for binding, judgement in subject.bindings
             if binding.root and not binding.damage and judgement.verdict is not Verdict.STALE
         }
+        | {home.root for home in subject.witnesses if home.values}
     )
 
 

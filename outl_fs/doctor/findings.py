@@ -47,6 +47,7 @@ class Kind(NamedTuple):
     many: str  # Follows a count when the text report folds several into one line.
     meaning: str
     cure: str
+    is_routine: bool = False  # True of most healthy folders, so only --json lists it.
 
 
 class Check(NamedTuple):

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 
 from outl_fs.oplog.ops import SET_PROPERTY, SNOOZE, Op
-from outl_fs.oplog.snapshot import Snapshot
 from outl_fs.outline.history import History
+from outl_fs.outline.snapshot import Snapshot
 from outl_fs.outline.tree import PLACING, content_of
 from outl_fs.workspace.index.tables import Index
 

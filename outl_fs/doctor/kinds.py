@@ -7,9 +7,9 @@ from outl_fs.doctor.findings import INCOMPLETE, Check, Kind
 from outl_fs.errors import OutlError
 
 # Modules of doctor/checks, in the order of the report. Each group is imported only when it runs.
-DEVICE_CHECKS = ("device", "backups")
-FOLDER_CHECKS = ("workspace",)
-LOG_CHECKS: tuple[str, ...] = ("tree", "snapshots", "housekeeping")
+DEVICE_CHECKS = ("device", "backups", "retention")
+FOLDER_CHECKS = ("workspace", "deleted")
+LOG_CHECKS = ("logs", "tree", "snapshots", "housekeeping", "pages", "dialect", "witness")
 
 
 def checks_in(modules: Iterable[str]) -> list[Check]:

@@ -13,13 +13,17 @@ from outl_fs.device.resolve import Resolver
 from outl_fs.device.store import DeviceStore
 from outl_fs.device.verdict import BINDING_TTL
 from outl_fs.errors import OutlError, cause_of
-from outl_fs.oplog.listing import list_logs
+from outl_fs.oplog.listing import Log, list_logs
+from outl_fs.oplog.witness.homes import Home, Homes, lost_among
 from outl_fs.system.markers import is_workspace
 from outl_fs.system.probe import probe
+from outl_fs.system.text import shell_word
 from outl_fs.workspace.layout import Layout
 
 if TYPE_CHECKING:
+    from outl_fs.doctor.page_survey import Survey
     from outl_fs.workspace.index.tables import Index
+    from outl_fs.workspace.loss import Loss
     from outl_fs.workspace.replica import Replica
 
 _SILENT = "did not answer, so its state is unknown"
@@ -45,6 +49,15 @@ class Device:
     @cached_property
     def bindings(self) -> list[gc.Judged]:
         return gc.survey(self.store, self.options.binding_ttl)
+
+    @cached_property
+    def witnesses(self) -> list[Home]:
+        return Homes(self.store).all()
+
+    @cached_property
+    def lost_witnesses(self) -> list[Home]:
+        """Those whose folder was deleted or emptied."""
+        return lost_among(self.witnesses)
 
 
 def why_offline(path: str) -> str | None:
@@ -100,6 +113,29 @@ class Folder:
         index = self._held.enter_context(self.replica.reading(afresh=self.options.no_cache))
         self.op_count = index.op_count()
         return index
+
+    @property
+    def answers(self) -> bool:
+        return self.offline != _SILENT
+
+    @property
+    def logs(self) -> list[Log]:
+        """The logs that `index` was read from."""
+        return self.replica.listing.logs if self.index else []
+
+    @cached_property
+    def loss(self) -> "Loss":
+        return self.replica.loss(self.index)
+
+    @cached_property
+    def pages(self) -> "Survey":
+        from outl_fs.doctor.page_survey import survey_pages
+
+        return survey_pages(self.replica, self.index)
+
+    def command(self, words: str) -> str:
+        """An outl command for this folder, as a hint quotes it."""
+        return f"`outl -w {shell_word(self.path)} {words}`"
 
     @cached_property
     def layout(self) -> Layout:

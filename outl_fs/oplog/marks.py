@@ -7,6 +7,7 @@ log. A mark holds no text, and is never collected.
 
 import hashlib
 import os
+from contextlib import suppress
 from io import BufferedReader
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from outl_fs.oplog.listing import NOT_DOWNLOADED, log_name
 from outl_fs.oplog.ops import Op, encode_op, stamp_parts
 from outl_fs.oplog.reading import MAX_LINE_BYTES, lines_of
 from outl_fs.sync.placeholders import is_dataless, is_not_downloaded
+from outl_fs.system import locks
 from outl_fs.system.files import open_regular, status_of
 
 VERSION = "1"
@@ -74,12 +76,9 @@ class Marks:
             return f"this device's record of {path} is damaged"
         return f"{path} lacks an op that this device has seen in it"
 
-    def is_behind(self, actor: str) -> bool:
+    def _is_behind(self, actor: str) -> bool:
         status = status_of(self._ops / log_name(actor))
-        try:
-            mark = self._read(actor)
-        except ValueError:
-            return False
+        mark = self._read(actor)
         if status is None or is_dataless(status):
             return False
         return status.st_size > (mark.size if mark else 0)
@@ -89,12 +88,16 @@ class Marks:
         self._write(op.actor, Mark(op.stamp, _hash(op), log_size - len(encode_op(op)), log_size))
 
     def catch_up(self, actor: str) -> None:
-        """Mark what another program has appended. Hold the writer's lock."""
-        mark = self._read(actor)
-        # One open file for both questions, in case sync replaces the log between them.
-        with open_regular(self._ops / log_name(actor)) as file:
-            if (mark is None or _holds(file, mark)) and (last := _last_op(file)):
-                self._write(actor, last)
+        """Mark what another program has appended, unless one of our writers is about to."""
+        with suppress(OSError, OutlError, ValueError):
+            if not self._is_behind(actor):
+                return
+            # One open file for both questions, in case sync replaces the log between them.
+            lock = locks.exclusive(self._store.writer_lock(actor), 0)
+            with lock, open_regular(self._ops / log_name(actor)) as file:
+                mark = self._read(actor)
+                if (mark is None or _holds(file, mark)) and (last := _last_op(file)):
+                    self._write(actor, last)
 
     def _write(self, actor: str, mark: Mark) -> None:
         values = {"version": VERSION} | {key: str(each) for key, each in mark._asdict().items()}

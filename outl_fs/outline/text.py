@@ -74,6 +74,15 @@ class Document:
         dependent = (update for update in self._applied if not _lone_text(update))
         return any(_needs_more_than(update, state, have) for update in dependent)
 
+    @property
+    def clocks(self) -> dict[int, int]:
+        """How much of each client's typing the document holds."""
+        return _clocks(self._doc.get_state())
+
+    def awaits(self, update: bytes) -> bool:
+        """Whether this update builds on one that the document lacks."""
+        return _needs_more_than(update, self._doc.get_state(), self.clocks)
+
     def replace(self, text: str) -> bytes:
         """The update that turns the present text into `text`."""
         before = self._doc.get_state()
@@ -141,3 +150,13 @@ def write_text(earlier: Sequence[bytes], text: str) -> bytes:
     encoded = text.encode()
     header = b"\x01\x01" + _varint(_fresh_client()) + _FIRST_ITEM
     return header + _varint(len(encoded)) + encoded + b"\0"
+
+
+def deletion_of(spans: Sequence[tuple[int, int, int]]) -> bytes:
+    """An update that inserts nothing, and deletes each client's text from one clock to another."""
+    clients = sorted({client for client, _, _ in spans}, reverse=True)
+    numbers = [0, len(clients)]
+    for client in clients:
+        own = sorted((start, end - start) for each, start, end in spans if each == client)
+        numbers += [client, len(own), *(number for span in own for number in span)]
+    return b"".join(map(_varint, numbers))

@@ -83,3 +83,11 @@ def read_file(path: AnyPath, limit: int, *, follow: bool = False) -> bytes | Non
         return read_with_status(path, limit, follow=follow)[0]
     except FileNotFoundError:
         return None
+
+
+def space_used(directory: AnyPath) -> int:
+    """The bytes in the files under a directory, as far as they can be listed."""
+    paths = (
+        os.path.join(folder, name) for folder, _, names in os.walk(directory) for name in names
+    )
+    return sum(status.st_size for status in map(status_of, paths) if status)

@@ -18,7 +18,7 @@ Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 # One parent takes in all the results, so more children would only cost memory.
-_MOST_CHILDREN = 4
+_MOST_CHILDREN = 2
 _PIPE_BYTES = 1 << 20
 _LENGTH_BYTES = 8
 _RESULT, _ERROR, _DONE = range(3)

@@ -76,7 +76,7 @@ class Reconciliation:
     def __init__(self, replica: Replica, editor: Editor, *, force: bool) -> None:
         self._replica, self._editor, self._index = replica, editor, editor.index
         self._judge = Judge(editor.index, replica.files.seen, force=force)
-        self._partial = None if force else replica.why_logs_are_partial(editor.index)
+        self._partial = None if force else replica.loss(editor.index).hold
         self._slugs = markdown_stems(replica.layout)
         self._imports: list[_Import] = []
         self._rewrites: list[_Rewrite] = []

@@ -123,8 +123,5 @@ class Writer:
         return {log_name(actor): (signature(before), signature(after))}
 
     def catch_up_mark(self) -> None:
-        """Note what outl (Rust) has written under our actor, unless a writer is about to."""
-        with suppress(OSError, OutlError, ValueError):
-            if self.actor and self._marks.is_behind(self.actor):
-                with locks.exclusive(self._store.writer_lock(self.actor), 0):
-                    self._marks.catch_up(self.actor)
+        if self.actor:
+            self._marks.catch_up(self.actor)

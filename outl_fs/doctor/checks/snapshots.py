@@ -12,7 +12,7 @@ from outl_fs.doctor.hidden_ops import holds_unlogged_text, nodes_behind, ops_ski
 from outl_fs.doctor.subjects import Folder
 from outl_fs.errors import Skipped, cause_of
 from outl_fs.oplog.listing import signature
-from outl_fs.oplog.snapshot import Snapshot, SnapshotError, decode_snapshot
+from outl_fs.outline.snapshot import Snapshot, SnapshotError, decode_snapshot
 from outl_fs.sync.placeholders import is_dataless
 from outl_fs.system.durable import sync_directory
 from outl_fs.system.files import entries_of, read_with_status, status_of
@@ -29,6 +29,7 @@ NONE = Kind(
     "workspaces have no snapshot",
     "outl's apps have no snapshot to start from, so they read every log. outl-fs needs none.",
     "None is needed. outl's apps write one when they run for a while.",
+    is_routine=True,
 )
 SCRATCH = Kind(
     "log.snapshot-scratch",

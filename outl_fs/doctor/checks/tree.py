@@ -19,6 +19,7 @@ TRASHED = Kind(
     "workspaces have something in the trash",
     "Deleted blocks and pages stay in the logs.",
     "None is needed. `outl block move ID --parent ID` brings a block back.",
+    is_routine=True,
 )
 UNKNOWN_NODE = Kind(
     "log.unknown-node",

@@ -29,8 +29,10 @@ def check_online(folder: Folder) -> Iterator[Finding | Summary]:
 
 def _volume_is_away(folder: Folder) -> bool:
     root = str(folder.path)
-    place = sight([root])[root].place
+    seen = sight([root])[root]
+    place = seen.place or seen.above
     sites = [binding.site for binding, _ in folder.device.bindings if binding.root == root]
+    sites += [home.site for home in folder.device.witnesses if home.root == root]
     return place is None or not any(is_on_recorded_volume(site, place) for site in sites)
 
 

@@ -1,0 +1,152 @@
+"""Everything that shows ops to be missing from a workspace's logs."""
+
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from outl_fs.errors import cause_of
+from outl_fs.oplog.listing import NOT_DOWNLOADED, Listing
+from outl_fs.oplog.ops import Op, now_ms, stamp_time
+from outl_fs.oplog.reading import lines_of
+from outl_fs.oplog.witness.frames import StreamReader
+from outl_fs.oplog.witness.streams import FROM_COPY, Witness
+from outl_fs.sync.placeholders import is_not_downloaded, stands_for
+from outl_fs.system.files import naming, open_regular
+from outl_fs.workspace.flaws import FlawedLine, fingerprint, flawed_lines, is_accounted_for
+from outl_fs.workspace.index.tables import Index
+
+FUTURE_MS = 24 * 3600 * 1000
+
+
+def op_key(op: Op) -> str:
+    """Equal for an op and its salvaged twin."""
+    return fingerprint(stamp_time(op.stamp), ascii(op.body))
+
+
+def distinct(ops: Iterable[Op]) -> list[Op]:
+    return sorted(
+        {(stamp_time(op.stamp), op.body): op for op in ops}.values(), key=lambda op: op.stamp
+    )
+
+
+def ops_in_file(path: Path) -> Iterator[Op]:
+    """Every whole op in a copy of a log, those inside damaged lines too."""
+    from outl_fs.oplog.decode import decode_line, ops_inside
+
+    with naming(path), open_regular(path) as file:
+        for line, _ in lines_of(file):
+            yield from decode_line(line).ops or ops_inside(line)
+
+
+def missing_from(index: Index, ops: Iterable[Op]) -> list[Op]:
+    return distinct(op for op in ops if not is_accounted_for(index, op))
+
+
+def future_ops(index: Index) -> list[Op]:
+    return list(index.ops("stamp > ?", f"{now_ms() + FUTURE_MS:016x}~"))
+
+
+class SetAside(NamedTuple):
+    path: Path
+    seen_ns: int  # When this device last added to it.
+    missing: list[Op]
+    is_minimal: bool  # It holds nothing else.
+
+
+class Loss(NamedTuple):
+    unavailable: dict[str, str]  # Logs and copies that could not be read, and why.
+    lines: list[FlawedLine]
+    forked: dict[str, list[Op]]  # For each conflict copy, the ops that only it holds.
+    set_aside: list[SetAside]
+
+    @property
+    def lost(self) -> list[Op]:
+        """Ops that this device has seen in a log, or in a conflict copy that has gone too."""
+        in_copies = {op_key(op) for ops in self.forked.values() for op in ops}
+        return distinct(
+            op
+            for stream in self.set_aside
+            for op in stream.missing
+            if not (stream.path.name.startswith(FROM_COPY) and op_key(op) in in_copies)
+        )
+
+    @property
+    def recoverable(self) -> list[Op]:
+        sources = (
+            *(line.missing for line in self.lines),
+            *self.forked.values(),
+            *(stream.missing for stream in self.set_aside),
+        )
+        return distinct(op for ops in sources for op in ops)
+
+    @property
+    def hold(self) -> str | None:
+        """Why pages must not be judged against these logs, if there is a reason."""
+        for name, reason in self.unavailable.items():
+            return f"ops/{name} {reason}"
+        for flaw, _, is_settled, _ in self.lines:
+            if flaw.kind == "bad" and not is_settled:
+                return f"ops/{flaw.log} is damaged at line {flaw.line}"
+        for name, ops in self.forked.items():
+            if ops:
+                return f"ops/{name} is a conflict copy with ops that no log holds"
+        return "ops that this device has seen are in no log now" if self.lost else None
+
+
+def find_loss(
+    index: Index, ops: Path, listing: Listing, witness: Witness | None, accepted: Collection[str]
+) -> Loss:
+    unavailable, forked = dict(listing.unavailable), {}
+    for name in listing.copies:
+        try:
+            if stands_for(name) or is_not_downloaded(ops / name):
+                unavailable[name] = NOT_DOWNLOADED
+                continue
+            missing = missing_from(index, ops_in_file(ops / name))
+            forked[name] = [op for op in missing if op_key(op) not in accepted]
+        except OSError as error:
+            unavailable[name] = f"cannot be read ({cause_of(error)})"
+    # A log that cannot be read may hold any op at all, so nothing can be called lost meanwhile.
+    set_aside = list(_set_aside(index, witness)) if witness and not listing.unavailable else []
+    return Loss(unavailable, list(flawed_lines(index, ops, accepted)), forked, set_aside)
+
+
+def _set_aside(index: Index, witness: Witness) -> Iterator[SetAside]:
+    for path in witness.set_aside():
+        reader, missing, is_minimal = StreamReader(path), [], True
+        try:
+            for op in reader:
+                if is_accounted_for(index, op):
+                    is_minimal = False
+                else:
+                    missing.append(op)
+            seen_ns = path.stat().st_mtime_ns
+        except FileNotFoundError:
+            continue
+        except OSError:
+            witness.damaged.append(path)
+            continue
+        if reader.is_damaged:
+            witness.damaged.append(path)
+        yield SetAside(
+            path, seen_ns, missing, is_minimal and bool(missing) and not reader.is_damaged
+        )
+
+
+def tidy_witness(witness: Witness, loss: Loss) -> None:
+    """Keep what only conflict copies hold, and shrink each stream set aside to what is missing.
+
+    The live streams must be up to date, since they hold whatever is dropped here.
+    """
+    kept = {op_key(op) for stream in loss.set_aside for op in stream.missing}
+    unkept = distinct(op for ops in loss.forked.values() for op in ops if op_key(op) not in kept)
+    bloated = [stream for stream in loss.set_aside if not stream.is_minimal]
+    if not unkept and not bloated:
+        return
+    with witness.lock():
+        if unkept:
+            witness.keep(unkept, FROM_COPY)
+        for path, seen_ns, missing, _ in bloated:
+            if missing:
+                witness.keep(missing, FROM_COPY if path.name.startswith(FROM_COPY) else "", seen_ns)
+            path.unlink(missing_ok=True)
