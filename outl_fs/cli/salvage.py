@@ -23,6 +23,8 @@ from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.replica import Replica
 from outl_fs.workspace.salvage import Discarded, PageSalvage, Salvage
 
+_BACKUPS_STAY = "Backups were not touched; `outl restore --list` shows them."
+
 
 @click.command(cls=Command)
 @click.argument("path", required=False)
@@ -128,7 +130,11 @@ def _report(app: App, result: Salvage, dry_run: bool) -> None:
 
 def _report_discard(app: App, result: Discarded, dry_run: bool) -> None:
     what = f"the loss of {counted(result.ops, 'op')}, and {counted(result.lines, 'flawed line')}"
-    closing_line = f"Would accept {what}. Nothing was changed." if dry_run else f"Accepted {what}."
+    closing_line = (
+        f"Would accept {what}. Nothing was changed."
+        if dry_run
+        else f"Accepted {what}. {_BACKUPS_STAY}"
+    )
     # What is being scrubbed is shown only beforehand, not echoed into a log afterwards.
     pages = [page if dry_run else page._replace(texts=[]) for page in result.pages]
     data = {

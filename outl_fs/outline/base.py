@@ -24,6 +24,7 @@ class BaseBlock(NamedTuple):
 class Base(NamedTuple):
     blocks: list[BaseBlock]
     properties: dict[str, dict[str, str]] | None  # By node, the page included; None if unknown.
+    is_certain: bool = True  # False if the file may descend from an earlier rendering.
 
 
 def text_of(entry: Entry, history: History) -> str | None:

@@ -80,6 +80,7 @@ class _Merge:
         rows = walk(outline, page.id)
         self._on_page = {node.id: node for _, node in rows}
         self._has_base = base is not None
+        self._base_is_certain = base is not None and base.is_certain
         self._base = base or Base([BaseBlock(n.id, depth, n.text) for depth, n in rows], None)
         blocks = self._base.blocks
         self._base_texts = {block.id: block.text for block in blocks}
@@ -127,7 +128,8 @@ class _Merge:
                 ids[index] = unlisted[block.text].popleft()
                 matcher.close(index)
         matcher.pair_similar()
-        if self._has_base:
+        # Place alone could retype a peer's block that the file never showed, without a word.
+        if self._has_base and self._base_is_certain:
             matcher.pair_in_place()
         ids |= {index: old[paired].id for index, paired in matcher.pairs.items()}
         return [ids.get(index) or self._new_id() for index in range(len(new))]

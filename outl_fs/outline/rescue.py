@@ -83,26 +83,39 @@ class Superseded(NamedTuple):
 def superseded(ops_of: OpsOf, lost: Sequence[Op]) -> Iterator[Superseded]:
     for node, lost_edits in _edits_by_node(lost).items():
         edits = _with_survivors(ops_of, node, lost_edits)
-        survivors = [op for op in edits if op not in lost_edits]
-        without = Document([op.value for op in survivors]) if survivors else None
-        # An update that builds on a lost one has dealt with that text itself.
-        unaware = [op for op in survivors if without and not without.awaits(op.value)]
-        overtaken = [op for op in lost_edits if unaware and op.stamp < unaware[-1].stamp]
-        if not overtaken:
+        earlier = [op for op in edits[:-1] if op in lost_edits]
+        if not earlier:
             continue
-        document, spans, text = Document(), [], ""
+        document, spans, texts = Document(), {}, {}
         for op in edits:
             before = document.clocks
             document.apply(op.value)
-            if op in overtaken:
-                text = document.text
-                spans += [
-                    (c, before.get(c, 0), end)
-                    for c, end in document.clocks.items()
-                    if end > before.get(c, 0)
-                ]
-        joined, deletion = document.text, deletion_of(spans)
-        document.apply(deletion)
-        if document.text != joined:
-            stamp = stamp_time(unaware[-1].stamp) + overtaken[-1].actor
-            yield Superseded(text, Op(stamp, EDIT, node, "", deletion))
+            typed = (
+                (client, before.get(client, 0), end) for client, end in document.clocks.items()
+            )
+            spans[op], texts[op] = [span for span in typed if span[1] < span[2]], document.text
+        if not _deleting_changes(edits, [span for op in earlier for span in spans[op]]):
+            continue
+        # A block that was lost whole comes back as it was, even with two devices' texts joined.
+        is_whole = len(edits) == len(lost_edits)
+        overtaken = [op for op in earlier if _was_typed_over(op, edits, by_its_actor=is_whole)]
+        doomed = [span for op in overtaken for span in spans[op]]
+        if _deleting_changes(edits, doomed):
+            stamp = stamp_time(edits[-1].stamp) + overtaken[-1].actor
+            yield Superseded(texts[overtaken[-1]], Op(stamp, EDIT, node, "", deletion_of(doomed)))
+
+
+def _deleting_changes(edits: Sequence[Op], spans: Sequence[tuple[int, int, int]]) -> bool:
+    document = Document([op.value for op in edits])
+    joined = document.text
+    document.apply(deletion_of(spans))
+    return document.text != joined
+
+
+def _was_typed_over(lost: Op, edits: Sequence[Op], *, by_its_actor: bool) -> bool:
+    """Whether a later update was made without it. One that builds on it has dealt with its text."""
+    without = Document([op.value for op in edits if op is not lost])
+    later = (op for op in edits if op.stamp > lost.stamp)
+    return any(
+        not without.awaits(op.value) for op in later if not by_its_actor or op.actor == lost.actor
+    )

@@ -102,6 +102,12 @@ class Judge:
         page, history_of = current.page, cache(self._index.history)
         sidecar = disk.sidecar if disk.sidecar and disk.sidecar.page_id == page.id else None
         base = sidecar and recover_base(sidecar, history_of)
+        if (
+            base
+            and sidecar
+            and self._seen.page_hash(disk.stem) not in (None, sidecar.markdown_hash)
+        ):
+            base = base._replace(is_certain=False)
         listed = {block.id: block.text for block in base.blocks} if base else {}
         unlisted = {
             node.id: node.text for _, node in current.rows if listed.get(node.id) != node.text

@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from outl_fs.oplog.listing import actor_of
+from outl_fs.oplog.listing import actor_of, log_name
 from outl_fs.oplog.ops import Op, make_stamp, stamp_time
 from outl_fs.oplog.reading import Flaw
 from outl_fs.system.files import naming, open_regular
@@ -17,6 +17,7 @@ from outl_fs.workspace.index.tables import Index
 # A salvage log's actor starts like the one that lost the ops, so the two sort side by side.
 SHARED_PREFIX = 16
 _STAMP = rb'"physical_ms":(\d{1,19}),"logical":(\d{1,9}),'
+_SHORTEST_OP = 180
 _NEIGHBOURHOOD = 1 << 16
 
 
@@ -51,14 +52,16 @@ def flawed_lines(index: Index, ops: Path, accepted: Collection[str]) -> Iterator
                 if key in accepted or flaw.kind not in ("bad", "torn"):
                     yield FlawedLine(flaw, key, key in accepted, [])
                 else:
-                    yield _judge(index, file, flaw, line, key)
+                    yield _judge(index, ops, file, flaw, line, key)
 
 
 def _stamps(content: bytes) -> list[str]:
     return [make_stamp(int(ms), int(counter), "") for ms, counter in re.findall(_STAMP, content)]
 
 
-def _judge(index: Index, file: BufferedReader, flaw: Flaw, line: bytes, key: str) -> FlawedLine:
+def _judge(
+    index: Index, ops: Path, file: BufferedReader, flaw: Flaw, line: bytes, key: str
+) -> FlawedLine:
     from outl_fs.oplog.decode import TORN, decode_line, ops_inside
 
     whole = list(ops_inside(line))
@@ -70,16 +73,23 @@ def _judge(index: Index, file: BufferedReader, flaw: Flaw, line: bytes, key: str
     if whole and _stamps(first_piece) and decode_line(first_piece).flaw == TORN:
         stamps = stamps[1:]
     is_known = bool(stamps) and all(any(ops_at(index, stamp)) for stamp in stamps)
-    return FlawedLine(flaw, key, is_known or (not whole and _gap_is_filled(index, file, flaw)), [])
+    # A long run of NULs may cover more ops than those whose stamps are left.
+    if is_known and (whole or bytes(_SHORTEST_OP) not in line):
+        return FlawedLine(flaw, key, True, [])
+    return FlawedLine(flaw, key, not whole and _gap_is_filled(index, ops, file, flaw), [])
 
 
-def _gap_is_filled(index: Index, file: BufferedReader, flaw: Flaw) -> bool:
-    """For a line too damaged to date: whether salvage has put an op between its neighbours."""
+def _gap_is_filled(index: Index, ops: Path, file: BufferedReader, flaw: Flaw) -> bool:
+    """Whether salvage has put back about a line's worth of ops between that line's neighbours."""
     start = file.seek(max(0, flaw.offset - _NEIGHBOURHOOD))
-    before = _stamps(file.read(flaw.offset - start))[-1:] or [""]
+    [earliest] = _stamps(file.read(flaw.offset - start))[-1:] or [""]
     file.seek(flaw.offset + flaw.length)
-    after = _stamps(file.read(_NEIGHBOURHOOD))[:1] or ["~"]
-    actor = actor_of(flaw.log) or ""
-    condition = "stamp > ? AND stamp < ? AND substr(stamp, 25) GLOB ? AND substr(stamp, 25) != ?"
-    earliest = before[0] and before[0] + "~"
-    return any(index.ops(condition, earliest, after[0], actor[:SHARED_PREFIX] + "*", actor))
+    [latest] = _stamps(file.read(_NEIGHBOURHOOD))[:1] or ["~"]
+    prefix = log_name((actor_of(flaw.log) or "")[:SHARED_PREFIX]).removesuffix(".jsonl")
+    restored: dict[str, int] = {}
+    for name in index.progress():
+        if name.startswith(prefix) and name != flaw.log:
+            with open_regular(ops / name) as salvaged:
+                lengths = ((stamp, len(line)) for line in salvaged for stamp in _stamps(line)[:1])
+                restored |= {stamp: size for stamp, size in lengths if earliest < stamp < latest}
+    return bool(restored) and sum(restored.values()) + _SHORTEST_OP > flaw.length

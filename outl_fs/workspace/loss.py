@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.errors import cause_of
-from outl_fs.oplog.listing import NOT_DOWNLOADED, Listing
+from outl_fs.oplog.listing import NOT_DOWNLOADED, Listing, actor_of
 from outl_fs.oplog.ops import Op, now_ms, stamp_time
 from outl_fs.oplog.reading import lines_of
 from outl_fs.oplog.witness.frames import StreamReader
@@ -50,7 +50,7 @@ class SetAside(NamedTuple):
     path: Path
     seen_ns: int  # When this device last added to it.
     missing: list[Op]
-    is_minimal: bool  # It holds nothing else.
+    can_shrink: bool
 
 
 class Loss(NamedTuple):
@@ -106,17 +106,21 @@ def find_loss(
             forked[name] = [op for op in missing if op_key(op) not in accepted]
         except OSError as error:
             unavailable[name] = f"cannot be read ({cause_of(error)})"
-    # A log that cannot be read may hold any op at all, so nothing can be called lost meanwhile.
-    set_aside = list(_set_aside(index, witness)) if witness and not listing.unavailable else []
+    unread = {actor_of(name) for name in listing.unavailable}
+    set_aside = list(_set_aside(index, witness, unread)) if witness else []
     return Loss(unavailable, list(flawed_lines(index, ops, accepted)), forked, set_aside)
 
 
-def _set_aside(index: Index, witness: Witness) -> Iterator[SetAside]:
+def _set_aside(
+    index: Index, witness: Witness, unread: Collection[str | None]
+) -> Iterator[SetAside]:
     for path in witness.set_aside():
-        reader, missing, is_minimal = StreamReader(path), [], True
+        reader, missing, is_minimal, must_stay = StreamReader(path), [], True, False
         try:
             for op in reader:
-                if is_accounted_for(index, op):
+                if op.actor in unread:
+                    must_stay = True  # Its log may well hold it, so it is neither lost nor dropped.
+                elif is_accounted_for(index, op):
                     is_minimal = False
                 else:
                     missing.append(op)
@@ -128,9 +132,8 @@ def _set_aside(index: Index, witness: Witness) -> Iterator[SetAside]:
             continue
         if reader.is_damaged:
             witness.damaged.append(path)
-        yield SetAside(
-            path, seen_ns, missing, is_minimal and bool(missing) and not reader.is_damaged
-        )
+        is_minimal = is_minimal and bool(missing) and not reader.is_damaged
+        yield SetAside(path, seen_ns, missing, can_shrink=not is_minimal and not must_stay)
 
 
 def tidy_witness(witness: Witness, loss: Loss) -> None:
@@ -140,7 +143,7 @@ def tidy_witness(witness: Witness, loss: Loss) -> None:
     """
     kept = {op_key(op) for stream in loss.set_aside for op in stream.missing}
     unkept = distinct(op for ops in loss.forked.values() for op in ops if op_key(op) not in kept)
-    bloated = [stream for stream in loss.set_aside if not stream.is_minimal]
+    bloated = [stream for stream in loss.set_aside if stream.can_shrink]
     if not unkept and not bloated:
         return
     with witness.lock():

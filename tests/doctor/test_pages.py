@@ -226,11 +226,12 @@ def test_reconciled_text_that_a_late_op_repeats_is_reported(outl, peer, page):
     assert finding["details"]["original"] == late
 
 
-def test_an_edit_of_an_older_file_keeps_a_block_that_it_never_showed(outl, peer, page):
-    outl.run("page", "get", "ideas")
+def test_an_edit_of_an_older_file_never_retypes_a_block_that_it_did_not_show(outl, peer, page):
+    outl.run("doctor")
     peer.block(IDEAS, "theirs")
     peer.deliver(outl.root)
     peer.deliver_page_files(outl.root, "ideas")
     page.write_bytes(b"- one\n- two\n- mine\n")  # Their sidecar won the conflict, and our file.
-    outl.run("reconcile")
-    assert "theirs" in logged_texts(outl.root, "ideas")
+    # It cannot be told from a deletion, so it must be as visible as one.
+    assert b"theirs" in outl.run("reconcile")
+    assert "theirs" in (outl.root / ".outl/orphans.log").read_text()

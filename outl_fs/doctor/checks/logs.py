@@ -19,7 +19,7 @@ _LINES_SHOWN = 20
 _PAGES_SHOWN = 5
 _ACCEPT = "salvage --discard --confirm"
 _FLAWS = {
-    "bad": ("log.bad-line", Severity.ERROR, "cannot be read, so whatever it held is left out"),
+    "bad": ("log.bad-line", Severity.ERROR, "is not a valid op"),
     "torn": ("log.torn-tail", Severity.WARN, "is a write that never finished"),
     "glued": ("log.glued", Severity.WARN, "holds several ops, which all count"),
     "foreign": ("log.foreign-op", Severity.WARN, "holds an op of another actor"),

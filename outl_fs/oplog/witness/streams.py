@@ -136,6 +136,8 @@ class Witness:
 
     def verify(self) -> bool:
         """Set aside each live stream that fails its checksum, to be copied anew by `feed`."""
+        if all(map(self._is_sound, self.live().values())):
+            return True
         with self.lock():
             live = self.live()
             sound = {name: stream for name, stream in live.items() if self._is_sound(stream)}
