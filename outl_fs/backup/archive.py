@@ -8,7 +8,17 @@ import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from outl_fs.backup.model import ENTRIES_NAME, Change, Entry, RecordChange, damaged, digest
+from outl_fs.backup.model import (
+    DIRECTORY,
+    ENTRIES_NAME,
+    Change,
+    DirectoryChange,
+    Entry,
+    FileChange,
+    RecordChange,
+    damaged,
+    digest,
+)
 from outl_fs.system.attributes import read_attributes
 from outl_fs.system.durable import sync_file
 from outl_fs.system.files import naming, open_regular
@@ -34,6 +44,22 @@ def _add(archive: zipfile.ZipFile, number: int, change: Change) -> Entry:
         member = "device-store/" + printable(change.name)
         archive.writestr(zipfile.ZipInfo(member), change.content)
         return Entry(change.name, True, member, digest(change.content), None)
+    if isinstance(change, DirectoryChange):
+        entry = _directory_entry(change)
+    else:
+        entry = _add_file(archive, number, change)
+    return entry._replace(real_parent=os.path.realpath(change.path.parent))
+
+
+def _directory_entry(change: DirectoryChange) -> Entry:
+    after = DIRECTORY if change.remains else None
+    try:
+        return Entry(str(change.path), False, "", DIRECTORY, after, read_attributes(change.path))
+    except FileNotFoundError:
+        return Entry(str(change.path), False, "", None, after)
+
+
+def _add_file(archive: zipfile.ZipFile, number: int, change: FileChange) -> Entry:
     try:
         source = open_regular(change.path)
     except FileNotFoundError:

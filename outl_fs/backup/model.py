@@ -19,6 +19,7 @@ VERSION = 1
 SUMMARY_NAME = "backup.json"
 ARCHIVE_NAME = "files.zip"
 ENTRIES_NAME = "entries.json"
+DIRECTORY = "directory"  # Stands where a file would have its digest.
 
 
 class Origin(StrEnum):
@@ -43,7 +44,14 @@ class FileChange(NamedTuple):
     only_copy: bool = False  # Its text will then exist nowhere but in the backup.
 
 
-Change = RecordChange | FileChange
+class DirectoryChange(NamedTuple):
+    """A directory about to be created or removed. What it holds is listed after it."""
+
+    path: Path
+    remains: bool
+
+
+Change = RecordChange | FileChange | DirectoryChange
 
 
 class Entry(NamedTuple):
@@ -55,6 +63,11 @@ class Entry(NamedTuple):
     before: str | None
     after: str | None
     attributes: Attributes = PRIVATE
+    real_parent: str | None = None  # Where its folder led, so that a later symlink shows.
+
+    @property
+    def is_directory(self) -> bool:
+        return DIRECTORY in (self.before, self.after)
 
     def to_json(self) -> dict[str, Any]:
         fields = self._asdict()

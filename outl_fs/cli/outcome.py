@@ -11,8 +11,8 @@ from outl_fs.system.text import counted
 EXAMPLES = 3
 _COLOURS = {Status.DONE: "green", Status.SKIPPED: "yellow", Status.FAILED: "red"}
 
-# For each kind of action: the verb, its past tense, and what it acts on.
-_WORDING = {
+# For each kind of action: the verb, its past tense, what it acts on, and any odd plural.
+_WORDING: dict[str, tuple[str, ...]] = {
     "accept_finding": ("accept", "accepted", "warning"),
     "reproject": ("render", "rendered", "page"),
     "rebuild_sidecar": ("rebuild", "rebuilt", "sidecar"),
@@ -26,12 +26,18 @@ _WORDING = {
     "restore_record": ("put back", "put back", "record"),
     "restore_file": ("put back", "put back", "file"),
     "remove_file": ("remove", "removed", "created file"),
+    "restore_directory": ("put back", "put back", "folder"),
+    "remove_directory": ("remove", "removed", "created folder"),
+    "retire_copy": ("retire", "retired", "conflict copy", "conflict copies"),
+    "promote_copy": ("replace", "replaced", "original"),
+    "rename_copy": ("rename", "renamed", "conflict copy", "conflict copies"),
+    "merge_copy": ("merge", "merged", "conflict copy", "conflict copies"),
 }
 
 
 def phrases(kinds: Iterable[str], *, past: bool = False) -> list[str]:
     return [
-        f"{_WORDING[kind][past]} {counted(number, _WORDING[kind][2])}"
+        f"{_WORDING[kind][past]} {counted(number, *_WORDING[kind][2:])}"
         for kind, number in Counter(kinds).items()
     ]
 

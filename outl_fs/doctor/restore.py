@@ -1,18 +1,32 @@
 """Undoing a command from its backup, without ever overwriting something newer."""
 
 import errno
+import os
+import stat
+import sys
+from collections.abc import Collection
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
 from outl_fs.backup.archive import ArchiveReader
-from outl_fs.backup.model import ARCHIVE_NAME, Backup, Entry, FileChange, Origin, file_digest
+from outl_fs.backup.model import (
+    ARCHIVE_NAME,
+    Backup,
+    DirectoryChange,
+    Entry,
+    FileChange,
+    Origin,
+    file_digest,
+)
 from outl_fs.device.bindings import parse_binding
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.findings import Repair
 from outl_fs.doctor.repair import Outcome, carry_out
 from outl_fs.errors import Skipped
+from outl_fs.system.attributes import apply_attributes
 from outl_fs.system.durable import replace_file, sync_directory
+from outl_fs.system.files import NO_FOLLOW, status_of
 
 ALREADY_IN_PLACE = "already in place"
 
@@ -20,7 +34,8 @@ ALREADY_IN_PLACE = "already in place"
 def restore(store: DeviceStore, backup: Backup) -> Outcome:
     with closing(ArchiveReader(backup.directory / ARCHIVE_NAME)) as archive:
         restorer = _RecordRestorer(store, archive)
-        repairs = [
+        directories = _DirectoryRestorer(archive.entries)
+        files = [
             Repair(
                 "restore_record",
                 str(Path(store.directory, entry.path)),
@@ -28,30 +43,42 @@ def restore(store: DeviceStore, backup: Backup) -> Outcome:
                 partial(restorer.put_back, entry),
             )
             if entry.in_store
-            else _file_repair(archive, entry)
+            else _file_repair(archive, entry, directories.expected)
             for entry in archive.entries
+            if not entry.is_directory
         ]
+        repairs = [*directories.creations(), *files, *directories.removals()]
         workspace = Path(backup.workspace) if backup.workspace else None
-        return carry_out(store, repairs, f"restore {backup.id}", Origin.AUTOMATIC, workspace)
+        outcome = carry_out(store, repairs, f"restore {backup.id}", Origin.AUTOMATIC, workspace)
+        directories.finish()
+        return outcome
 
 
-def _file_repair(archive: ArchiveReader, entry: Entry) -> Repair:
+def _file_repair(archive: ArchiveReader, entry: Entry, expected: Collection[Path]) -> Repair:
     path = Path(entry.path)
     changes: tuple[FileChange, ...] = ()
     # A file that will be left alone needs no backup, and an unreadable one would cancel the rest.
     with suppress(OSError, Skipped):
-        _require_untouched(entry)
+        if path.parent not in expected or path.parent.exists():
+            _require_untouched(entry)
         changes = (FileChange(path, entry.before),)
     kind, verb = ("restore_file", "put back") if entry.before else ("remove_file", "remove")
     apply = partial(_put_file_back, archive, entry, is_backed_up=bool(changes))
     return Repair(kind, entry.path, f"{verb} {path}", apply, changes)
 
 
-def _require_untouched(entry: Entry) -> None:
+def _require_same_parent(entry: Entry) -> None:
     path = Path(entry.path)
+    if entry.real_parent not in (None, os.path.realpath(path.parent)):
+        raise Skipped(f"a symbolic link now leads {path.parent} elsewhere, and is not followed")
     if not path.parent.is_dir():
         # Making the folder could put files on the mount point of an unplugged drive.
         raise FileNotFoundError(errno.ENOENT, "The folder is missing", str(path.parent))
+
+
+def _require_untouched(entry: Entry) -> None:
+    path = Path(entry.path)
+    _require_same_parent(entry)
     current = file_digest(path)
     if current == entry.before:
         raise Skipped(ALREADY_IN_PLACE)
@@ -69,6 +96,55 @@ def _put_file_back(archive: ArchiveReader, entry: Entry, *, is_backed_up: bool) 
         sync_directory(path.parent)
     else:
         replace_file(path, archive.pieces(entry), entry.attributes)
+
+
+class _DirectoryRestorer:
+    def __init__(self, entries: list[Entry]) -> None:
+        directories = [entry for entry in entries if entry.is_directory]
+        self._entries = sorted(directories, key=lambda entry: Path(entry.path))
+        self._made: list[Entry] = []
+        self.expected = {Path(entry.path) for entry in directories if entry.before}
+
+    def creations(self) -> list[Repair]:
+        return [self._repair(entry) for entry in self._entries if entry.before]
+
+    def removals(self) -> list[Repair]:
+        return [self._repair(entry) for entry in reversed(self._entries) if not entry.before]
+
+    def _repair(self, entry: Entry) -> Repair:
+        path, remains = Path(entry.path), bool(entry.before)
+        is_needed = os.path.lexists(path) != remains
+        changes = (DirectoryChange(path, remains),) if is_needed else ()
+        kind, verb = ("restore", "put back") if remains else ("remove", "remove")
+        apply = partial(self._put_back, entry)
+        return Repair(f"{kind}_directory", entry.path, f"{verb} {path}", apply, changes)
+
+    def _put_back(self, entry: Entry) -> None:
+        path = Path(entry.path)
+        if not entry.before and not os.path.lexists(path):
+            raise Skipped(ALREADY_IN_PLACE)
+        _require_same_parent(entry)
+        status = status_of(path)
+        if status is None:
+            path.mkdir(0o700)
+            self._made.append(entry)
+        elif not stat.S_ISDIR(status.st_mode) or (not entry.before and os.listdir(path)):
+            raise Skipped(f"{path} has changed since the backup, and was left as it is")
+        elif entry.before:
+            raise Skipped(ALREADY_IN_PLACE)
+        else:
+            path.rmdir()
+        sync_directory(path.parent)
+
+    def finish(self) -> None:
+        """Last, because filling a directory changes its time, and its mode may forbid that."""
+        if sys.platform == "win32":
+            return
+        for entry in reversed(self._made):
+            with suppress(OSError):
+                descriptor = os.open(entry.path, os.O_RDONLY | os.O_DIRECTORY | NO_FOLLOW)
+                apply_attributes(descriptor, entry.attributes)
+                os.close(descriptor)
 
 
 class _RecordRestorer:

@@ -1,0 +1,1 @@
+"""Conflict copies: judging them, and settling them under a backup."""

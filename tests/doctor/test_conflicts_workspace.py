@@ -1,0 +1,109 @@
+"""`outl conflicts` where the logs decide."""
+
+import pytest
+
+from outl_fs.oplog.ops import encode_op
+from outl_fs.outline.pages import page_id
+from tests.support.commands import Commands
+from tests.support.logs import Peer
+from tests.support.machine import snapshot
+
+TAG = ".sync-conflict-20260102-030405-ABCDEFG"
+IDEAS = page_id("ideas")
+
+
+@pytest.fixture
+def outl(tmp_path):
+    return Commands(tmp_path / "notes")
+
+
+@pytest.fixture
+def pages(outl):
+    return outl.root / "pages"
+
+
+@pytest.fixture
+def peer(outl, pages):
+    """Two devices added to one page while apart. The first one's files became the copies."""
+    first, second = Peer(), Peer()
+    for peer, text in ((first, "left"), (second, "right")):
+        peer.block(peer.page("ideas"), text)
+        peer.deliver_page_files(outl.root, "ideas")
+        for ending in ("md", "outl") if peer is first else ():
+            (pages / f"ideas.{ending}").rename(pages / f"ideas{TAG}.{ending}")
+    second.deliver(outl.root)
+    first.log = first.deliver(outl.root)
+    return first
+
+
+def relations(outl):
+    groups = outl.data("conflicts", "list")["groups"]
+    return {group["original"]: group["copies"][0]["relation"] for group in groups}
+
+
+def lines(path):
+    return sorted(path.read_text().splitlines())
+
+
+@pytest.mark.parametrize("crossed", [False, True])
+def test_retiring_copies_that_the_logs_hold_renders_the_page(outl, pages, peer, crossed):
+    if crossed:
+        ours, theirs = pages / "ideas.outl", pages / f"ideas{TAG}.outl"
+        saved = ours.read_bytes()
+        ours.write_bytes(theirs.read_bytes())
+        theirs.write_bytes(saved)
+    before = snapshot(pages)
+    assert relations(outl) == {"pages/ideas.md": "contained", "pages/ideas.outl": "contained"}
+    assert outl.data("conflicts", "resolve", "--redundant")["repaired"] == 3
+    assert sorted(path.name for path in pages.glob("ideas*")) == ["ideas.md", "ideas.outl"]
+    assert lines(pages / "ideas.md") == ["- left", "- right"]
+    outl.run("restore")
+    assert snapshot(pages) == before
+
+
+def test_a_workspace_below_the_named_folder_is_still_judged_by_its_logs(outl, pages, peer):
+    outl.run("conflicts", "resolve", "--redundant", str(outl.root.parent))
+    assert lines(pages / "ideas.md") == ["- left", "- right"]
+
+
+def test_copies_stay_until_their_ops_arrive(outl, peer):
+    peer.log.unlink()
+    assert set(relations(outl).values()) == {"diverged"}
+    assert outl.data("conflicts", "resolve", "--redundant")["repaired"] == 0
+
+
+def test_an_original_with_an_edit_is_not_rendered(outl, pages, peer):
+    (pages / "ideas.md").write_text("- right\n- typed\n")
+    assert outl.data("conflicts", "resolve", "--redundant")["repaired"] == 2
+    assert lines(pages / "ideas.md") == ["- right", "- typed"]
+
+
+def test_a_log_copy_goes_only_after_salvage_and_never_by_choice(outl, pages, peer):
+    peer.block(IDEAS, "forked")
+    copy = peer.log.with_name(f"{peer.log.stem}{TAG}.jsonl")
+    copy.write_bytes(b"".join(map(encode_op, peer.ops)))
+    for choice in (["--keep", "copy"], ["--keep", "original"], ["--keep", "both"], ["--merge"]):
+        assert outl.refusal("conflicts", "resolve", str(copy), *choice) == "INVALID_ARG"
+    outl.run("conflicts", "resolve", "--redundant")
+    assert copy.exists()
+    assert lines(pages / "ideas.md") == ["- right"]
+    outl.run("salvage")
+    outl.run("conflicts", "resolve", "--redundant")
+    assert not copy.exists()
+
+
+def test_a_log_copy_with_undecodable_text_is_never_contained(outl, peer):
+    copy = peer.log.with_name(f"{peer.log.stem}{TAG}.jsonl")
+    copy.write_bytes(encode_op(peer.ops[0]) + b"not an op\n")
+    assert relations(outl)[f"ops/{peer.log.name}"] == "diverged"
+
+
+def test_a_page_named_like_a_copy_is_left_alone(outl, pages):
+    peer = Peer()
+    for slug in ("plan", "plan 2"):
+        peer.block(peer.page(slug), "same")
+        peer.deliver_page_files(outl.root, slug)
+    peer.deliver(outl.root)
+    before = snapshot(pages)
+    outl.run("conflicts", "resolve", "--redundant", "--probable", "--confirm")
+    assert snapshot(pages) == before
