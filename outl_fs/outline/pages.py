@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import unicodedata
 from collections.abc import Iterable
 
 from outl_fs.oplog.ops import ROOT
@@ -61,13 +60,6 @@ def slug_problem(slug: str) -> str | None:
     if trim(slug) != slug:
         return "starts or ends with whitespace"
     return "is longer than 255 bytes" if len(slug.encode()) > 255 else None
-
-
-def folded(name: str) -> str:
-    """Equal for names that macOS, Windows or Android would take for one file."""
-    if name.isascii():
-        return name.lower()
-    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", name).casefold())
 
 
 def slugify(name: str) -> str:

@@ -19,6 +19,15 @@ def trim(text: str) -> str:
     return text.strip(WHITESPACE)
 
 
+def folded(name: str) -> str:
+    """Equal for names that macOS, Windows or Android would take for one file."""
+    if name.isascii():
+        return name.lower()
+    import unicodedata
+
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", name).casefold())
+
+
 def split_lines(text: str) -> list[str]:
     """Split as Rust does: on LF or CRLF only, with no empty line after the last newline."""
     lines = text.replace("\r\n", "\n").split("\n")

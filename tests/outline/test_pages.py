@@ -2,7 +2,8 @@ import pytest
 
 from outl_fs.oplog.ops import ROOT
 from outl_fs.outline.model import Node
-from outl_fs.outline.pages import folded, page_id, preferred, slug_problem, slugify, title_of
+from outl_fs.outline.pages import page_id, preferred, slug_problem, slugify, title_of
+from outl_fs.system.text import folded
 
 
 def page(node_id="1", text="", **properties):

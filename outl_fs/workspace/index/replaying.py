@@ -5,8 +5,9 @@ from itertools import groupby
 from operator import attrgetter
 
 from outl_fs.oplog.ops import Op, compact_json
-from outl_fs.outline.pages import SLUG, folded
+from outl_fs.outline.pages import SLUG
 from outl_fs.outline.tree import PLACING, Content, content_of, precedence, takes_effect
+from outl_fs.system.text import folded
 from outl_fs.system.workers import share_out
 from outl_fs.workspace.index.tables import NODE_INDEXES, OP_INDEXES, Index
 

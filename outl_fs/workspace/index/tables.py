@@ -11,7 +11,8 @@ from outl_fs.oplog.ops import ROOT, Op, make_stamp
 from outl_fs.oplog.reading import Flaw, Progress
 from outl_fs.outline.history import History
 from outl_fs.outline.model import Node
-from outl_fs.outline.pages import folded, preferred, slug_of
+from outl_fs.outline.pages import preferred, slug_of
+from outl_fs.system.text import folded
 
 VERSION = 2
 

@@ -1,0 +1,56 @@
+"""The shape of an entry in the table of providers."""
+
+import re
+from typing import Literal, NamedTuple
+
+from outl_fs.sync.placeholders import STAND_INS
+from outl_fs.system.text import printable, shell_word
+
+
+class Pattern(NamedTuple):
+    """A kind of name. Groups `year`, `month`, `day` and `number` are read where they exist."""
+
+    # A cheap regex that every such name contains. One that starts with a literal is cheapest.
+    clue: str
+    # For a conflict, the tag before the extension. Otherwise the whole name, in which the
+    # groups `stem` and `extension` spell the original.
+    regex: str
+    is_weak: bool = False  # People also choose such names.
+    first_number: int | None = None  # Copies are numbered from here, without gaps.
+    runs_into_stem: bool = False  # Only a sibling shows where the tag begins.
+
+
+class Provider(NamedTuple):
+    id: str
+    name: str
+    exclusion: str  # A sentence, with {path} as it is, {word} for a shell or {rule} for globs.
+    role: Literal["client", "history", "share"] = "client"
+    carries_dotfiles: bool = True
+    marker_files: tuple[str, ...] = ()  # In the synced root. Only these may hold a `*`.
+    markers: tuple[str, ...] = ()  # Likewise, but of any type.
+    root_names: tuple[str, ...] = ()  # Globs for the end of the root's path; `~/` is the home.
+    mount_types: tuple[str, ...] = ()
+    mount_sources: tuple[str, ...] = ()
+    archives: tuple[str, ...] = ()  # Globs for its own files and folders, at any depth.
+    conflicts: tuple[Pattern, ...] = ()
+    temporaries: tuple[Pattern, ...] = ()
+
+    @property
+    def placeholders(self) -> tuple[Pattern, ...]:
+        return tuple(
+            Pattern(re.escape(after), f"{re.escape(before)}(?P<stem>.+){re.escape(after)}")
+            for provider, before, after in STAND_INS
+            if provider == self.id
+        )
+
+    def exclude_advice(self, relative_path: str) -> str:
+        """How to stop syncing a path, given from the root of the synced folder."""
+        rule = re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", relative_path)
+        return self.exclusion.format(
+            path=printable(relative_path), word=shell_word(relative_path), rule=printable(rule)
+        )
+
+
+def glob_regex(glob: str) -> str:
+    """A regex for one of the table's globs, where `*` stays within a name and `.#.` is a number."""
+    return re.escape(glob).replace(r"\*", "[^/]*").replace(r"\.\#\.", r"\.[0-9]+\.")
