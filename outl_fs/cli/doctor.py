@@ -27,6 +27,7 @@ from outl_fs.system.text import counted
 @click.option("--strict", is_flag=True, help="Exit 1 on warnings too.")
 @click.option("--only", multiple=True, metavar="ID", help="Only this finding id or area.")
 @click.option("--skip", multiple=True, metavar="ID", help="Leave out this finding id or area.")
+@click.option("--ignore", multiple=True, metavar="GLOB", help="Say nothing of matching paths.")
 @click.option("--no-cache", is_flag=True, help="Read everything again, trusting no earlier run.")
 @click.option("--list-checks", is_flag=True, help="List the finding ids, and check nothing.")
 @click.pass_obj
@@ -40,6 +41,7 @@ def doctor(
     strict: bool,
     only: tuple[str, ...],
     skip: tuple[str, ...],
+    ignore: tuple[str, ...],
     no_cache: bool,
     list_checks: bool,
 ) -> int:
@@ -56,7 +58,7 @@ def doctor(
     ids = select_ids(only, skip)
     folder = None if everywhere and not (path or app.workspace) else app.find_folder(path)
     with progress_bar("Checking") as show:
-        options = Options(ids, force, no_cache=no_cache, progress=show)
+        options = Options(ids, force, no_cache=no_cache, progress=show, ignore=ignore)
         examine = partial(diagnose, store, folder=folder, everywhere=everywhere)
         report, outcome = examine(options), None
         if repair:
@@ -96,6 +98,8 @@ def _print_in_full(report: Report, outcome: Outcome | None, everything_checked: 
         say("All healthy." if everything_checked else "The selected checks found nothing.")
     if outcome is None and (offer := repair_offer(report)):
         say(f"`outl doctor --repair` {offer}")
+    if report.folders and not report.is_complete:
+        say("The check is incomplete: some files could not be read.")
     if not report.folders:
         say("Only this device was checked. For a folder too, run `outl doctor PATH`.")
 

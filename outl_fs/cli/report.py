@@ -30,6 +30,8 @@ def report_data(report: Report, *, everywhere: bool = False) -> dict[str, object
         "workspace": only and only.path,
         "actor": only and only.actor,
         "op_count": only and only.op_count,
+        "providers": only.providers if only else [],
+        "complete": report.is_complete,
         "findings": findings,
         "error_count": report.tally(Severity.ERROR),
         "warn_count": report.tally(Severity.WARN),
@@ -41,7 +43,12 @@ def report_data(report: Report, *, everywhere: bool = False) -> dict[str, object
 
 
 def _folder_data(folder: FolderReport) -> dict[str, object]:
-    return {"root": folder.path, "actor": folder.actor, "op_count": folder.op_count}
+    return {
+        "root": folder.path,
+        "actor": folder.actor,
+        "op_count": folder.op_count,
+        "providers": folder.providers,
+    }
 
 
 def _finding_data(finding: Finding, base: Path | None = None) -> dict[str, object]:
@@ -66,7 +73,7 @@ def print_report(report: Report, *, quiet: bool) -> None:
         if areas:
             if len(report.folders) > 1:
                 say()
-            say(_abbreviated(folder.path))
+            say(_heading(folder))
             _print_areas(areas)
 
 
@@ -79,6 +86,13 @@ def _needing_a_person(areas: list[Area]) -> list[Area]:
         for area in areas
     )
     return [area for area in reduced if area.findings]
+
+
+def _heading(folder: FolderReport) -> str:
+    from outl_fs.sync.providers import PROVIDERS
+
+    names = ", ".join(PROVIDERS[each].name for each in folder.providers)
+    return _abbreviated(folder.path) + (f"  ({names})" if names else "")
 
 
 def _abbreviated(path: Path) -> str:

@@ -1,5 +1,6 @@
 """Running the checks, and gathering what they say into a report."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,14 @@ from outl_fs.doctor import kinds
 from outl_fs.doctor.findings import INCOMPLETE, Check, Finding, Kind, Repair, Severity, Summary
 from outl_fs.doctor.subjects import Device, Folder, Options
 from outl_fs.errors import OutlError, explain
+
+_GAPS = (
+    INCOMPLETE.id,
+    "sync.placeholder",
+    "file.unreadable",
+    "log.unreadable",
+    "workspace.offline",
+)
 
 
 class Area(NamedTuple):
@@ -25,6 +34,7 @@ class FolderReport(NamedTuple):
     path: Path
     actor: str | None
     op_count: int | None  # None if the logs were not read.
+    providers: list[str]
     areas: list[Area]
 
 
@@ -44,6 +54,11 @@ class Report(NamedTuple):
     @property
     def only_root(self) -> Path | None:
         return self.folders[0].path if len(self.folders) == 1 else None
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether everything that was to be checked could be read."""
+        return not any(finding.id in _GAPS for finding in self.findings)
 
     def tally(self, severity: Severity) -> int:
         return sum(finding.severity is severity for finding in self.findings)
@@ -65,13 +80,29 @@ def diagnose(
 
 def _examine(folder: Folder) -> FolderReport:
     with folder:
-        modules = (*kinds.FOLDER_CHECKS, *(kinds.LOG_CHECKS if folder.has_logs else ()))
+        modules = (
+            *kinds.FOLDER_CHECKS,
+            *(kinds.LOG_CHECKS if folder.has_logs else ()),
+            *(() if folder.offline else kinds.SCAN_CHECKS),
+        )
         areas = _run(modules, folder)
+    for area in areas if folder.options.ignore else ():
+        area.findings[:] = [each for each in area.findings if not _is_silenced(folder, each)]
     try:
         actor = folder.actor
     except (OSError, OutlError):
         actor = None  # The check that asked has said why.
-    return FolderReport(folder.path, actor, folder.op_count, areas)
+    providers = list(dict.fromkeys(each.provider for each in folder.providers))
+    return FolderReport(folder.path, actor, folder.op_count, providers, areas)
+
+
+def _is_silenced(folder: Folder, finding: Finding) -> bool:
+    # An absolute path is the folder itself or one of ours, which no glob is meant for.
+    return (
+        finding.path is not None
+        and not os.path.isabs(finding.path)
+        and folder.is_ignored(finding.path)
+    )
 
 
 def _known_roots(subject: Device) -> list[str]:

@@ -7,9 +7,10 @@ from outl_fs.doctor.findings import INCOMPLETE, Check, Kind
 from outl_fs.errors import OutlError
 
 # Modules of doctor/checks, in the order of the report. Each group is imported only when it runs.
-DEVICE_CHECKS = ("device", "backups", "retention")
+DEVICE_CHECKS = ("device", "surface", "backups", "retention")
 FOLDER_CHECKS = ("workspace", "deleted")
 LOG_CHECKS = ("logs", "tree", "snapshots", "housekeeping", "pages", "dialect", "witness")
+SCAN_CHECKS = ("sync", "files", "names")
 
 
 def checks_in(modules: Iterable[str]) -> list[Check]:
@@ -18,7 +19,7 @@ def checks_in(modules: Iterable[str]) -> list[Check]:
 
 
 def all_kinds() -> dict[str, Kind]:
-    checks = checks_in((*DEVICE_CHECKS, *FOLDER_CHECKS, *LOG_CHECKS))
+    checks = checks_in((*DEVICE_CHECKS, *FOLDER_CHECKS, *LOG_CHECKS, *SCAN_CHECKS))
     kinds = [kind for check in checks for kind in check.kinds]
     return {kind.id: kind for kind in (*kinds, INCOMPLETE)}
 

@@ -6,13 +6,12 @@ from enum import Enum
 from functools import partial
 from typing import NamedTuple
 
-from outl_fs.oplog.listing import signature
 from outl_fs.outline.account import is_older_rendering, unlogged_entries
 from outl_fs.outline.model import Node, ancestry
 from outl_fs.outline.pages import FOLDERS, file_stem
 from outl_fs.outline.sidecar import file_hash
 from outl_fs.outline.tree import PLACING
-from outl_fs.system.files import entries_of
+from outl_fs.system.files import entries_of, signature
 from outl_fs.system.workers import share_out
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.page_files import OnDisk, PageFiles, Rendering, rendering_of, why_unwritable

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -15,6 +15,8 @@ from outl_fs.device.verdict import BINDING_TTL
 from outl_fs.errors import OutlError, cause_of
 from outl_fs.oplog.listing import Log, list_logs
 from outl_fs.oplog.witness.homes import Home, Homes, lost_among
+from outl_fs.sync.placeholders import stands_for
+from outl_fs.system.durable import make_directories
 from outl_fs.system.markers import is_workspace
 from outl_fs.system.probe import probe
 from outl_fs.system.text import shell_word
@@ -22,10 +24,13 @@ from outl_fs.workspace.layout import Layout
 
 if TYPE_CHECKING:
     from outl_fs.doctor.page_survey import Survey
+    from outl_fs.sync.detect import Detected
+    from outl_fs.sync.scan import Scan
     from outl_fs.workspace.index.tables import Index
     from outl_fs.workspace.loss import Loss
     from outl_fs.workspace.replica import Replica
 
+_SEEN_FULL = "seen-full"
 _SILENT = "did not answer, so its state is unknown"
 
 
@@ -35,6 +40,7 @@ class Options(NamedTuple):
     binding_ttl: float = BINDING_TTL
     no_cache: bool = False  # Read everything again, trusting no earlier run.
     progress: Callable[[int, int], None] | None = None
+    ignore: tuple[str, ...] = ()  # Globs of paths that get no finding.
 
 
 class Device:
@@ -82,8 +88,21 @@ class Folder:
         self.named = named  # The user asked for this folder, rather than for all of them.
         self.path = Path(os.path.abspath(path))
         self.offline = probe(why_offline, [str(self.path)]).get(str(self.path), _SILENT)
+        if self.offline is None and self._was_emptied():
+            self.offline = "is empty but for hidden files, and was not at an earlier check"
         self.op_count: int | None = None
         self._held = ExitStack()
+
+    def _was_emptied(self) -> bool:
+        """A sync tool keeps its markers in a folder whose files are gone."""
+        with suppress(OSError), os.scandir(self.path) as entries:
+            if all(
+                each.name.startswith(".") and each.name != ".outl" and not stands_for(each.name)
+                for each in entries
+            ):
+                state = self.device.store.state_for(str(self.layout.root))
+                return os.path.lexists(state / _SEEN_FULL)
+        return False
 
     def __enter__(self) -> Self:
         return self
@@ -132,6 +151,47 @@ class Folder:
         from outl_fs.doctor.page_survey import survey_pages
 
         return survey_pages(self.replica, self.index)
+
+    @cached_property
+    def providers(self) -> "list[Detected]":
+        from outl_fs.sync.detect import detect
+
+        return [] if self.offline else detect(self.layout.root)
+
+    @cached_property
+    def is_ignored(self) -> Callable[[str], bool]:
+        from outl_fs.sync.walk import glob_matcher
+
+        return glob_matcher(self.options.ignore)
+
+    @cached_property
+    def scan(self) -> "Scan":
+        from outl_fs.sync.memory import ScanMemory
+        from outl_fs.sync.scan import Scanner
+
+        store, root = self.device.store, self.layout.root
+        state = store.state_for(str(root))
+        ours = (store.directory, store.state_directory, store.cache_directory)
+        resolved = (Path(os.path.realpath(each)) for each in ours)
+        skipped = {os.path.relpath(each, root) for each in resolved if each.is_relative_to(root)}
+        skipped |= {".outl/repair-backup"}
+        scanner = Scanner(
+            # File names can say as much as notes do.
+            ScanMemory(state if store.keeps_text(str(root)) else None),
+            {each.provider for each in self.providers},
+            unread=("ops/",) if self.has_logs else (),
+            afresh=self.options.no_cache,
+            progress=self.options.progress,
+        )
+        is_ignored = self.is_ignored
+        scan = scanner.run(root, lambda path: path in skipped or is_ignored(path))
+        with suppress(OSError), os.scandir(root) as entries:
+            if any(not each.name.startswith(".") for each in entries) and not os.path.lexists(
+                state / _SEEN_FULL
+            ):
+                make_directories(state)
+                (state / _SEEN_FULL).touch(0o600)
+        return scan
 
     def command(self, words: str) -> str:
         """An outl command for this folder, as a hint quotes it."""

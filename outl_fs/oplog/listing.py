@@ -3,18 +3,15 @@
 import os
 import re
 import stat
-import time
 from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.errors import cause_of
 from outl_fs.sync.placeholders import is_dataless, stands_for
 from outl_fs.system import ulid
-from outl_fs.system.files import entries_of
+from outl_fs.system.files import entries_of, signature
 
 NOT_DOWNLOADED = "is not downloaded"
-_COARSE_NS = 10_000_000
-_SETTLING_NS = 2_500_000_000
 
 
 def log_name(actor: str) -> str:
@@ -25,16 +22,6 @@ def actor_of(name: str) -> str | None:
     """The actor of a flat log or of a shard, given its name within `ops/`."""
     match = re.fullmatch(r"ops-(.{26})\.jsonl|(.{26})/[^./][^/]*\.jsonl", name)
     return match and ulid.parse(match[1] or match[2])
-
-
-def signature(status: os.stat_result) -> str:
-    """Differs after any change, since no program can put a ctime back. Empty if it is too soon
-    to tell: where timestamps are coarse, a second change within one tick would not show.
-    """
-    changed = status.st_ctime_ns
-    if changed % _COARSE_NS == 0 and abs(time.time_ns() - changed) < _SETTLING_NS:
-        return ""
-    return f"{status.st_size} {status.st_mtime_ns} {changed} {status.st_ino}"
 
 
 class Log(NamedTuple):

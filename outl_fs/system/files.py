@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader
@@ -12,6 +13,8 @@ AnyPath = str | os.PathLike[str]
 NO_FOLLOW: int = getattr(os, "O_NOFOLLOW", 0)
 # Without O_NONBLOCK, opening a FIFO waits for a peer forever.
 OPEN_FLAGS: int = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_COARSE_NS = 10_000_000
+_SETTLING_NS = 2_500_000_000
 
 
 @contextmanager
@@ -29,6 +32,16 @@ def status_of(path: AnyPath) -> os.stat_result | None:
         return os.lstat(path)
     except FileNotFoundError:
         return None
+
+
+def signature(status: os.stat_result) -> str:
+    """Differs after any change, since no program can put a ctime back. Empty if it is too soon
+    to tell: where timestamps are coarse, a second change within one tick would not show.
+    """
+    changed = status.st_ctime_ns
+    if changed % _COARSE_NS == 0 and abs(time.time_ns() - changed) < _SETTLING_NS:
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns} {changed} {status.st_ino}"
 
 
 def entries_of(directory: AnyPath) -> list[os.DirEntry[str]]:

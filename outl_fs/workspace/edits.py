@@ -1,6 +1,5 @@
 """Finding the page files that a person edited, and telling them from half-arrived sync."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cache, cached_property
@@ -17,6 +16,8 @@ from outl_fs.outline.pages import FOLDERS, page_id
 from outl_fs.outline.parse import parse_page
 from outl_fs.outline.render import shown_properties
 from outl_fs.outline.sidecar import file_hash
+from outl_fs.sync.content import merge_markers
+from outl_fs.sync.names import classify_directory
 from outl_fs.sync.placeholders import stands_for
 from outl_fs.system import ulid
 from outl_fs.system.files import entries_of
@@ -28,21 +29,13 @@ from outl_fs.workspace.seen import Seen
 
 WAIT_OR_FORCE = "Wait for sync, or pass --force."
 _EARLIER = f"it equals an earlier rendering of the page. {WAIT_OR_FORCE}"
-_TAGGED = (
-    r"^[.~#]|\.sync-conflict-|_conflict-\d{8}|\.conflict\d*$|-safebackup-\d|_\d{4}_\w*conflict(_\d+)?$"
-    r"| \(.*(conflicted copy|case clash|sfconflict|conflict.*_on_\d| #\)$)"
-    r"| \(.*(in konflikt|en conflit|en conflicto|in conflitto|em conflito|競合コピー)"
-)
-_SUFFIXED = (
-    r"(.+?)( [1-9]\d?| ?\([1-9]\d?\)| [(\[].*conflict.*|-(DESKTOP|LAPTOP)-.*|-.*(MacBook|iMac).*"
-    r"|_(BACKUP|LOCAL|REMOTE|BASE)_\d+)"
-)
 
 
-def is_copy_or_temporary(slug: str, siblings: Collection[str]) -> bool:
-    """Whether a sync tool or an editor, not a person, is likely to have made this name."""
-    suffixed = re.fullmatch(_SUFFIXED, slug)
-    return bool(re.search(_TAGGED, slug, re.IGNORECASE) or (suffixed and suffixed[1] in siblings))
+def copies_and_temporaries(slugs: Collection[str]) -> set[str]:
+    """Those of one folder's slugs that a sync tool or an editor, not a person, probably made."""
+    named = classify_directory([f"{slug}.md" for slug in slugs])
+    made = {name.removesuffix(".md") for name, each in named.items() if each.kind != "ambiguous"}
+    return made | {slug for slug in slugs if slug.startswith((".", "~", "#"))}
 
 
 def markdown_stems(layout: Layout) -> dict[str, set[str]]:
@@ -66,6 +59,9 @@ def read_text(disk: OnDisk, current: Rendering | None) -> str:
     if "\0" in text and not (current and b"\0" in current.markdown):
         message = "it holds NUL bytes, so it is damaged or is not text"
         raise OutlError("INVALID_ARG", message, "Remove them, or copy it from another device.")
+    if markers := merge_markers(text):
+        message = f"it has an unresolved merge at line {markers[0]}"
+        raise OutlError("INVALID_ARG", message, "Finish the merge first.")
     return text
 
 

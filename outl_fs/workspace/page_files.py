@@ -28,6 +28,8 @@ from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
 from outl_fs.workspace.seen import Seen
 
+NOT_DOWNLOADED = "it is not downloaded"
+
 
 class Rendering(NamedTuple):
     """A page as the logs have it."""
@@ -115,7 +117,7 @@ class PageFiles:
         paths = self.paths(stem)
         try:
             if any(map(is_not_downloaded, paths)):
-                return OnDisk(stem, obstacle="it is not downloaded")
+                return OnDisk(stem, obstacle=NOT_DOWNLOADED)
             markdown, content = (read_file(path, MAX_PAGE_FILE_BYTES) for path in paths)
             if content is None and len(slug.encode()) < 250:
                 content = read_file(self._legacy_sidecar(stem), MAX_PAGE_FILE_BYTES)

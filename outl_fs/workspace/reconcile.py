@@ -16,7 +16,7 @@ from outl_fs.workspace.editor import FIRST, LAST, Editor
 from outl_fs.workspace.edits import (
     WAIT_OR_FORCE,
     Judge,
-    is_copy_or_temporary,
+    copies_and_temporaries,
     markdown_stems,
     read_text,
 )
@@ -78,6 +78,7 @@ class Reconciliation:
         self._judge = Judge(editor.index, replica.files.seen, force=force)
         self._partial = None if force else replica.loss(editor.index).hold
         self._slugs = markdown_stems(replica.layout)
+        self._copies = {name: copies_and_temporaries(each) for name, each in self._slugs.items()}
         self._imports: list[_Import] = []
         self._rewrites: list[_Rewrite] = []
         self._in_step: dict[str, str] = {}
@@ -156,7 +157,7 @@ class Reconciliation:
 
     def _add(self, disk: OnDisk) -> _Import:
         folder, _, slug = disk.stem.partition("/")
-        if is_copy_or_temporary(slug, self._slugs[folder]):
+        if slug in self._copies[folder]:
             raise Skipped(
                 "it is named like a conflict copy or a temporary. Rename it if it is not."
             )

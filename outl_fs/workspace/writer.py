@@ -8,12 +8,12 @@ from outl_fs.device import records
 from outl_fs.device.resolve import Claim, Resolver
 from outl_fs.device.store import MARKS, STANDBY, DeviceStore
 from outl_fs.errors import OutlError, explain
-from outl_fs.oplog.listing import log_name, signature
+from outl_fs.oplog.listing import log_name
 from outl_fs.oplog.marks import Marks
 from outl_fs.oplog.ops import Op
 from outl_fs.system import durable, locks, ulid
 from outl_fs.system.attributes import attributes_for
-from outl_fs.system.files import naming, status_of
+from outl_fs.system.files import naming, signature, status_of
 from outl_fs.workspace.index.feeding import Appended
 from outl_fs.workspace.layout import Layout
 

@@ -14,11 +14,11 @@ from outl_fs.device.bindings import workspace_key
 from outl_fs.doctor.findings import Check, Finding, Kind, Repair, Severity
 from outl_fs.doctor.subjects import Folder
 from outl_fs.errors import OutlError, Skipped, cause_of
-from outl_fs.oplog.listing import log_name, signature
+from outl_fs.oplog.listing import log_name
 from outl_fs.oplog.offsets import offsets_problem
 from outl_fs.sync.placeholders import is_dataless, is_not_downloaded, stands_for
 from outl_fs.system import locks, ulid
-from outl_fs.system.files import entries_of, open_regular, read_file, status_of
+from outl_fs.system.files import entries_of, open_regular, read_file, signature, status_of
 from outl_fs.system.lock_table import exclusive_holders
 from outl_fs.system.text import decode_saved_text, shell_word, trim
 from outl_fs.system.volumes import observe_place

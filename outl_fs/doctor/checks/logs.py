@@ -32,10 +32,7 @@ def check_presence(folder: Folder) -> Iterator[Finding | Summary]:
     yield Summary(f"{counted(count, 'op')} in {counted(len(actors), 'log')}")
     for name, reason in folder.loss.unavailable.items():
         path = f"ops/{name}"
-        if reason == NOT_DOWNLOADED:
-            hint = "Have your sync tool keep this folder downloaded."
-            yield Finding("log.unreadable", Severity.WARN, f"{path} {reason}", path, hint)
-        else:
+        if reason != NOT_DOWNLOADED:  # That is the sync check's to report.
             hint = "Make it a plain file that you can read. Until then its notes are left out."
             yield Finding("log.unreadable", Severity.ERROR, f"{path} {reason}", path, hint)
     if count == 0 and not listing.unavailable:
@@ -183,7 +180,7 @@ CHECKS = (
             Kind(
                 "log.unreadable",
                 "logs cannot be read",
-                "A log is not downloaded, is denied or is not a plain file.",
+                "A log is denied, or is not a plain file.",
                 "Make it readable.",
             ),
         ),

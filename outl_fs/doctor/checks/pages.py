@@ -8,7 +8,7 @@ from outl_fs.doctor.page_survey import Mismatch, State
 from outl_fs.doctor.subjects import Folder
 from outl_fs.outline.pages import slug_of
 from outl_fs.system.text import counted, shell_word
-from outl_fs.workspace.page_files import why_unwritable
+from outl_fs.workspace.page_files import NOT_DOWNLOADED, why_unwritable
 
 _REPAIRABLE = (State.MISSING, State.STALE, State.SIDECAR)
 _RENDER = "`outl doctor --repair` renders it from the logs, after a backup."
@@ -17,7 +17,12 @@ _RENDER = "`outl doctor --repair` renders it from the logs, after a backup."
 def check_pages(folder: Folder) -> Iterator[Finding | Summary]:
     survey, force = folder.pages, folder.options.force
     yield Summary(f"{survey.matching:,} {'matches' if survey.matching == 1 else 'match'} the logs")
-    findings = [(each, _describe(folder, each)) for each in survey.mismatches]
+    # What is not downloaded is the sync check's to report.
+    findings = [
+        (each, _describe(folder, each))
+        for each in survey.mismatches
+        if each.disk.obstacle != NOT_DOWNLOADED
+    ]
     wanted = folder.options.ids
     planned = [
         each
@@ -115,18 +120,14 @@ def _describe(folder: Folder, mismatch: Mismatch) -> Finding:
 def check_strays(folder: Folder) -> Iterator[Finding]:
     if not (strays := set(folder.pages.strays)):
         return
-    from outl_fs.workspace.edits import is_copy_or_temporary, markdown_stems
-
-    slugs = markdown_stems(folder.layout)
-    for path in sorted(strays):
+    copies = {each.path for each in folder.scan.of_kind("conflict", "temp")}
+    waiting = {each.recognised.original for each in folder.scan.of_kind("placeholder")}
+    for path in sorted(strays - copies):
         stem, _, ending = path.rpartition(".")
-        directory, _, slug = stem.partition("/")
-        if slug.startswith("."):
+        slug = stem.partition("/")[2]
+        if slug.startswith(".") or f"{slug}.md" in waiting:
             continue
-        if is_copy_or_temporary(slug, slugs[directory]):
-            hint = "Compare it with its original, then delete it."
-            yield Finding("sync.conflict", Severity.ERROR, f"{path} is a conflict copy", path, hint)
-        elif ending == "md":
+        if ending == "md":
             hint = (
                 f"If it is new, {folder.command(f'reconcile {shell_word(slug)}')} imports it. "
                 "If its page was deleted, delete it too."
@@ -134,7 +135,7 @@ def check_strays(folder: Folder) -> Iterator[Finding]:
             yield Finding(
                 "page.unlogged", Severity.WARN, f"{path} is of no page in the logs", path, hint
             )
-        elif slug not in slugs[directory]:
+        elif f"{stem}.md" not in strays:
             hint = "Its page may be on its way. If not, copy what you need from it and delete it."
             yield Finding("page.orphan-sidecar", Severity.WARN, f"{path} has no page", path, hint)
 
@@ -206,12 +207,6 @@ CHECKS = (
                 "sidecars have no page",
                 "A sidecar has neither a page file nor a page in the logs.",
                 "Wait for sync, or delete it.",
-            ),
-            Kind(
-                "sync.conflict",
-                "files are conflict copies",
-                "A sync tool kept two versions of a file.",
-                "Compare them, and delete one.",
             ),
         ),
     ),

@@ -11,11 +11,10 @@ from outl_fs.doctor.findings import Check, Finding, Kind, Repair, Severity
 from outl_fs.doctor.hidden_ops import holds_unlogged_text, nodes_behind, ops_skipped
 from outl_fs.doctor.subjects import Folder
 from outl_fs.errors import Skipped, cause_of
-from outl_fs.oplog.listing import signature
 from outl_fs.outline.snapshot import Snapshot, SnapshotError, decode_snapshot
 from outl_fs.sync.placeholders import is_dataless
 from outl_fs.system.durable import sync_directory
-from outl_fs.system.files import entries_of, read_with_status, status_of
+from outl_fs.system.files import entries_of, read_with_status, signature, status_of
 from outl_fs.system.text import counted, well_formed
 from outl_fs.workspace.index.tables import Index
 

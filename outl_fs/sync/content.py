@@ -1,0 +1,127 @@
+"""Damage inside a text file: runs of NULs, and merges that nobody finished."""
+
+import codecs
+import os
+import re
+from typing import Any
+
+from outl_fs.system.files import naming, open_regular
+
+_PROSE = frozenset({"md", "markdown", "mdx", "mdown", "rmd", "qmd", "org", "txt", "text", "adoc"})
+_TEXT = _PROSE | frozenset(
+    [
+        "outl",
+        "canvas",
+        "base",
+        "excalidraw",
+        "json",
+        "jsonl",
+        "ipynb",
+        "edn",
+        "yaml",
+        "yml",
+        "toml",
+        "ini",
+        "xml",
+        "opml",
+        "svg",
+        "html",
+        "htm",
+        "css",
+        "csv",
+        "tsv",
+        "tex",
+        "bib",
+        "rst",
+        "ics",
+        "vcf",
+        "taskpaper",
+        "ledger",
+        "js",
+        "ts",
+        "py",
+        "sh",
+        "c",
+        "h",
+        "rs",
+        "go",
+        "java",
+        "rb",
+    ]
+)
+_HEAD_BYTES, _TAIL_BYTES = 4 << 20, 1 << 20
+# UTF-32 text has up to six NULs in a row.
+_RUN = bytes(8)
+_CONTROLS = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
+
+
+def extension(name: str) -> str:
+    stem, _, ending = name.rpartition(".")
+    return ending.lower() if stem else ""
+
+
+def is_text_name(name: str) -> bool:
+    """Only these are ever opened. A binary file is entitled to its NULs."""
+    return extension(name) in _TEXT
+
+
+def examine(path: str) -> dict[str, Any]:
+    """What is wrong with a file, if anything. Of a huge one, only the two ends are read."""
+    with naming(path), open_regular(path) as file:
+        pieces = {0: file.read(_HEAD_BYTES)}
+        if len(pieces[0]) == _HEAD_BYTES:
+            start = file.seek(max(_HEAD_BYTES, os.fstat(file.fileno()).st_size - _TAIL_BYTES))
+            pieces[start] = file.read(_TAIL_BYTES)
+    found: dict[str, Any] = {}
+    for start, piece in pieces.items():
+        if run := zeroed_run(piece):
+            found.setdefault("zeroed", {"offset": start + run[0], "length": run[1]})
+    head = pieces[0]
+    is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if is_wide or b"<<<<<<<" in head:
+        text = head.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+        if lines := merge_markers(text, has_fences=extension(os.path.basename(path)) in _PROSE):
+            found["markers"] = {"lines": lines}
+    return found
+
+
+def zeroed_run(content: bytes) -> tuple[int, int] | None:
+    """The offset and length of the first run of NULs in what is otherwise text."""
+    if b"\0" not in content:
+        return None
+    rest = content.replace(b"\0", b"")
+    if not rest:
+        return 0, len(content)
+    start = content.find(_RUN)
+    if start < 0 or len(rest.translate(None, _CONTROLS)) < len(rest) * 0.98:
+        return None
+    return start, len(content) - start - len(content[start:].lstrip(b"\0"))
+
+
+def merge_markers(text: str, *, has_fences: bool = True) -> list[int]:
+    """The line numbers of each complete set of git's three markers."""
+    found: list[int] = []
+    partial: list[int] = []
+    fence = None
+    for number, line in enumerate(text.replace("\r\n", "\n").split("\n"), 1):
+        if re.match(r"<{7}( |$)", line) and fence is None:
+            partial = [number]
+        elif line.rstrip() == "=======" and len(partial) == 1:
+            partial.append(number)
+        elif re.match(r">{7}( |$)", line) and len(partial) == 2:
+            found += [*partial, number]
+            partial = []
+        elif has_fences and not partial:
+            fence = _fence_after(line, fence)
+    return found
+
+
+def _fence_after(line: str, fence: str | None) -> str | None:
+    """What would close the code fence that is open after this line."""
+    if fence is not None:
+        is_closing = line.strip().lower().startswith(fence) and not line.strip().strip("`~ ")
+        return None if is_closing or line.strip().lower() == fence else fence
+    opening = re.match(
+        r"\s*(?:[-*] )?(?:(`{3,})[^`]*$|(~{3,})|#\+begin_(\w+))", line, re.IGNORECASE
+    )
+    return opening and (opening[1] or opening[2] or f"#+end_{opening[3].lower()}")
