@@ -227,7 +227,7 @@ _TABLE = (
         "Add the line `/{rule}` to .gitignore, and run `git rm -r --cached -- {word}` "
         "if it is tracked.",
         role="history",
-        markers=(".git",),
+        marker_files=(".git", ".git/HEAD"),
         conflicts=(Pattern("_[BLR]", "_(?:BACKUP|BASE|LOCAL|REMOTE)_[0-9]+", is_weak=True),),
     ),
     Provider(

@@ -1,6 +1,5 @@
 """Checks of this device's identity and its store."""
 
-import os
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -14,7 +13,6 @@ from outl_fs.doctor.findings import Check, Finding, Kind, Repair, Severity, Summ
 from outl_fs.doctor.subjects import Device
 from outl_fs.errors import Skipped, cause_of
 from outl_fs.system import host
-from outl_fs.system.markers import enclosing_workspace
 from outl_fs.system.text import counted, shell_word
 
 _MENTION_SECONDS = 7 * 86400
@@ -84,20 +82,6 @@ def _damaged(path: str, damage: str, hint: str) -> Finding:
     return Finding("device.record-damaged", Severity.WARN, f"{path} {damage}", path, hint)
 
 
-def check_location(device: Device) -> Iterator[Finding]:
-    directory = Path(os.path.realpath(device.store.directory))
-    if workspace := enclosing_workspace(directory):
-        yield Finding(
-            "device.on-sync-surface",
-            Severity.ERROR,
-            f"the device store {directory} is inside the workspace {workspace}",
-            str(directory),
-            "Devices that share a store overwrite each other's notes. "
-            "Point OUTL_DEVICE_DIR at a folder that is not synced.",
-            {"workspace": str(workspace)},
-        )
-
-
 def check_bindings(device: Device) -> Iterator[Finding | Summary]:
     store = device.store
     collector = gc.Collector(store, device.options.binding_ttl)
@@ -160,19 +144,6 @@ CHECKS = (
                 "machines have no fingerprint",
                 "This machine has no id of its own, so a copied store cannot be detected.",
                 "On Linux, run `systemd-machine-id-setup`.",
-            ),
-        ),
-    ),
-    Check(
-        "Device",
-        check_location,
-        (
-            Kind(
-                "device.on-sync-surface",
-                "device folders would travel to other machines",
-                "The device store is inside a workspace, "
-                "so other devices would share its identity.",
-                "Point OUTL_DEVICE_DIR at a folder that is not synced.",
             ),
         ),
     ),

@@ -1,0 +1,138 @@
+"""The folders that sync clients name in their own settings. These are only ever read."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from outl_fs.system.files import read_file
+
+_MOST_BYTES = 4 << 20
+_XML_ENTITIES = {"amp": "&", "lt": "<", "gt": ">", "quot": '"', "apos": "'"}
+
+Root = tuple[str, str, str]  # The provider, the folder, and where it is named.
+
+
+def text_of(path: str) -> str:
+    """A settings file, or nothing if it cannot be read."""
+    try:
+        return os.fsdecode(read_file(path, _MOST_BYTES, follow=True) or b"").removeprefix("\ufeff")
+    except (OSError, ValueError):
+        return ""
+
+
+def names_in(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
+
+
+def in_home(relative: str) -> str:
+    return os.path.normpath(os.path.join(os.path.expanduser("~"), relative))
+
+
+def base_directory(variable: str, default: str) -> str:
+    return os.environ.get(variable) or in_home(default)
+
+
+def configured_roots() -> Iterator[Root]:
+    for reader in (_syncthing, _dropbox, _onedrive, _nextcloud, _seafile, _unison):
+        for provider, folder, source in reader():
+            if folder and "\0" not in folder:
+                yield provider, in_home(os.path.expanduser(folder)), source
+
+
+def rclone_pairs() -> dict[str, str]:
+    """Each side of a bisync pair, as `rclone_key` spells it, with the listing that names it."""
+    pairs = {}
+    caches = (base_directory("XDG_CACHE_HOME", ".cache"), *_application_folders("Library/Caches"))
+    for folder in (os.path.join(cache, "rclone", "bisync") for cache in caches):
+        for name in names_in(folder):
+            if name.endswith(".path1.lst"):
+                for side in name.removesuffix(".path1.lst").split(".."):
+                    pairs[side.removeprefix("local__")] = os.path.join(folder, name)
+    return pairs
+
+
+def rclone_key(folder: str) -> str:
+    return re.sub(r"[\s\\/:?*]", "_", folder.strip("\\/"))
+
+
+def _application_folders(on_macos: str) -> list[str]:
+    on_windows = (os.environ.get(variable) for variable in ("LOCALAPPDATA", "APPDATA"))
+    return [in_home(on_macos), *filter(None, on_windows)]
+
+
+def _values(key: str, path: str) -> list[str]:
+    return (
+        re.findall(rf'(?m)^[ \t]*{key}[ \t]*=[ \t]*"?(.*?)"?\s*$', text)
+        if (text := text_of(path))
+        else []
+    )
+
+
+def _from_entity(entity: re.Match[str]) -> str:
+    return chr(int(entity[1])) if entity[1] else _XML_ENTITIES.get(entity[2], entity[0])
+
+
+def _syncthing() -> Iterator[Root]:
+    folders = (
+        f"{base_directory('XDG_STATE_HOME', '.local/state')}/syncthing",
+        f"{base_directory('XDG_CONFIG_HOME', '.config')}/syncthing",
+        *(f"{each}/Syncthing" for each in _application_folders("Library/Application Support")),
+    )
+    for path in (f"{folder}/config.xml" for folder in folders):
+        for element in text_of(path).split("<folder ")[1:]:
+            attributes = dict(re.findall(r'(\w+)="([^"]*)"', element.partition(">")[0]))
+            # The template for new folders has no id, and names the whole home.
+            if attributes.get("id"):
+                folder = re.sub(
+                    r"&(?:#([0-9]{1,4})|(\w+));", _from_entity, attributes.get("path", "")
+                )
+                yield "syncthing", folder, path
+
+
+def _dropbox() -> Iterator[Root]:
+    elsewhere = _application_folders("Library/Application Support")
+    for folder in (in_home(".dropbox"), *(f"{each}/Dropbox" for each in elsewhere)):
+        if text := text_of(path := f"{folder}/info.json"):
+            import json
+
+            with suppress(ValueError, AttributeError, RecursionError):
+                for account in json.loads(text).values():
+                    if isinstance(root := account.get("path"), str):
+                        os.fsencode(root)
+                        yield "dropbox", root, path
+
+
+def _onedrive() -> Iterator[Root]:
+    for variable in ("OneDrive", "OneDriveConsumer", "OneDriveCommercial"):
+        yield "onedrive", os.environ.get(variable, ""), f"%{variable}%"
+    path = f"{base_directory('XDG_CONFIG_HOME', '.config')}/onedrive/config"
+    yield from (("onedrive", folder, path) for folder in _values("sync_dir", path))
+
+
+def _nextcloud() -> Iterator[Root]:
+    config = base_directory("XDG_CONFIG_HOME", ".config")
+    for base in (config, *_application_folders("Library/Preferences")):
+        for path in (f"{base}/Nextcloud/nextcloud.cfg", f"{base}/ownCloud/owncloud.cfg"):
+            yield from (("nextcloud", each, path) for each in _values(r"\S*localPath", path))
+
+
+def _seafile() -> Iterator[Root]:
+    # This names the client's data folder, beside which the libraries are put by default.
+    path = in_home(".ccnet/seafile.ini")
+    folder = os.path.dirname(text_of(path).strip().rstrip("/"))
+    if folder != in_home("."):
+        yield "seafile", folder, path
+
+
+def _unison() -> Iterator[Root]:
+    folders = (base_directory("UNISON", ".unison"), in_home("Library/Application Support/Unison"))
+    for path in (f"{folder}/{name}" for folder in folders for name in names_in(folder)):
+        if path.endswith(".prf"):
+            for root in _values("root", path):
+                if "://" not in root:
+                    parts = _values("path", path) or [""]
+                    yield from (("unison", os.path.join(root, part), path) for part in parts)

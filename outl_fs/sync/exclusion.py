@@ -1,0 +1,63 @@
+"""Whether a provider has been told to leave a path alone."""
+
+import os
+import sys
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from outl_fs.sync import git, stignore
+from outl_fs.sync.configured import text_of
+from outl_fs.sync.detect import Detected
+from outl_fs.sync.providers import PROVIDERS
+from outl_fs.system.attributes import read_xattrs
+
+_DROPBOX_IGNORED = "com.dropbox.ignored"
+_FILE_PROVIDER_IGNORED = "com.apple.fileprovider.ignore#P"
+_PLAIN_LISTS = {
+    "nextcloud": ".sync-exclude.lst",
+    "resilio": ".sync/IgnoreList",
+    "seafile": "seafile-ignore.txt",
+}
+
+
+def is_excluded(detected: Detected, path: Path) -> bool | None:
+    """Judge a resolved path under the provider's root. None when git cannot be asked."""
+    provider, root = detected.provider, Path(detected.root)
+    if not path.is_relative_to(root):
+        return False
+    relative = path.relative_to(root)
+    levels = [root / level for level in (relative, *relative.parents) if level.parts]
+    if provider == "git":
+        return git.is_ignored(detected.root, relative.as_posix())
+    if provider == "syncthing":
+        return stignore.is_ignored(detected.root, relative.as_posix())
+    if provider == "icloud":
+        return any(part.endswith(".nosync") for part in relative.parts)
+    if provider == "dropbox":
+        return any(map(_has_dropbox_attribute, levels))
+    if provider == "onedrive":
+        return any(os.path.isfile(level / ".nosync") for level in levels)
+    if provider in _PLAIN_LISTS:
+        return _is_listed(text_of(str(root / _PLAIN_LISTS[provider])), relative)
+    if not PROVIDERS[provider].carries_dotfiles:
+        return any(part.startswith(".") for part in relative.parts)
+    return False
+
+
+def _has_dropbox_attribute(path: Path) -> bool:
+    if sys.platform == "win32":
+        return text_of(f"{path}:{_DROPBOX_IGNORED}").strip() == "1"
+    names = (_DROPBOX_IGNORED, f"user.{_DROPBOX_IGNORED}", _FILE_PROVIDER_IGNORED)
+    return b"1" in map(read_xattrs(path).get, names)
+
+
+def _is_listed(text: str, relative: Path) -> bool:
+    """A list of globs, each for a name or for a path from the root."""
+    lines = (line.strip() for line in text.split("\n"))
+    globs = [line for line in lines if line and not line.startswith("#")]
+    paths = [level.as_posix() for level in (relative, *relative.parents) if level.parts]
+    return any(
+        fnmatchcase(each, glob.strip("/"))
+        for glob in globs
+        for each in (paths if glob.startswith("/") else (*paths, *relative.parts))
+    )
