@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import doctor
+import folder
 import notes
 import store
 from measure import Bench
@@ -14,6 +15,7 @@ GROUPS = {
     "repair": store.repair,
     "notes": notes.read_and_append,
     "doctor": doctor.first_and_again,
+    "folder": folder.spread_and_flat,
 }
 
 
