@@ -3,53 +3,19 @@
 import codecs
 import os
 import re
+from io import BufferedReader
 from typing import Any
 
 from outl_fs.system.files import naming, open_regular
 
 _PROSE = frozenset({"md", "markdown", "mdx", "mdown", "rmd", "qmd", "org", "txt", "text", "adoc"})
-_TEXT = _PROSE | frozenset(
-    [
-        "outl",
-        "canvas",
-        "base",
-        "excalidraw",
-        "json",
-        "jsonl",
-        "ipynb",
-        "edn",
-        "yaml",
-        "yml",
-        "toml",
-        "ini",
-        "xml",
-        "opml",
-        "svg",
-        "html",
-        "htm",
-        "css",
-        "csv",
-        "tsv",
-        "tex",
-        "bib",
-        "rst",
-        "ics",
-        "vcf",
-        "taskpaper",
-        "ledger",
-        "js",
-        "ts",
-        "py",
-        "sh",
-        "c",
-        "h",
-        "rs",
-        "go",
-        "java",
-        "rb",
-    ]
-)
+_APPS = {"outl", "canvas", "base", "excalidraw", "ipynb", "edn", "opml", "taskpaper", "ledger"}
+_DATA = {"json", "jsonl", "yaml", "yml", "toml", "ini", "xml", "csv", "tsv", "ics", "vcf", "bib"}
+_MARKUP = {"svg", "html", "htm", "css", "tex", "rst"}
+_TEXT = _PROSE | _APPS | _DATA | _MARKUP
+_BARE_NAMES = {".gitignore", ".gitattributes", ".stignore", "README", "TODO", "NOTES"}
 _HEAD_BYTES, _TAIL_BYTES = 4 << 20, 1 << 20
+_LONGEST_COUNTED = 64 << 20
 # UTF-32 text has up to six NULs in a row.
 _RUN = bytes(8)
 _CONTROLS = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
@@ -62,7 +28,7 @@ def extension(name: str) -> str:
 
 def is_text_name(name: str) -> bool:
     """Only these are ever opened. A binary file is entitled to its NULs."""
-    return extension(name) in _TEXT
+    return extension(name) in _TEXT or name in _BARE_NAMES
 
 
 def examine(path: str) -> dict[str, Any]:
@@ -72,12 +38,13 @@ def examine(path: str) -> dict[str, Any]:
         if len(pieces[0]) == _HEAD_BYTES:
             start = file.seek(max(_HEAD_BYTES, os.fstat(file.fileno()).st_size - _TAIL_BYTES))
             pieces[start] = file.read(_TAIL_BYTES)
-    found: dict[str, Any] = {}
-    for start, piece in pieces.items():
-        if run := zeroed_run(piece):
-            found.setdefault("zeroed", {"offset": start + run[0], "length": run[1]})
-    head = pieces[0]
-    is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        head = pieces[0]
+        is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        found: dict[str, Any] = {}
+        for start, piece in pieces.items():
+            if "zeroed" not in found and (offset := first_zeroed(piece, is_wide)) is not None:
+                file.seek(start + offset)
+                found["zeroed"] = {"offset": start + offset, "length": _count_nuls(file)}
     if is_wide or b"<<<<<<<" in head:
         text = head.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
         if lines := merge_markers(text, has_fences=extension(os.path.basename(path)) in _PROSE):
@@ -85,17 +52,25 @@ def examine(path: str) -> dict[str, Any]:
     return found
 
 
-def zeroed_run(content: bytes) -> tuple[int, int] | None:
-    """The offset and length of the first run of NULs in what is otherwise text."""
+def first_zeroed(content: bytes, is_wide: bool = False) -> int | None:
+    """Where the first run of NULs starts, in what is otherwise text."""
     if b"\0" not in content:
         return None
     rest = content.replace(b"\0", b"")
     if not rest:
-        return 0, len(content)
-    start = content.find(_RUN)
-    if start < 0 or len(rest.translate(None, _CONTROLS)) < len(rest) * 0.98:
-        return None
-    return start, len(content) - start - len(content[start:].lstrip(b"\0"))
+        return 0
+    is_text = is_wide or len(rest.translate(None, _CONTROLS)) >= len(rest) * 0.98
+    return start if is_text and (start := content.find(_RUN)) >= 0 else None
+
+
+def _count_nuls(file: BufferedReader) -> int:
+    count = 0
+    while count < _LONGEST_COUNTED and (piece := file.read(_TAIL_BYTES)):
+        rest = piece.lstrip(b"\0")
+        count += len(piece) - len(rest)
+        if rest:
+            break
+    return count
 
 
 def merge_markers(text: str, *, has_fences: bool = True) -> list[int]:
@@ -122,6 +97,6 @@ def _fence_after(line: str, fence: str | None) -> str | None:
         is_closing = line.strip().lower().startswith(fence) and not line.strip().strip("`~ ")
         return None if is_closing or line.strip().lower() == fence else fence
     opening = re.match(
-        r"\s*(?:[-*] )?(?:(`{3,})[^`]*$|(~{3,})|#\+begin_(\w+))", line, re.IGNORECASE
+        r"\s*(?:[-*+] |\d+[.)] )?(?:(`{3,})[^`]*$|(~{3,})|#\+begin_(\w+))", line, re.IGNORECASE
     )
     return opening and (opening[1] or opening[2] or f"#+end_{opening[3].lower()}")

@@ -6,6 +6,7 @@ makes a scan slower and less suspicious.
 
 import json
 import sqlite3
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -44,15 +45,17 @@ class ScanMemory:
 
     def recall(self, prefix: str) -> dict[str, Any]:
         with suppress(ValueError, TypeError):
-            if isinstance(files := json.loads(self._unvisited.pop(ascii(prefix), "{}")), dict):
+            if isinstance(files := json.loads(self._unvisited.pop(json.dumps(prefix), "{}")), dict):
                 return files
         return {}
 
     def remember(self, prefix: str, files: dict[str, Any]) -> None:
-        self._changes[ascii(prefix)] = json.dumps(files, separators=(",", ":"))
+        self._changes[json.dumps(prefix)] = json.dumps(files, separators=(",", ":"))
 
-    def save(self, *, saw_everything: bool) -> None:
-        gone = [(path,) for path in self._unvisited] if saw_everything else []
+    def save(self, is_gone: Callable[[str], bool]) -> None:
+        gone = []
+        with suppress(ValueError, TypeError):
+            gone = [(path,) for path in self._unvisited if is_gone(json.loads(path))]
         if self._file is None or not (self._changes or gone):
             return
         with suppress(OSError):

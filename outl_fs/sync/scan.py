@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from outl_fs.errors import cause_of
 from outl_fs.sync import content
 from outl_fs.sync.memory import ScanMemory
-from outl_fs.sync.names import Recognised
+from outl_fs.sync.names import Recognised, classify_directory
 from outl_fs.sync.portable import Unportable, collisions, unportable
 from outl_fs.sync.walk import (
     HAS_DATALESS_FILES,
@@ -20,6 +20,7 @@ from outl_fs.sync.walk import (
     walk,
 )
 from outl_fs.system.files import signature
+from outl_fs.system.text import folded
 
 _READS_BEFORE_PROGRESS = 1000
 
@@ -44,6 +45,7 @@ class Scan:
         self.empty: dict[str, int | None] = {}  # When it was first seen emptied, if it was.
         self.unreadable: dict[str, str] = {}
         self.repositories: list[str] = []  # Each `.git` directory.
+        self.marked: list[str] = []  # Directories where a sync tool may have a root of its own.
 
     def of_kind(self, *kinds: str) -> list[Named]:
         return sorted(each for each in self.named if each.recognised.kind in kinds)
@@ -53,6 +55,11 @@ def _named_in(directory: Directory) -> Iterator[Named]:
     in_refs = directory.in_git and "/refs/" in directory.prefix
     if not (directory.recognised or in_refs or HAS_DATALESS_FILES):
         return
+    if absent := set(directory.absent_names()):
+        names = [*absent, *(entry.name for entry in directory.entries)]
+        for name, copy in classify_directory(names).items():
+            if name in absent and copy.kind == "conflict":
+                yield Named(directory.prefix + name, copy, False, directory.in_git)
     for entry in directory.entries:
         known = directory.recognised.get(entry.name)
         # No ref has a space in its name, so it needs no original beside it to be a copy.
@@ -81,6 +88,16 @@ def find_copies(root: Path, ignore: Sequence[str] = ()) -> list[Named]:
         each for directory in walk(root, glob_matcher(ignore)) for each in _named_in(directory)
     )
     return sorted(each for each in named if each.recognised.kind in ("conflict", "ambiguous"))
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    stem, ending = os.path.splitext(name)
+    number = 1
+    while folded(name) in taken:
+        number += 1
+        name = f"{stem}-{number}{ending}"
+    taken.add(folded(name))
+    return name
 
 
 class Scanner:
@@ -112,24 +129,33 @@ class Scanner:
             self._check_names(directory)
             if directory.prefix not in self._unread:
                 self._check_contents(directory)
-        self._memory.save(saw_everything=not scan.unreadable)
+        self._memory.save(lambda prefix: not os.path.lexists(root / prefix))
         if self._progress and self._reads >= _READS_BEFORE_PROGRESS:
             self._progress(scan.count, scan.count)
         return scan
 
     def _check_names(self, directory: Directory) -> None:
         prefix, names = directory.prefix, [entry.name for entry in directory.entries]
-        self._scan.collisions += [
-            [prefix + name for name in sorted(group)] for group in collisions(names)
-        ]
-        for name in names:
-            if name not in directory.recognised and (problem := unportable(name, self._providers)):
-                self._scan.unportable[prefix + name] = problem
+        names += directory.absent_names()
+        groups = collisions(names)
+        self._scan.collisions += [[prefix + name for name in group] for group in groups]
+        taken: set[str] = set()
+        for name, problem in sorted((n, p) for n in names if (p := unportable(n, self._providers))):
+            known = directory.recognised.get(name)
+            if known is None or known.kind == "ambiguous" or known.is_probable:
+                taken = taken or set(map(folded, names))
+                suggestion = _unused(problem.suggestion, taken)
+                self._scan.unportable[prefix + name] = problem._replace(suggestion=suggestion)
+        if prefix and directory.left_out:
+            self._scan.marked.append(prefix)
         if ".git" in names:
             self._scan.repositories.append(prefix + ".git")
 
     def _check_contents(self, directory: Directory) -> None:
-        before, now = self._memory.recall(directory.prefix), {}
+        before = self._memory.recall(directory.prefix)
+        # What cannot be looked at this time keeps its record, in case it comes back empty.
+        unseen = (*directory.left_out, *directory.absent_names())
+        now = {name: before[name] for name in unseen if name in before}
         for entry in directory.entries:
             name = entry.name
             if not content.is_text_name(name) or not entry.is_file(follow_symlinks=False):
@@ -147,6 +173,7 @@ class Scanner:
                 continue
             except OSError as error:
                 self._scan.unreadable[directory.prefix + name] = cause_of(error)
+                now |= {name: before[name]} if name in before else {}
                 continue
             if record is not None:
                 now[name] = record

@@ -25,6 +25,14 @@ class Directory(NamedTuple):
     recognised: dict[str, Recognised]
     in_git: bool
     problem: str | None = None  # Why it could not be listed.
+    left_out: tuple[str, ...] = ()  # The names that `entries` lacks.
+
+    def absent_names(self) -> list[str]:
+        """The files that are there only as a placeholder of another name."""
+        stand_ins = (each for each in self.recognised.values() if each.kind == "placeholder")
+        return [
+            each.original for each in stand_ins if each.original and each.sibling != each.original
+        ]
 
 
 def glob_matcher(globs: Sequence[str]) -> Callable[[str], bool]:
@@ -39,8 +47,12 @@ def glob_matcher(globs: Sequence[str]) -> Callable[[str], bool]:
 
 
 def _forms(glob: str) -> list[str]:
-    glob = glob.removeprefix("**/")
-    return [glob, f"{glob}/*", *([] if glob.startswith("/") else [f"*/{glob}", f"*/{glob}/*"])]
+    starts = (
+        [glob[1:]]
+        if glob.startswith("/")
+        else [glob.removeprefix("**/"), f"*/{glob.removeprefix('**/')}"]
+    )
+    return [*starts, *(f"{start}/*" for start in starts)]
 
 
 def walk(root: Path, is_ignored: Callable[[str], bool]) -> Iterator[Directory]:
@@ -65,12 +77,10 @@ def walk(root: Path, is_ignored: Callable[[str], bool]) -> Iterator[Directory]:
             yield Directory(prefix, [], {}, in_git, cause_of(error))
             continue
         recognised = classify_directory([entry.name for entry in entries])
-        entries = [
-            entry
-            for entry in entries
-            if not (is_archive(prefix + entry.name) or is_ignored(prefix + entry.name))
-        ]
-        yield Directory(prefix, entries, recognised, in_git)
+        paths = (prefix + entry.name for entry in entries)
+        left_out = {path[len(prefix) :] for path in paths if is_archive(path) or is_ignored(path)}
+        entries = [entry for entry in entries if entry.name not in left_out]
+        yield Directory(prefix, entries, recognised, in_git, None, tuple(left_out))
         below = sorted(entry.name for entry in entries if _is_to_enter(entry, recognised, in_git))
         pending += [(f"{prefix}{name}/", in_git or name == ".git") for name in reversed(below)]
 

@@ -65,6 +65,8 @@ def check_emptied(folder: Folder) -> Iterator[Finding]:
             hint = (
                 f"Copy the text back from {shell_word(source)}. If you emptied it, pass --ignore."
             )
+            if source.suffix == ".outl" and folder.has_logs:
+                hint = "Delete the empty file, and `outl doctor --repair` renders it from the logs."
             message = f"{path} is empty, but {shown} has an earlier version"
             yield Finding("file.emptied", Severity.ERROR, message, path, hint, {"source": shown})
         elif emptied_at is not None and time.time() - emptied_at < _SUSPICION_SECONDS:

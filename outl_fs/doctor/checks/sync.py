@@ -7,6 +7,8 @@ from pathlib import Path
 
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
 from outl_fs.doctor.subjects import Folder
+from outl_fs.sync.detect import detect
+from outl_fs.sync.exclusion import is_excluded
 from outl_fs.sync.providers import PROVIDERS
 from outl_fs.sync.scan import Named
 from outl_fs.system.text import shell_word
@@ -16,6 +18,7 @@ _APP_STATE = (
     r"(.*/)?(\.obsidian/(workspace(-mobile)?(\.json)?|cache|graph\.json)|\.DS_Store|Thumbs\.db"
     r"|logseq/graphs-txid\.edn|\.outl/(\.lock|tui\.log)|ops/\.(lock-\w+|append\.lock|ops-.*\.idx))"
 )
+_ONLY_ONE = "Each takes the other's changes for yours, which breeds conflicts. Use only one."
 _RELATIONS = {
     "identical": "identical to its original",
     "contained": "it adds nothing",
@@ -36,8 +39,12 @@ def check_conflicts(folder: Folder) -> Iterator[Finding | Summary]:
         copies = [each for each in copies if not (page_stem(each) and is_a_page(each.path))]
     if not any(each.recognised.kind == "conflict" for each in copies):
         yield Summary("no conflict copies")
+    stand_ins = {
+        os.path.join(os.path.dirname(path), known.original or ""): path
+        for path, known, _, _ in folder.scan.of_kind("placeholder")
+    }
     for copy in copies:
-        yield _conflict(folder, copy)
+        yield _conflict(folder, copy)._replace(path=stand_ins.get(copy.path, copy.path))
 
 
 def _conflict(folder: Folder, copy: Named) -> Finding:
@@ -90,7 +97,7 @@ def _conflict(folder: Folder, copy: Named) -> Finding:
 def _exclusion(folder: Folder, provider: str | None, path: str) -> str:
     detected = [each for each in folder.providers if each.provider != "git"]
     chosen = next((each for each in detected if each.provider == provider), None)
-    chosen = chosen or (detected[0] if detected and provider is None else None)
+    chosen = chosen or next(iter(detected), None)
     if chosen:
         within = os.path.relpath(folder.layout.root / path, chosen.root)
         return PROVIDERS[chosen.provider].exclude_advice(within)
@@ -99,7 +106,8 @@ def _exclusion(folder: Folder, provider: str | None, path: str) -> str:
 
 def check_downloads(folder: Folder) -> Iterator[Finding | Summary]:
     # A stand-in beside the real file is only a leftover.
-    missing = [each for each in folder.scan.of_kind("placeholder") if not each.recognised.sibling]
+    placeholders = folder.scan.of_kind("placeholder")
+    missing = [each for each in placeholders if each.recognised.sibling != each.recognised.original]
     if not missing and not folder.scan.unreadable:
         yield Summary("everything is downloaded")
     for path, known, _, _ in missing:
@@ -121,17 +129,29 @@ def check_debris(folder: Folder) -> Iterator[Finding]:
 
 
 def check_nesting(folder: Folder) -> Iterator[Finding]:
-    from outl_fs.sync.exclusion import is_excluded
-
     root = folder.layout.root
     tools = {each.provider: each for each in folder.providers if each.provider != "git"}
     # An outer tool that leaves this folder out is not at work here.
     tools = {name: each for name, each in tools.items() if not is_excluded(each, root)}
     if len(tools) > 1:
         names = " and ".join(PROVIDERS[name].name for name in tools)
-        hint = "Each takes the other's changes for yours, which breeds conflicts. Use only one."
         message = f"{names} both sync this folder"
-        yield Finding("sync.nested", Severity.WARN, message, None, hint, {"providers": list(tools)})
+        yield Finding(
+            "sync.nested", Severity.WARN, message, None, _ONLY_ONE, {"providers": list(tools)}
+        )
+    for prefix in folder.scan.marked if tools else ():
+        for inner in detect(root / prefix):
+            outer = [name for name, each in tools.items() if not is_excluded(each, root / prefix)]
+            if (
+                outer
+                and inner.provider not in (*tools, "git")
+                and Path(inner.root) == root / prefix
+            ):
+                names = " and ".join(PROVIDERS[name].name for name in (*outer, inner.provider))
+                path, both = prefix.rstrip("/"), {"providers": [*outer, inner.provider]}
+                yield Finding(
+                    "sync.nested", Severity.WARN, f"{names} both sync {path}", path, _ONLY_ONE, both
+                )
     above = [Path(each.root, ".git") for each in folder.providers if each.provider == "git"]
     for repository in dict.fromkeys([*above, *(root / path for path in folder.scan.repositories)]):
         for tool in tools.values():
