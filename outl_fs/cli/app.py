@@ -13,17 +13,14 @@ class App:
         self.as_json = False
         self.workspace: str | None = None
 
-    def find_folder(self, argument: str | None = None) -> "Path | None":
-        from pathlib import Path
-
-        from outl_fs.errors import OutlError
-        from outl_fs.workspace.discover import discover_workspace
+    def find_folder(
+        self, argument: str | None = None, *, as_path: bool = False, follow_moves: bool = True
+    ) -> "Path | None":
+        """The folder that a path, a ref, a name or a workspace id means."""
+        from outl_fs.cli.locate import locate
 
         named = self.workspace if argument is None else argument
-        if named == "":
-            # Most likely an unset variable in a script; guessing could pick the wrong notes.
-            raise OutlError("INVALID_ARG", "the workspace path is empty", "Name a folder.")
-        return discover_workspace() if named is None else Path(named)
+        return locate(named, as_path=as_path and argument is not None, follow_moves=follow_moves)
 
     def require_folder(self) -> "Path":
         from outl_fs.errors import OutlError
@@ -42,13 +39,28 @@ def _remember(context: click.Context, parameter: click.Parameter, value: object)
         setattr(context.ensure_object(App), parameter.name or "", value)
 
 
+def complete_workspace(context: click.Context, parameter: click.Parameter, start: str) -> list[Any]:
+    from click.shell_completion import CompletionItem
+
+    from outl_fs.catalog.refs import completions
+    from outl_fs.device.store import DeviceStore
+    from outl_fs.system.text import printable
+
+    known = completions(DeviceStore()).items()
+    items = [
+        CompletionItem(word, help=printable(root)) for word, root in known if word.startswith(start)
+    ]
+    return items or [CompletionItem(start, type="dir")]
+
+
 def shared_options() -> list[click.Parameter]:
     """Accepted before and after the command's name."""
     return [
         click.Option(
             ["-w", "--workspace"],
-            metavar="PATH",
-            help="The workspace. Default: $OUTL_WORKSPACE, else the one you are in.",
+            metavar="WORKSPACE",
+            help="A path, name, ref or id. Default: $OUTL_WORKSPACE, else the one you are in.",
+            shell_complete=complete_workspace,
             expose_value=False,
             callback=_remember,
         ),

@@ -4,7 +4,7 @@ from functools import partial
 
 import click
 
-from outl_fs.cli.app import App, Command
+from outl_fs.cli.app import App, Command, complete_workspace
 from outl_fs.cli.outcome import outcome_data, print_outcome, undo_advice
 from outl_fs.cli.output import print_json, print_table, say
 from outl_fs.cli.progress import progress_bar
@@ -19,7 +19,7 @@ from outl_fs.system.text import counted
 
 
 @click.command(cls=Command)
-@click.argument("path", required=False)
+@click.argument("path", required=False, shell_complete=complete_workspace)
 @click.option("--all", "everywhere", is_flag=True, help="Check every folder this device knows.")
 @click.option("--repair", is_flag=True, help="Back up, then apply the safe fixes.")
 @click.option("--force", is_flag=True, help="With --repair: also the fixes held back as too big.")

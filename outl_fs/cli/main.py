@@ -21,7 +21,9 @@ COMMANDS = {
     "block": ("block", "Read, add, change, move and delete blocks."),
     "reconcile": ("reconcile", "Import edits that were made to the Markdown files."),
     "init": ("workspace", "Create a workspace, keeping whatever is already there."),
-    "workspace": ("workspace", "Show a workspace."),
+    "workspace": ("workspace", "List, set up, move and forget workspaces."),
+    "name": ("name", "Name workspaces, so that `-w garden` means one."),
+    "catalog": ("catalog", "Review, undo, export and import names and settings."),
     "device": ("device", "Show this device's identity and its bindings."),
 }
 

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from outl_fs.catalog.entries import note_opened
 from outl_fs.cli.app import App
 from outl_fs.cli.output import answer, notify
 from outl_fs.cli.progress import progress_bar
+from outl_fs.device.store import DeviceStore
 from outl_fs.workspace.workspace import Workspace, init_workspace, open_workspace
 
 
@@ -17,6 +19,7 @@ def opened(root: Path, *, initialise: bool = False) -> Iterator[Workspace]:
     workspace = None
     try:
         with progress_bar("Reading the logs") as show, opener(root, progress=show) as workspace:
+            note_opened(DeviceStore(), str(workspace.root), workspace.workspace_id, workspace.actor)
             yield workspace
     finally:
         if workspace is not None:

@@ -29,6 +29,7 @@ def report_data(report: Report, *, everywhere: bool = False) -> dict[str, object
     data: dict[str, object] = {
         "workspace": only and only.path,
         "actor": only and only.actor,
+        "ref": only and only.ref,
         "op_count": only and only.op_count,
         "providers": only.providers if only else [],
         "complete": report.is_complete,
@@ -45,6 +46,7 @@ def report_data(report: Report, *, everywhere: bool = False) -> dict[str, object
 def _folder_data(folder: FolderReport) -> dict[str, object]:
     return {
         "root": folder.path,
+        "ref": folder.ref,
         "actor": folder.actor,
         "op_count": folder.op_count,
         "providers": folder.providers,
@@ -91,7 +93,9 @@ def _needing_a_person(areas: list[Area]) -> list[Area]:
 def _heading(folder: FolderReport) -> str:
     from outl_fs.sync.providers import PROVIDERS
 
-    names = ", ".join(PROVIDERS[each].name for each in folder.providers)
+    names = ", ".join(
+        filter(None, (folder.ref, *(PROVIDERS[each].name for each in folder.providers)))
+    )
     return _abbreviated(folder.path) + (f"  ({names})" if names else "")
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from outl_fs.cli.app import App, Command
+from outl_fs.cli.app import App, Command, complete_workspace
 from outl_fs.cli.output import answer, notify
 from outl_fs.cli.progress import progress_bar
 from outl_fs.device.store import DeviceStore
@@ -27,7 +27,7 @@ _BACKUPS_STAY = "Backups were not touched; `outl restore --list` shows them."
 
 
 @click.command(cls=Command)
-@click.argument("path", required=False)
+@click.argument("path", required=False, shell_complete=complete_workspace)
 @click.option("--dry-run", is_flag=True, help="Show, page by page, what would happen.")
 @click.option(
     "--from",

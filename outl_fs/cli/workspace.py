@@ -2,8 +2,9 @@
 
 import click
 
+from outl_fs.cli import entries
 from outl_fs.cli.app import App, Command, Group, NotOurCommand, shared_options
-from outl_fs.cli.opened import opened, respond
+from outl_fs.cli.move import move
 from outl_fs.cli.output import field_lines
 
 
@@ -18,10 +19,16 @@ from outl_fs.cli.output import field_lines
 @click.pass_obj
 def init(app: App, path: str | None, scope: str) -> None:
     """Create a workspace at PATH, keeping whatever is already there."""
+    from outl_fs.cli.opened import opened, respond
+
     context = click.get_current_context()
     if scope != "global":
         raise NotOurCommand("outl-fs reads per-page logs but does not write them.", context)
-    root = app.find_folder(path) if path is not None or app.workspace is not None else None
+    root = (
+        app.find_folder(path, as_path=True, follow_moves=False)
+        if path is not None or app.workspace is not None
+        else None
+    )
     if root is None:
         raise click.UsageError("Name the folder: outl init PATH", context)
     with opened(root, initialise=True) as made:
@@ -41,13 +48,19 @@ def init(app: App, path: str | None, scope: str) -> None:
 
 @click.group(cls=Group, params=shared_options())
 def workspace() -> None:
-    """Show a workspace."""
+    """List, set up, move and forget workspaces."""
+
+
+for command in (entries.list_entries, entries.add, entries.set_setting, move, entries.forget):
+    workspace.add_command(command)
 
 
 @workspace.command()
 @click.pass_obj
 def info(app: App) -> None:
     """Show the workspace, its size, and the actor that this device writes under there."""
+    from outl_fs.cli.opened import opened, respond
+
     root = app.require_folder()
     with opened(root) as found:
         data = {

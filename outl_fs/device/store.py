@@ -13,7 +13,7 @@ from outl_fs.errors import OutlError, cause_of
 from outl_fs.system import durable, host, locks
 from outl_fs.system.attributes import PRIVATE
 from outl_fs.system.files import entries_of, read_file, read_with_status
-from outl_fs.system.text import short_hash
+from outl_fs.system.text import short_hash, trim
 
 if TYPE_CHECKING:
     from outl_fs.backup.shelf import Shelf
@@ -22,6 +22,7 @@ PARKED = "fs/bindings"
 HOSTS = "fs/hosts"
 MARKS = "fs/marks"
 STANDBY = "fs/standby"
+_NO_COPIES = "no-local-copies"
 BINDING_FOLDERS = ("actors", PARKED)
 _RECORD_FOLDERS = "|".join((*BINDING_FOLDERS, HOSTS, MARKS, STANDBY))
 _is_record_name = re.compile(f"machine-id|actor|({_RECORD_FOLDERS})/[^./][^/]*").fullmatch
@@ -64,7 +65,28 @@ class DeviceStore:
 
     def keeps_text(self, root: str) -> bool:
         """Whether note text from this root may be kept outside it, in an index or a witness."""
-        return locations.allows_local_copies()
+        if not locations.allows_local_copies():
+            return False
+        try:
+            forbidden = os.listdir(self.state_directory / _NO_COPIES)
+            content = (
+                read_file(f"{root}/.outl/workspace-id", records.SIZE_LIMIT) if forbidden else None
+            )
+        except OSError:
+            return True
+        # By id, so that the choice holds from the first look at a moved or copied workspace.
+        workspace_id = trim((content or b"").decode("utf-8-sig", errors="replace"))
+        return short_hash(root) not in forbidden and short_hash(workspace_id) not in forbidden
+
+    def forbid_copies(self, ids_and_roots: set[str]) -> None:
+        """Say which workspaces, and plain folders, `keeps_text` is false for."""
+        folder, wanted = self.state_directory / _NO_COPIES, set(map(short_hash, ids_and_roots))
+        present = {entry.name for entry in entries_of(folder)}
+        for name in wanted - present:
+            durable.make_directories(folder)
+            durable.create_file(folder / name, b"")
+        for name in present - wanted:
+            os.unlink(folder / name)
 
     def lock(self) -> AbstractContextManager[None]:
         """Held by every outl-fs process that changes a record. Reading needs no lock."""

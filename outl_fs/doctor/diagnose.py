@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.device.store import DeviceStore
-from outl_fs.device.verdict import Verdict
 from outl_fs.doctor import kinds
 from outl_fs.doctor.findings import INCOMPLETE, Check, Finding, Kind, Repair, Severity, Summary
 from outl_fs.doctor.subjects import Device, Folder, Options
@@ -35,6 +34,7 @@ class FolderReport(NamedTuple):
     actor: str | None
     op_count: int | None  # None if the logs were not read.
     providers: list[str]
+    ref: str | None
     areas: list[Area]
 
 
@@ -70,12 +70,31 @@ def diagnose(
     """Check the device, and one folder or all that it knows. Nothing is minted or repaired."""
     subject = Device(store, options)
     device_areas = _run(kinds.DEVICE_CHECKS, subject)
-    folders = [] if folder is None else [Folder(subject, folder)]
+    if folder is None and not everywhere:
+        return Report(device_areas, [])
+    from outl_fs.doctor.roster import Roster
+
+    roster = Roster(subject, everywhere=everywhere)
+    folders = [] if folder is None else [roster.folder(folder, named=True)]
     if everywhere:
         named = {str(each.layout.root) for each in folders if not each.offline}
-        roots = (root for root in _known_roots(subject) if root not in named)
-        folders += [Folder(subject, Path(root), named=False) for root in roots]
-    return Report(device_areas, [_examine(each) for each in folders])
+        roots = (root for root in roster.roots() if root not in named)
+        folders += [roster.folder(Path(root), named=False) for root in roots]
+    reports, results = [], {}
+    while folders:
+        # One at a time, so that what was read of each is let go before the next.
+        each = folders.pop(0)
+        reports.append(_examine(each))
+        if each.entry and options.ids is None:
+            own = Report([], reports[-1:])
+            provider = next(iter(reports[-1].providers), None)
+            results[each.entry.number] = (
+                own.tally(Severity.ERROR),
+                own.tally(Severity.WARN),
+                provider,
+            )
+    roster.note(results)
+    return Report(device_areas, reports)
 
 
 def _examine(folder: Folder) -> FolderReport:
@@ -93,7 +112,8 @@ def _examine(folder: Folder) -> FolderReport:
     except (OSError, OutlError):
         actor = None  # The check that asked has said why.
     providers = list(dict.fromkeys(each.provider for each in folder.providers))
-    return FolderReport(folder.path, actor, folder.op_count, providers, areas)
+    ref = folder.entry.ref if folder.entry else None
+    return FolderReport(folder.path, actor, folder.op_count, providers, ref, areas)
 
 
 def _is_silenced(folder: Folder, finding: Finding) -> bool:
@@ -105,21 +125,14 @@ def _is_silenced(folder: Folder, finding: Finding) -> bool:
     )
 
 
-def _known_roots(subject: Device) -> list[str]:
-    return sorted(
-        {
-            binding.root
-            for binding, judgement in subject.bindings
-            if binding.root and not binding.damage and judgement.verdict is not Verdict.STALE
-        }
-        | {home.root for home in subject.witnesses if home.values}
-    )
-
-
 def _run(modules: Sequence[str], subject: Device | Folder) -> list[Area]:
     areas: dict[str, Area] = {}
     incomplete: set[str] = set()
     wanted = subject.options.ids
+    if subject.options.skipped:
+        wanted = (
+            frozenset(kinds.all_kinds() if wanted is None else wanted) - subject.options.skipped
+        )
     if wanted is not None and _is_named_and_offline(subject):
         # With the folder away no other check can run, so that is said whatever was asked for.
         wanted |= {"workspace.offline"}

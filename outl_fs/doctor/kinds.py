@@ -7,7 +7,7 @@ from outl_fs.doctor.findings import INCOMPLETE, Check, Kind
 from outl_fs.errors import OutlError
 
 # Modules of doctor/checks, in the order of the report. Each group is imported only when it runs.
-DEVICE_CHECKS = ("device", "surface", "backups", "retention")
+DEVICE_CHECKS = ("device", "moves", "surface", "backups", "retention", "catalog")
 FOLDER_CHECKS = ("workspace", "deleted")
 LOG_CHECKS = ("logs", "tree", "snapshots", "housekeeping", "pages", "dialect", "witness")
 SCAN_CHECKS = ("sync", "files", "names")

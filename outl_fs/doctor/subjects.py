@@ -23,6 +23,7 @@ from outl_fs.system.text import shell_word
 from outl_fs.workspace.layout import Layout
 
 if TYPE_CHECKING:
+    from outl_fs.catalog.entries import Entry
     from outl_fs.doctor.page_survey import Survey
     from outl_fs.sync.detect import Detected
     from outl_fs.sync.scan import Scan
@@ -41,6 +42,7 @@ class Options(NamedTuple):
     no_cache: bool = False  # Read everything again, trusting no earlier run.
     progress: Callable[[int, int], None] | None = None
     ignore: tuple[str, ...] = ()  # Globs of paths that get no finding.
+    skipped: frozenset[str] = frozenset()  # Ids that one folder's settings leave out.
 
 
 class Device:
@@ -91,6 +93,10 @@ class Folder:
         if self.offline is None and self._was_emptied():
             self.offline = "is empty but for hidden files, and was not at an earlier check"
         self.op_count: int | None = None
+        # What the catalog knows of it.
+        self.entry: Entry | None = None
+        self.settings: dict[str, Any] = {}
+        self.is_away = False
         self._held = ExitStack()
 
     def _was_emptied(self) -> bool:

@@ -8,8 +8,6 @@ from outl_fs.workspace.settings import global_setting
 
 
 def discover_workspace() -> Path | None:
-    if named := os.environ.get("OUTL_WORKSPACE"):
-        return Path(named)
     try:
         if nearest := enclosing_workspace(Path.cwd()):
             return nearest

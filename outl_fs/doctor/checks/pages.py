@@ -28,7 +28,7 @@ def check_pages(folder: Folder) -> Iterator[Finding | Summary]:
         each
         for each, finding in findings
         if each.state in _REPAIRABLE or (force and _only_the_sidecar_is_ahead(each))
-        if wanted is None or finding.id in wanted
+        if (wanted is None or finding.id in wanted) and finding.id not in folder.options.skipped
     ]
     may_repair = True
     if planned:

@@ -23,7 +23,7 @@ def check_online(folder: Folder) -> Iterator[Finding | Summary]:
         f"{folder.path} {folder.offline}",
         str(folder.path),
         "If it is on a drive or a share, mount that. If you deleted it on purpose, "
-        f"run `outl device forget {shell_word(folder.path)}`.",
+        f"run `outl workspace forget {shell_word(folder.path)}`.",
     )
 
 
@@ -33,6 +33,8 @@ def _volume_is_away(folder: Folder) -> bool:
     place = seen.place or seen.above
     sites = [binding.site for binding, _ in folder.device.bindings if binding.root == root]
     sites += [home.site for home in folder.device.witnesses if home.root == root]
+    if not sites:
+        return folder.is_away
     return place is None or not any(is_on_recorded_volume(site, place) for site in sites)
 
 

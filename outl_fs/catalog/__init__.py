@@ -1,0 +1,1 @@
+"""This device's workspaces: refs, names, settings and moves. Identity stays in the device store."""

@@ -1,0 +1,206 @@
+"""Changing the document. Every change, an undo too, is a new and higher version."""
+
+import sqlite3
+from collections.abc import Callable
+from typing import NamedTuple
+
+from outl_fs.catalog.database import Catalog
+from outl_fs.catalog.document import Document, require_name
+from outl_fs.catalog.entries import FORGOTTEN, Entry, at_root, now_text, select, update
+from outl_fs.errors import OutlError
+from outl_fs.system.text import well_formed
+
+SHOWN = 20
+_KEPT = 200
+
+
+class Version(NamedTuple):
+    version: int
+    at: str
+    by: str
+    summary: str
+    document: str
+    previous: int | None
+    forgot: int | None
+
+
+_BEGINNING = Version(0, "", "", "", "{}", None, None)
+
+
+def _versions(database: sqlite3.Connection, condition: str, *values: object) -> list[Version]:
+    return list(map(Version._make, database.execute(f"SELECT * FROM versions {condition}", values)))
+
+
+def _latest(database: sqlite3.Connection) -> Version:
+    return next(iter(_versions(database, "ORDER BY version DESC LIMIT 1")), _BEGINNING)
+
+
+def document_in(database: sqlite3.Connection) -> Document:
+    return Document(_latest(database).document)
+
+
+def history(catalog: Catalog) -> list[Version]:
+    return catalog.read(
+        lambda database: _versions(database, "ORDER BY version DESC LIMIT ?", SHOWN)
+    )
+
+
+def _author() -> str:
+    import getpass
+    import platform
+
+    try:
+        user = getpass.getuser()
+    except (OSError, KeyError):
+        user = "unknown"
+    return well_formed(f"{user}@{platform.node()}")
+
+
+def _record(
+    database: sqlite3.Connection,
+    document: Document,
+    summary: str,
+    previous: int | None,
+    forgot: int | None,
+) -> int:
+    number = _latest(database).version + 1
+    row = (
+        number,
+        now_text(),
+        _author(),
+        well_formed(summary),
+        document.to_text(),
+        previous,
+        forgot,
+    )
+    database.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    database.execute("DELETE FROM versions WHERE version <= ?", (number - _KEPT,))
+    return number
+
+
+def change(
+    catalog: Catalog,
+    summary: str,
+    edit: Callable[[sqlite3.Connection, Document], object],
+    forgot: int | None = None,
+) -> int:
+    """Apply `edit` to the present document, and return the version. No change makes none."""
+
+    def work(database: sqlite3.Connection) -> int:
+        latest = _latest(database)
+        document = Document(latest.document)
+        edit(database, document)
+        if forgot is None and document.to_text() == Document(latest.document).to_text():
+            return latest.version
+        return _record(database, document, summary, latest.version, forgot)
+
+    version = catalog.write(work)
+    _publish(catalog)
+    return version
+
+
+def _publish(catalog: Catalog) -> None:
+    """Tell the layers below, which cannot ask the catalog, whose text must stay where it is."""
+
+    def work(database: sqlite3.Connection) -> None:
+        document = document_in(database)
+        chosen = (
+            e for e in select(database) if document.settings(e.number).get("local-copies") is False
+        )
+        catalog.store.forbid_copies({each.workspace_id or each.root for each in chosen})
+
+    catalog.write(work)
+
+
+def _require_present(database: sqlite3.Connection, entry: Entry) -> None:
+    if not select(database, "retired IS NULL AND ref = ?", entry.number):
+        raise OutlError("REF_NOT_FOUND", f"{entry.ref} has just been forgotten", "Add it again.")
+
+
+def point(
+    database: sqlite3.Connection, document: Document, name: str, entry: Entry, *, force: bool
+) -> None:
+    _require_present(database, entry)
+    held = document.names.get(require_name(name), {}).get("entry")
+    if held == entry.number:
+        return
+    for holder in [] if force else select(database, "retired IS NULL AND ref = ?", held):
+        message = f"`{name}` is the name of {holder.ref}, at {holder.root}"
+        raise OutlError("NAME_TAKEN", message, "Pass --force to point it here instead.")
+    document.names[name] = {
+        "entry": entry.number,
+        "created_at": now_text(),
+        "created_by": _author(),
+    }
+
+
+def set_name(catalog: Catalog, name: str, entry: Entry, *, force: bool = False) -> int:
+    return change(
+        catalog,
+        f"name {entry.ref} `{name}`",
+        lambda database, document: point(database, document, name, entry, force=force),
+    )
+
+
+def remove_name(catalog: Catalog, name: str) -> int:
+    def edit(_: sqlite3.Connection, document: Document) -> None:
+        if document.names.pop(name, None) is None:
+            raise OutlError(
+                "REF_NOT_FOUND", f"there is no name `{name}`", "`outl name list` shows them."
+            )
+
+    return change(catalog, f"remove the name `{name}`", edit)
+
+
+def set_setting(catalog: Catalog, entry: Entry, key: str, value: str) -> int:
+    def edit(database: sqlite3.Connection, document: Document) -> None:
+        _require_present(database, entry)
+        document.set(entry.number, key, value)
+
+    return change(catalog, f"set {key} of {entry.ref} to `{value[:80]}`", edit)
+
+
+def forget(catalog: Catalog, entry: Entry) -> int:
+    def edit(database: sqlite3.Connection, document: Document) -> None:
+        _require_present(database, entry)
+        update(database, entry, retired=FORGOTTEN)
+        document.drop(entry.number)
+
+    return change(catalog, f"forget {entry.ref}, at {entry.root}", edit, entry.number)
+
+
+def undo(catalog: Catalog) -> tuple[int, str]:
+    """Go one change further back. Returns the new version, and what was undone."""
+
+    def work(database: sqlite3.Connection) -> tuple[int, str]:
+        latest = _latest(database)
+        found = (
+            [_BEGINNING]
+            if latest.previous == 0
+            else _versions(database, "WHERE version = ?", latest.previous)
+        )
+        if not found:
+            hint = "`outl catalog log` shows what was changed."
+            raise OutlError("NOTHING_TO_UNDO", "there is no earlier version of the catalog", hint)
+        [earlier] = found
+        document = Document(earlier.document)
+        for entry in select(database, "retired IS NOT NULL AND ref = ?", latest.forgot):
+            if successor := at_root(database, entry.root, entry.workspace_id):
+                # It was added again meanwhile, under a new ref, which must stay valid.
+                document.renumber(entry.number, successor.number)
+            else:
+                update(database, entry, retired=None)
+        # The change that followed `earlier` on this path is the one being undone.
+        undone = _versions(
+            database,
+            "WHERE previous = ? AND summary NOT LIKE 'undo: %' ORDER BY version DESC",
+            earlier.version,
+        )
+        summary = undone[0].summary if undone else latest.summary
+        return _record(
+            database, document, f"undo: {summary}", earlier.previous, earlier.forgot
+        ), summary
+
+    result = catalog.write(work)
+    _publish(catalog)
+    return result

@@ -1,0 +1,96 @@
+"""What a word means where a workspace is expected. Two meanings are refused, never ranked."""
+
+import os
+import re
+import sqlite3
+from pathlib import Path
+
+from outl_fs.catalog.changes import document_in
+from outl_fs.catalog.database import BUSY_SECONDS, Catalog
+from outl_fs.catalog.entries import BRIEFLY, Entry, select
+from outl_fs.device.store import DeviceStore
+from outl_fs.errors import OutlError
+from outl_fs.system import ulid
+from outl_fs.system.text import shell_word, well_formed
+
+_NUMBER = r"(?:workspace:)?([0-9]+)"
+
+
+def _meanings(database: sqlite3.Connection, word: str) -> list[Entry]:
+    numbers = [int(match[1])] if (match := re.fullmatch(_NUMBER, word)) and len(word) < 19 else []
+    numbers += [named["entry"]] if (named := document_in(database).names.get(word)) else []
+    condition = (
+        f"retired IS NULL AND (workspace_id IN (?, ?) OR ref IN ({', '.join('?' * len(numbers))}))"
+    )
+    return select(database, condition, well_formed(word), ulid.parse(word), *numbers)
+
+
+def look_up(store: DeviceStore, word: str) -> Entry | None:
+    """The entry that a ref, a name or a workspace id means. None if the word is a path."""
+    if "/" in word or os.sep in word or word in (".", ".."):
+        return None
+    is_here = os.path.isdir(word)
+    catalog = Catalog(store, BRIEFLY if is_here else BUSY_SECONDS)
+    try:
+        entries = catalog.read(lambda database: _meanings(database, word)) if catalog.exists else []
+        if not is_here and (ulid.parse(word) or (not entries and re.fullmatch(_NUMBER, word))):
+            from outl_fs.catalog.census import Census
+
+            # Copies that only outl (Rust) or a program has opened count too.
+            Census(catalog).entries()
+            entries = catalog.read(lambda database: _meanings(database, word))
+    except (OSError, OutlError):
+        if is_here:
+            return None
+        raise
+    candidates = [f"{each.ref} ({shell_word(each.root)})" for each in entries]
+    if is_here and os.path.realpath(word) not in (each.root for each in entries):
+        candidates.append(f"{shell_word('./' + word)} (the folder here)")
+    if len(candidates) > 1:
+        hint = f"Say which: {', '.join(candidates)}."
+        raise OutlError("AMBIGUOUS_REF", f"`{word}` has {len(candidates)} meanings", hint)
+    if not candidates and re.fullmatch(r"workspace:.*|[0-9]+", word):
+        hint = (
+            f"`outl workspace list` shows the refs. For a folder, write {shell_word('./' + word)}."
+        )
+        raise OutlError("REF_NOT_FOUND", f"no workspace has the ref `{word}`", hint)
+    return entries[0] if entries else None
+
+
+def resolve(store: DeviceStore, word: str) -> Path:
+    entry = look_up(store, word)
+    if entry is None:
+        return Path(word)
+    if entry.workspace_id and _other_id_at(entry):
+        raise OutlError(
+            "WORKSPACE_MISMATCH",
+            f"`{word}` means workspace {entry.workspace_id}, but another is at {entry.root} now",
+            "Use the path, or point the name there with `outl name set --force`.",
+        )
+    return Path(entry.root)
+
+
+def _other_id_at(entry: Entry) -> bool:
+    from outl_fs.catalog.census import id_at, is_another
+    from outl_fs.system.mounts import MountTable
+    from outl_fs.system.probe import probe
+
+    # A child process costs more than a name may, and only a served mount needs one.
+    if MountTable().holding(entry.root).is_served:
+        return is_another(entry, probe(id_at, [entry.root]).get(entry.root))
+    return is_another(entry, id_at(entry.root))
+
+
+def completions(store: DeviceStore) -> dict[str, str]:
+    """Every name and ref, with its root."""
+
+    def work(database: sqlite3.Connection) -> dict[str, str]:
+        names = document_in(database).names_by_entry()
+        entries = select(database)
+        return {word: e.root for e in entries for word in (*names.get(e.number, ()), e.ref)}
+
+    catalog = Catalog(store, BRIEFLY)
+    try:
+        return catalog.read(work) if catalog.exists else {}
+    except (OSError, OutlError):
+        return {}
