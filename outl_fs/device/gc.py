@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.device.bindings import Binding
+from outl_fs.device.moves import moving_roots
 from outl_fs.device.sighting import Lookout, sight
 from outl_fs.device.store import BINDING_FOLDERS, DeviceStore
 from outl_fs.device.verdict import BINDING_TTL, DAY, Judgement, Verdict, judge
@@ -29,7 +30,11 @@ class Judged(NamedTuple):
 def survey(store: DeviceStore, ttl: float = BINDING_TTL) -> list[Judged]:
     bindings = store.bindings()
     seen, now = sight(each.root or "" for each in bindings), time.time()
-    return [Judged(each, judge(each, seen[each.root or ""], now, ttl)) for each in bindings]
+    moving = moving_roots(store)
+    return [
+        Judged(each, judge(each, seen[each.root or ""], now, ttl, is_moving=each.root in moving))
+        for each in bindings
+    ]
 
 
 class Collector:
@@ -48,7 +53,8 @@ class Collector:
         """Judge the binding again, and drop it only if it is still stale."""
         root = binding.root or ""
         current = self._unchanged(binding)
-        verdict, reason = judge(current, self._lookout.look_at(root), time.time(), self._ttl)
+        seen, is_moving = self._lookout.look_at(root), root in moving_roots(self._store)
+        verdict, reason = judge(current, seen, time.time(), self._ttl, is_moving=is_moving)
         if verdict is not Verdict.STALE:
             raise Skipped(f"{root}: {reason}; binding kept")
         self._store.remove(binding.name)

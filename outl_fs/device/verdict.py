@@ -26,10 +26,19 @@ class Judgement(NamedTuple):
     reason: str
 
 
-def judge(binding: Binding, seen: Sighting, now: float, ttl: float = BINDING_TTL) -> Judgement:
+def judge(
+    binding: Binding,
+    seen: Sighting,
+    now: float,
+    ttl: float = BINDING_TTL,
+    *,
+    is_moving: bool = False,
+) -> Judgement:
     """Stale needs a sound record, `ttl` seconds old, whose root is provably gone."""
     if doubt := _doubt_about_record(binding):
         return Judgement(Verdict.INCONCLUSIVE, doubt)
+    if is_moving:
+        return Judgement(Verdict.LIVE, "its workspace is being moved")
     if seen.presence is Presence.PRESENT:
         return Judgement(Verdict.LIVE, "its root exists")
     if doubt := doubt_about_absence(binding.site, seen) or _doubt_about_drive(binding, seen):

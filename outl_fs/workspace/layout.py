@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from outl_fs.device.machine import machine_id
+from outl_fs.device.moves import refuse_if_moving
 from outl_fs.device.resolve import Claim
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
@@ -66,19 +67,24 @@ class Layout:
 
     def announce_presence(self) -> int | None:
         """Take the lock that every opener shares, where that is possible. Close it when done."""
-        path = self.meta / ".lock"
-        try:
-            descriptor = locks.open_lock_file(
-                self.folder(".outl") / path.name, attributes_for(path)
-            )
-        except (OSError, OutlError):
-            return None
+        path, descriptor = self.meta / ".lock", None
         with suppress(OSError):
-            if not locks.try_lock(descriptor, shared=True):
-                os.close(descriptor)
-                message = f"another program holds {path} exclusively"
-                raise OutlError("BUSY", message, "Let it finish, then run the command again.")
-        return descriptor
+            if not self.leads_out(".outl"):
+                descriptor = locks.open_lock_file(path, attributes_for(path))
+        is_busy = False
+        with suppress(OSError):
+            is_busy = descriptor is not None and not locks.try_lock(descriptor, shared=True)
+        if not is_busy and is_workspace(self.root):
+            return descriptor
+        if descriptor is not None:
+            os.close(descriptor)
+        # A move may have begun, or even ended, since this workspace was identified.
+        store = DeviceStore()
+        with suppress(OSError), store.lock():
+            refuse_if_moving(store, self.root)
+        self.require_workspace()
+        message = f"another program holds {path} exclusively"
+        raise OutlError("BUSY", message, "Let it finish, then run the command again.")
 
     def read_id(self) -> str | None:
         content = read_file(self.id_file, _ID_SIZE_LIMIT, follow=True)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from outl_fs.device.moves import refuse_if_moving
 from outl_fs.device.resolve import Claim
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
@@ -37,6 +38,7 @@ def _refuse_store_inside(layout: Layout, store: DeviceStore) -> None:
 
 
 def identify(layout: Layout, store: DeviceStore) -> Identity:
+    refuse_if_moving(store, layout.root)
     layout.require_workspace()
     _refuse_store_inside(layout, store)
     claim = Claim()
@@ -65,6 +67,7 @@ def identify(layout: Layout, store: DeviceStore) -> Identity:
 
 def initialise(layout: Layout, store: DeviceStore) -> Identity:
     """Make the layout and bind an actor, keeping whatever exists."""
+    refuse_if_moving(store, layout.root)
     _refuse_store_inside(layout, store)
     layout.create()
     if not is_not_downloaded(layout.id_file):

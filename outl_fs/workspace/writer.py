@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from outl_fs.device import records
+from outl_fs.device.machine import observe_machine
+from outl_fs.device.moves import refuse_if_moving
 from outl_fs.device.resolve import Claim, Resolver
 from outl_fs.device.store import MARKS, STANDBY, DeviceStore
 from outl_fs.errors import OutlError, explain
@@ -33,7 +35,16 @@ class Writer:
     def _resolver(self) -> Resolver:
         return Resolver(self._store, self._workspace_id, self._layout.root, self._marks.objection)
 
+    def _refuse_if_moving(self) -> None:
+        for move in refuse_if_moving(self._store, self._layout.root):
+            # An alias has the moving actor, and a third copy could inherit it from an empty source.
+            if move.workspace_id == self._workspace_id:
+                binding = self._resolver().standing(observe_machine(self._store).id).binding
+                if binding and binding.actor == move.actor:
+                    raise move.refusal()
+
     def resolve(self, claim: Claim) -> None:
+        self._refuse_if_moving()
         self.actor, notices, self.refusal = self._resolver().resolve(claim)
         self._notices += notices
 
@@ -44,6 +55,7 @@ class Writer:
             if self.actor is None:
                 raise self.refusal or OutlError("INTERNAL", "no actor was resolved")
             actor = self.actor
+            self._refuse_if_moving()  # Rather than wait for the lock that a move holds.
             # This lock is in the store, where sync cannot replace it as it can outl's.
             with locks.exclusive(
                 self._store.writer_lock(actor), _PATIENCE_SECONDS, needs_writing=False

@@ -1,0 +1,1 @@
+"""Moving a workspace with its actor. docs/moving.md has the steps."""
