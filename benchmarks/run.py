@@ -4,6 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import catalog
 import doctor
 import folder
 import notes
@@ -16,6 +17,7 @@ GROUPS = {
     "notes": notes.read_and_append,
     "doctor": doctor.first_and_again,
     "folder": folder.spread_and_flat,
+    "catalog": catalog.refs_and_listing,
 }
 
 
