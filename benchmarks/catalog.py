@@ -6,19 +6,22 @@ import subprocess
 import sys
 
 from measure import OUTL
-from notes import make_workspace
 
 USUAL_ENTRIES = 1000
 INIT_MANY = """
 import sys
-from outl_fs.cli.main import run
+from pathlib import Path
+from outl_fs.device.store import DeviceStore
+from outl_fs.workspace.layout import Layout
+from outl_fs.workspace.opening import initialise
 for number in range(int(sys.argv[2])):
-    assert run(["init", f"{sys.argv[1]}/{number}"]) == 0
+    initialise(Layout(Path(sys.argv[1], str(number))), DeviceStore())
 """
 
 
 def refs_and_listing(bench):
-    root, total = make_workspace(bench), USUAL_ENTRIES * bench.scale
+    root, total = bench.directory / "notes", USUAL_ENTRIES * bench.scale
+    bench.time([OUTL, "init", root])
     bench.time([OUTL, "-w", root, "name", "set", "garden"])
     bench.time([sys.executable, "-c", INIT_MANY, bench.directory / "roots", total - 1])
     listing = [OUTL, "workspace", "list", "--json"]

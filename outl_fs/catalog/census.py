@@ -12,6 +12,7 @@ from outl_fs.catalog.entries import (
     COLLECTED,
     FORGOTTEN,
     Entry,
+    admit,
     enter,
     provider_over,
     select,
@@ -142,7 +143,7 @@ def add_folder(catalog: Catalog, path: Path) -> Entry:
         hint = "Check the path, and that its drive is mounted."
         raise OutlError("NO_WORKSPACE", f"{root} is not a folder", hint)
     Census(catalog).entries()
-    workspace_id, provider = id_at(root) or None, provider_over(root)
+    workspace_id = id_at(root) or None
     bindings = catalog.store.bindings(_key(workspace_id))
     actor = next((each.actor for each in bindings if each.root == root), None)
-    return catalog.write(lambda database: enter(database, root, workspace_id, actor, provider))
+    return admit(catalog, root, workspace_id, actor)

@@ -184,11 +184,11 @@ def undo(catalog: Catalog) -> tuple[int, str]:
             raise OutlError("NOTHING_TO_UNDO", "there is no earlier version of the catalog", hint)
         [earlier] = found
         document = Document(earlier.document)
-        for entry in select(database, "retired IS NOT NULL AND ref = ?", latest.forgot):
+        for entry in select(database, "retired = ?", FORGOTTEN):
             if successor := at_root(database, entry.root, entry.workspace_id):
                 # It was added again meanwhile, under a new ref, which must stay valid.
                 document.renumber(entry.number, successor.number)
-            else:
+            elif entry.number == latest.forgot:
                 update(database, entry, retired=None)
         # The change that followed `earlier` on this path is the one being undone.
         undone = _versions(

@@ -102,13 +102,20 @@ class Catalog:
             self.file.touch(0o600)
         with closing(sqlite3.connect(self.file, self._patience, isolation_level=None)) as database:
             self._migrate(database)
-            with database:
-                database.execute(begin)
-                changes = database.total_changes
-                result = work(database)
-                if database.total_changes != changes:
-                    # Before the commit, so that the snapshot's counter is never behind.
-                    self._save_snapshot(database)
+            is_saved = False
+            try:
+                with database:
+                    database.execute(begin)
+                    changes = database.total_changes
+                    result = work(database)
+                    if is_saved := database.total_changes != changes:
+                        # Before the commit, so that the snapshot's counter is never behind.
+                        self._save_snapshot(database)
+            except sqlite3.OperationalError:
+                if is_saved:
+                    with suppress(OSError, sqlite3.Error):
+                        self._save_snapshot(database)
+                raise
             return result
 
     def _version(self, database: sqlite3.Connection) -> int:

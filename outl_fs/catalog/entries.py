@@ -5,6 +5,7 @@ import os
 import sqlite3
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from outl_fs.catalog.database import Catalog
@@ -100,8 +101,6 @@ def enter(
 
 
 def provider_over(root: str) -> str | None:
-    from pathlib import Path
-
     from outl_fs.sync.detect import detect
 
     return next((each.provider for each in detect(Path(root))), None)
@@ -121,8 +120,16 @@ def note_opened(store: DeviceStore, root: str, workspace_id: str | None, actor: 
             return
         if actor and any(_is_alias(each.root, root) for each in same_actor):
             return
-        provider = provider_over(root)
-        catalog.write(lambda database: enter(database, root, workspace_id, actor, provider))
+        admit(catalog, root, workspace_id, actor)
+
+
+def admit(catalog: Catalog, root: str, workspace_id: str | None, actor: str | None) -> Entry:
+    """Enter a folder that is there now, so that its path no longer leads to where another went."""
+    from outl_fs.catalog.moving.redirects import retire
+
+    retire(catalog.store, Path(root))
+    provider = provider_over(root)
+    return catalog.write(lambda database: enter(database, root, workspace_id, actor, provider))
 
 
 def _is_alias(recorded: str, root: str) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections.abc import Callable
 from typing import Any
 
 from outl_fs.catalog.changes import change, document_in, point
@@ -78,7 +79,12 @@ def _match(entries: list[Entry], item: dict[str, Any]) -> Entry | None:
 
 
 def import_document(
-    catalog: Catalog, content: bytes, source: str, *, force: bool
+    catalog: Catalog,
+    content: bytes,
+    source: str,
+    check_ids: Callable[[list[str]], object],
+    *,
+    force: bool,
 ) -> tuple[int, list[str]]:
     """Merge a file in, whole or not at all. Returns the version, and what matched nothing here."""
     items = _parse(content, source)
@@ -92,8 +98,12 @@ def import_document(
         unmatched.clear()
         for item in items:
             entry = _match(entries, item)
+            trial = Document()
             for key, value in item["settings"].items():
-                (document if entry else Document()).set(entry.number if entry else 0, key, value)
+                trial.set(0, key, value)
+                if entry:
+                    document.set(entry.number, key, value)
+            check_ids(trial.settings(0).get("skip", []))
             if entry is None:
                 unmatched.append(str(item["workspace_id"] or item["root"]))
                 continue

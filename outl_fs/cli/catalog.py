@@ -12,6 +12,7 @@ from outl_fs.catalog.document import SIZE_LIMIT
 from outl_fs.cli.app import App, Group, shared_options
 from outl_fs.cli.output import answer, notify, print_json, print_table, say
 from outl_fs.device.store import DeviceStore
+from outl_fs.doctor.kinds import matching_ids
 
 
 @click.group(cls=Group, params=shared_options())
@@ -59,7 +60,7 @@ def import_file(app: App, file: str, force: bool) -> None:
         content = source.read(SIZE_LIMIT + 1)
     opened = Catalog(DeviceStore())
     Census(opened).entries()
-    version, unmatched = transfer.import_document(opened, content, file, force=force)
+    version, unmatched = transfer.import_document(opened, content, file, matching_ids, force=force)
     notify(
         f"{each} has no copy here, so its names and settings were left out" for each in unmatched
     )

@@ -121,6 +121,8 @@ def forget(app: App, ref: str, purging: bool, confirm: bool, dry_run: bool) -> N
         return
     # Erased first: once the entry is gone, an interrupted purge could not be run again.
     purge.erase(doomed)
+    if catalog.read(changes.document_in).settings(entry.number).get("local-copies") is False:
+        notify(["its `local-copies off` goes too, so the next open keeps note text outside it."])
     changes.forget(catalog, entry)
     lines = [f"Erased {each}" for each in doomed]
     answer(app, data, [*lines, f"Forgot {entry.ref}. To bring the entry back: outl catalog undo"])

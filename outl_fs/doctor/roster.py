@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from outl_fs.catalog.census import Census, State, id_at, is_another
 from outl_fs.catalog.changes import document_in
@@ -58,18 +57,9 @@ class Roster:
             folder.entry, folder.settings = entry, self._document.settings(entry.number)
             folder.options = folder.options._replace(
                 ignore=(*folder.options.ignore, *folder.settings.get("ignore", ())),
-                skipped=_skipped(folder.settings),
+                skipped=frozenset(matching_ids(folder.settings.get("skip", ()))),
             )
         return folder
 
     def note(self, results: dict[int, tuple[int, int, str | None]]) -> None:
         note_checks(self._catalog, results)
-
-
-def _skipped(settings: dict[str, Any]) -> frozenset[str]:
-    ids: set[str] = set()
-    for pattern in settings.get("skip", ()):
-        # It may have come from a device with a newer outl-fs.
-        with suppress(OutlError):
-            ids |= matching_ids([pattern])
-    return frozenset(ids)

@@ -14,7 +14,7 @@ from outl_fs.device.store import DeviceStore
 from outl_fs.device.verdict import BINDING_TTL
 from outl_fs.errors import OutlError, cause_of
 from outl_fs.oplog.listing import Log, list_logs
-from outl_fs.oplog.witness.homes import Home, Homes, lost_among
+from outl_fs.oplog.witness.homes import Home, Homes
 from outl_fs.sync.placeholders import stands_for
 from outl_fs.system.durable import make_directories
 from outl_fs.system.markers import is_workspace
@@ -65,7 +65,7 @@ class Device:
     @cached_property
     def lost_witnesses(self) -> list[Home]:
         """Those whose folder was deleted or emptied."""
-        return lost_among(self.witnesses)
+        return Homes(self.store).lost_among(self.witnesses)
 
 
 def why_offline(path: str) -> str | None:

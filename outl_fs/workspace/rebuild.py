@@ -10,7 +10,7 @@ from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.oplog.ops import Op
 from outl_fs.oplog.witness.frames import StreamReader
-from outl_fs.oplog.witness.homes import Home, Homes, lost_among
+from outl_fs.oplog.witness.homes import Home, Homes
 from outl_fs.oplog.witness.streams import Witness
 from outl_fs.system import durable
 from outl_fs.system.attributes import attributes_for
@@ -26,7 +26,8 @@ from outl_fs.workspace.salvage import Salvage, describe, salvage
 
 def lost_homes(store: DeviceStore, root: str | None = None) -> list[Home]:
     """The witnesses, of one root or of any, whose directory was deleted or emptied."""
-    return lost_among([home for home in Homes(store).all() if root in (None, home.root)])
+    homes = Homes(store)
+    return homes.lost_among([home for home in homes.all() if root in (None, home.root)])
 
 
 def witnessed_ops(home: Home) -> list[Op]:

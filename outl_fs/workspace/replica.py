@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from outl_fs.device.moves import refuse_if_moving
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError, explain
 from outl_fs.oplog.listing import Listing, list_logs
@@ -44,6 +45,7 @@ class Replica:
         if self._open is not None:
             yield self._open
             return
+        refuse_if_moving(self.store, self.layout.root)
         with self._cache.locked():
             if afresh:
                 self._cache.discard()

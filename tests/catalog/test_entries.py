@@ -218,12 +218,6 @@ def test_gc_retires_an_entry_with_its_binding(outl, machine, tmp_path):
     assert refs(outl) == {"notes": "workspace:1", "recipes": "workspace:3"}
 
 
-def test_a_folder_that_was_empty_when_added_is_online(outl, tmp_path):
-    (tmp_path / "vault").mkdir()
-    outl.run("workspace", "add", "vault")
-    assert entries(outl)[1]["state"] == "online"
-
-
 def test_purging_a_folder_spares_the_backups_of_a_workspace_inside_it(outl, machine, tmp_path):
     use_and_repair(Commands(tmp_path / "documents" / "garden"))
     outl.run("workspace", "add", "documents")

@@ -9,7 +9,7 @@ from outl_fs.device.verdict import DAY
 from outl_fs.doctor.findings import Check, Finding, Kind, Repair, Severity
 from outl_fs.doctor.subjects import Device
 from outl_fs.errors import Skipped
-from outl_fs.oplog.witness.homes import Home, Homes, lost_among
+from outl_fs.oplog.witness.homes import Home, Homes
 from outl_fs.system.text import shell_word
 
 KEEP_SECONDS = 90 * DAY
@@ -50,7 +50,7 @@ def check_retention(device: Device) -> Iterator[Finding]:
 
 
 def _remove(homes: Homes, home: Home) -> None:
-    if home not in homes.all() or not lost_among([home]):
+    if home not in homes.all() or not homes.lost_among([home]):
         raise Skipped(f"{home.root} is back or out of reach; witness kept")
     homes.remove(home)
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from outl_fs.device import records
 from outl_fs.device.bindings import workspace_key
+from outl_fs.device.moves import moving_roots
 from outl_fs.device.recognise import Relation, is_proved_here, recognise
 from outl_fs.device.sighting import Presence, Sighting, lingers_nearby, sight
 from outl_fs.device.sites import Site, decode_path, encode_path, evidence_from, evidence_values
@@ -76,6 +77,13 @@ class Homes:
             home for home in found if home and home.values.get("host", self._host) == self._host
         ]
 
+    def lost_among(self, homes: Sequence[Home]) -> list[Home]:
+        """Those whose directory was deleted or emptied."""
+        moving = moving_roots(self._store) if homes else ()
+        homes = [home for home in homes if home.values and home.root not in moving]
+        seen = sight(home.root for home in homes)
+        return [home for home in homes if _is_lost(home, seen[home.root])]
+
     def claim(self, root: Path, workspace_id: str | None) -> Home:
         """The witness of this directory: its own, an inherited one, or a new one."""
         here = observe_place(str(root))
@@ -133,11 +141,6 @@ class Homes:
                 os.unlink(entry.path)
         shutil.rmtree(home.directory)
         durable.sync_directory(self.directory)
-
-
-def lost_among(homes: Sequence[Home]) -> list[Home]:
-    seen = sight(home.root for home in homes if home.values)
-    return [home for home in homes if home.values and _is_lost(home, seen[home.root])]
 
 
 def _is_lost(home: Home, seen: Sighting) -> bool:
