@@ -1,0 +1,77 @@
+"""The command and environment with which a scheduler reaches this installation and this store."""
+
+import os
+import re
+import sys
+import sysconfig
+from pathlib import Path
+from typing import NamedTuple
+
+import platformdirs
+
+import outl_fs
+from outl_fs.device import locations
+from outl_fs.errors import OutlError
+from outl_fs.system.files import read_file
+
+_PATH_VARIABLES = (
+    "HOME",
+    "OUTL_DEVICE_DIR",
+    "OUTL_BACKUP_DIR",
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "XDG_CACHE_HOME",
+    "XDG_DATA_HOME",
+    "XDG_RUNTIME_DIR",
+)
+# Some versions of platformdirs ignore a relative value, and the job must agree with us.
+_AS_UNDERSTOOD = {
+    "XDG_STATE_HOME": platformdirs.user_state_dir,
+    "XDG_CACHE_HOME": platformdirs.user_cache_dir,
+}
+_UNWRITABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
+
+
+class Invocation(NamedTuple):
+    arguments: list[str]
+    environment: dict[str, str]
+
+
+def current_invocation() -> Invocation:
+    environment = _carried_environment()
+    if launcher := _our_launcher():
+        program = [launcher]
+    else:
+        program = [os.path.abspath(sys.executable), "-P", "-m", "outl_fs"]
+        environment["PYTHONPATH"] = str(Path(outl_fs.__file__).absolute().parents[1])
+    for text in (*program, *environment.values()):
+        if _UNWRITABLE.search(text):
+            message = f"{text!r} holds a control character or is not UTF-8, so no job can name it"
+            raise OutlError("INVALID_ARG", message, "Rename that folder, or use a link to it.")
+    return Invocation([*program, "maintenance", "run"], environment)
+
+
+def _carried_environment() -> dict[str, str]:
+    carried = {
+        name: os.path.abspath(_AS_UNDERSTOOD[name]() if name in _AS_UNDERSTOOD else value)
+        for name in _PATH_VARIABLES
+        if (value := os.environ.get(name))
+    }
+    if os.environ.get("OUTL_LOCAL_COPIES"):
+        carried["OUTL_LOCAL_COPIES"] = "1" if locations.allows_local_copies() else "0"
+    return carried
+
+
+def _our_launcher() -> str | None:
+    """PATH is not consulted: its `outl` may be the Rust one, or another installation's."""
+    scripts = sysconfig.get_path("scripts")
+    candidates = [sys.argv[0], f"{scripts}/outl", f"{scripts}/outl-fs"]
+    return next(filter(_starts_us, map(os.path.abspath, candidates)), None)
+
+
+def _starts_us(path: str) -> bool:
+    try:
+        script = read_file(path, 1 << 16, follow=True) or b""
+    except OSError:
+        return False
+    return script.startswith(b"#!") and b"outl_fs.cli.main" in script and os.access(path, os.X_OK)
