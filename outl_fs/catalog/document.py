@@ -59,6 +59,7 @@ SETTINGS: dict[str, tuple[Callable[[object], Any], str]] = {
     "skip": (_words, "finding ids, separated by commas"),
     "ignore": (_words, "globs, separated by commas"),
     "local-copies": (_switch, "on or off"),
+    "repair-pages": (_switch, "on or off"),
 }
 
 

@@ -24,6 +24,9 @@ COMMANDS = {
     "workspace": ("workspace", "List, set up, move and forget workspaces."),
     "name": ("name", "Name workspaces, so that `-w garden` means one."),
     "catalog": ("catalog", "Review, undo, export and import names and settings."),
+    "maintenance": ("maintenance", "Have this device checked on a schedule."),
+    "watch": ("watch", "Witness ops and report trouble as sync delivers it."),
+    "check": ("check", "Write and approve a workspace's own checks."),
     "device": ("device", "Show this device's identity and its bindings."),
 }
 

@@ -47,7 +47,7 @@ def _harmless_in_json(match: re.Match[str]) -> str:
     return json.dumps(spelt)[1:-1] if spelt != "\x7f" else "\\u007f"
 
 
-def _print_envelope(data: object, error: OutlError | None) -> None:
+def envelope(data: object, error: OutlError | None) -> bytes:
     failure = error and {"code": error.code, "message": str(error)}
     body, problem = (
         json.dumps(part, ensure_ascii=False, separators=(",", ":"), sort_keys=True, default=str)
@@ -56,8 +56,12 @@ def _print_envelope(data: object, error: OutlError | None) -> None:
     line = f'{{"ok":{"false" if error else "true"},"data":{body},"error":{problem}}}\n'
     if not line[:-1].isprintable():
         line = re.sub(r"[\x7f-\x9f\u2028-\u202e\ud800-\udfff]", _harmless_in_json, line)
+    return line.encode()
+
+
+def _print_envelope(data: object, error: OutlError | None) -> None:
     sys.stdout.flush()
-    sys.stdout.buffer.write(line.encode())
+    sys.stdout.buffer.write(envelope(data, error))
 
 
 def print_json(data: Mapping[str, object]) -> None:

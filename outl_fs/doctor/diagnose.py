@@ -1,7 +1,7 @@
 """Running the checks, and gathering what they say into a report."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,9 +65,18 @@ class Report(NamedTuple):
 
 
 def diagnose(
-    store: DeviceStore, options: Options, folder: Path | None = None, *, everywhere: bool = False
+    store: DeviceStore,
+    options: Options,
+    folder: Path | None = None,
+    *,
+    everywhere: bool = False,
+    also: Collection[str] = (),
+    each: Callable[[Folder], FolderReport] | None = None,
 ) -> Report:
-    """Check the device, and one folder or all that it knows. Nothing is minted or repaired."""
+    """Check the device, and one folder or all that it knows. Nothing is minted or repaired.
+
+    `also` are roots that count as known unless forgotten, and `each` stands in for `examine`.
+    """
     subject = Device(store, options)
     device_areas = _run(kinds.DEVICE_CHECKS, subject)
     if folder is None and not everywhere:
@@ -77,18 +86,18 @@ def diagnose(
     roster = Roster(subject, everywhere=everywhere)
     folders = [] if folder is None else [roster.folder(folder, named=True)]
     if everywhere:
-        named = {str(each.layout.root) for each in folders if not each.offline}
-        roots = (root for root in roster.roots() if root not in named)
+        named = {str(one.layout.root) for one in folders if not one.offline}
+        roots = (root for root in roster.roots(also) if root not in named)
         folders += [roster.folder(Path(root), named=False) for root in roots]
     reports, results = [], {}
     while folders:
         # One at a time, so that what was read of each is let go before the next.
-        each = folders.pop(0)
-        reports.append(_examine(each))
-        if each.entry and options.ids is None:
+        one = folders.pop(0)
+        reports.append((each or examine)(one))
+        if one.entry and options.ids is None:
             own = Report([], reports[-1:])
             provider = next(iter(reports[-1].providers), None)
-            results[each.entry.number] = (
+            results[one.entry.number] = (
                 own.tally(Severity.ERROR),
                 own.tally(Severity.WARN),
                 provider,
@@ -97,7 +106,7 @@ def diagnose(
     return Report(device_areas, reports)
 
 
-def _examine(folder: Folder) -> FolderReport:
+def examine(folder: Folder) -> FolderReport:
     with folder:
         modules = (
             *kinds.FOLDER_CHECKS,
@@ -105,6 +114,9 @@ def _examine(folder: Folder) -> FolderReport:
             *(() if folder.offline else kinds.SCAN_CHECKS),
         )
         areas = _run(modules, folder)
+    if not folder.offline:
+        # Only now that the index is let go, since a custom check may call outl.
+        areas += _run(kinds.CUSTOM_CHECKS, folder)
     for area in areas if folder.options.ignore else ():
         area.findings[:] = [each for each in area.findings if not _is_silenced(folder, each)]
     try:
@@ -130,14 +142,12 @@ def _run(modules: Sequence[str], subject: Device | Folder) -> list[Area]:
     incomplete: set[str] = set()
     wanted = subject.options.ids
     if subject.options.skipped:
-        wanted = (
-            frozenset(kinds.all_kinds() if wanted is None else wanted) - subject.options.skipped
-        )
+        wanted = kinds.without(wanted, subject.options.skipped)
     if wanted is not None and _is_named_and_offline(subject):
         # With the folder away no other check can run, so that is said whatever was asked for.
         wanted |= {"workspace.offline"}
     for check in kinds.checks_in(modules):
-        if wanted is not None and wanted.isdisjoint(kind.id for kind in check.kinds):
+        if not any(kinds.is_wanted(kind.id, wanted) for kind in check.kinds):
             continue
         area = areas.setdefault(check.area, Area(check.area, [], [], {INCOMPLETE.id: INCOMPLETE}))
         area.kinds.update({kind.id: kind for kind in check.kinds})
@@ -148,7 +158,9 @@ def _run(modules: Sequence[str], subject: Device | Folder) -> list[Area]:
                 if said.message not in incomplete:
                     incomplete.add(said.message)
                     area.findings.append(said)
-            elif wanted is None or said.id in wanted:
+            elif kinds.is_wanted(said.id, wanted):
+                # A custom check does not declare its ids.
+                area.kinds.setdefault(said.id, Kind(said.id, "findings", "", ""))
                 area.findings.append(said)
     return [area for area in areas.values() if area.summaries or area.findings]
 

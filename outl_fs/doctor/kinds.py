@@ -1,5 +1,6 @@
 """The list of checks, and the finding ids that they declare."""
 
+import re
 from collections.abc import Iterable
 from importlib import import_module
 
@@ -7,10 +8,18 @@ from outl_fs.doctor.findings import INCOMPLETE, Check, Kind
 from outl_fs.errors import OutlError
 
 # Modules of doctor/checks, in the order of the report. Each group is imported only when it runs.
-DEVICE_CHECKS = ("device", "moves", "surface", "backups", "retention", "catalog")
+DEVICE_CHECKS = ("device", "moves", "surface", "backups", "retention", "catalog", "care")
 FOLDER_CHECKS = ("workspace", "deleted")
 LOG_CHECKS = ("logs", "tree", "snapshots", "housekeeping", "pages", "dialect", "witness")
 SCAN_CHECKS = ("sync", "files", "names")
+CUSTOM_CHECKS = ("custom",)
+
+# Custom ids are not known until a check has run. So a set of ids holds patterns for them: this,
+# `custom.NAME` or `custom.NAME.ID`, each with _EXCEPT before it if it is left out.
+ANY_CUSTOM = "custom.*"
+_EXCEPT = "-"
+CUSTOM_NAME = r"[a-z0-9][a-z0-9_-]{0,62}"
+CUSTOM_ID = r"[A-Za-z0-9][A-Za-z0-9_-]{0,62}"
 
 
 def checks_in(modules: Iterable[str]) -> list[Check]:
@@ -19,7 +28,7 @@ def checks_in(modules: Iterable[str]) -> list[Check]:
 
 
 def all_kinds() -> dict[str, Kind]:
-    checks = checks_in((*DEVICE_CHECKS, *FOLDER_CHECKS, *LOG_CHECKS, *SCAN_CHECKS))
+    checks = checks_in((*DEVICE_CHECKS, *FOLDER_CHECKS, *LOG_CHECKS, *SCAN_CHECKS, *CUSTOM_CHECKS))
     kinds = [kind for check in checks for kind in check.kinds]
     return {kind.id: kind for kind in (*kinds, INCOMPLETE)}
 
@@ -28,7 +37,43 @@ def select_ids(only: Iterable[str], skip: Iterable[str]) -> frozenset[str] | Non
     """The ids that --only and --skip leave, or None for all of them."""
     if not only and not skip:
         return None
-    return frozenset((matching_ids(only) or set(all_kinds())) - matching_ids(skip))
+    ids = matching_ids(only)
+    if any(map(_is_custom, ids)):
+        # A check that was asked for and could not run must not pass for a healthy one.
+        ids |= matching_ids(["check"])
+    return without(ids or None, matching_ids(skip))
+
+
+def without(ids: Iterable[str] | None, skipped: Iterable[str]) -> frozenset[str]:
+    """What is left of `ids`, where None is all of them."""
+    exceptions = {_EXCEPT + each for each in skipped if _is_custom(each)}
+    return frozenset(all_kinds() if ids is None else ids).difference(skipped) | exceptions
+
+
+def is_wanted(finding_id: str, ids: frozenset[str] | None) -> bool:
+    """Given a custom pattern, whether anything under it is."""
+    if ids is None or not _is_custom(finding_id):
+        return ids is None or finding_id in ids
+    return not is_left_out(finding_id, ids) and any(
+        _covers(each, finding_id) or _covers(finding_id, each) for each in ids
+    )
+
+
+def is_left_out(custom_id: str, ids: frozenset[str]) -> bool:
+    return any(_covers(each, _EXCEPT + custom_id) for each in ids)
+
+
+def custom_names(ids: frozenset[str]) -> set[str]:
+    """The custom checks that `ids` asks for by name."""
+    return {each.split(".")[1] for each in ids if _is_custom(each) and each != ANY_CUSTOM}
+
+
+def _is_custom(finding_id: str) -> bool:
+    return finding_id.startswith("custom.")
+
+
+def _covers(pattern: str, finding_id: str) -> bool:
+    return f"{finding_id}.".startswith(pattern.removesuffix(".*") + ".")
 
 
 def matching_ids(patterns: Iterable[str]) -> set[str]:
@@ -37,6 +82,8 @@ def matching_ids(patterns: Iterable[str]) -> set[str]:
     for pattern in (word.strip() for listed in patterns for word in listed.split(",")):
         area = pattern.removesuffix("*").removesuffix(".")
         matches = {each for each in all_kinds() if each == pattern or each.startswith(f"{area}.")}
+        if re.fullmatch(rf"custom\.{CUSTOM_NAME}(\.{CUSTOM_ID})?", area):
+            matches = {area}
         if not matches:
             hint = "`outl doctor --list-checks` shows every id."
             raise OutlError("INVALID_ARG", f"no check is called `{pattern}`", hint)

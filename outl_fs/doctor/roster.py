@@ -1,5 +1,6 @@
 """Which folders a run covers, and what the catalog says about each."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -34,11 +35,11 @@ class Roster:
                     lambda database: (select(database, "1"), document_in(database))
                 )
 
-    def roots(self) -> list[str]:
+    def roots(self, also: Collection[str] = ()) -> list[str]:
         """Every folder that this device knows, but for those that its owner has forgotten."""
         listed = {each.root for each in self._entries if each.retired is None}
         forgotten = {each.root for each in self._entries if each.retired == FORGOTTEN}
-        known = {home.root for home in self._device.witnesses if home.values}
+        known = {*also, *(home.root for home in self._device.witnesses if home.values)}
         with suppress(OSError):
             verdicts = [
                 (b.root, j.verdict) for b, j in self._device.bindings if b.root and not b.damage
@@ -57,7 +58,8 @@ class Roster:
             folder.entry, folder.settings = entry, self._document.settings(entry.number)
             folder.options = folder.options._replace(
                 ignore=(*folder.options.ignore, *folder.settings.get("ignore", ())),
-                skipped=frozenset(matching_ids(folder.settings.get("skip", ()))),
+                skipped=folder.options.skipped
+                | frozenset(matching_ids(folder.settings.get("skip", ()))),
             )
         return folder
 

@@ -110,6 +110,13 @@ class Folder:
                 return os.path.lexists(state / _SEEN_FULL)
         return False
 
+    def afresh(self) -> "Folder":
+        """The same folder with nothing observed yet, for checking again after a repair."""
+        again = Folder(self.device, self.path, named=self.named)
+        again.entry, again.settings = self.entry, self.settings
+        again.options = self.options._replace(no_cache=False)
+        return again
+
     def __enter__(self) -> Self:
         return self
 

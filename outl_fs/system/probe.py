@@ -29,7 +29,9 @@ _REMEMBER_SECONDS = 30
 _silent_until: dict[str, float] = {}
 
 
-def probe(look: Callable[[str], Answer], paths: Iterable[str]) -> dict[str, Answer]:
+def probe(
+    look: Callable[[str], Answer], paths: Iterable[str], patience: float = _SILENCE_SECONDS
+) -> dict[str, Answer]:
     """Apply `look` to each path. One that does not answer in time is left out of the result."""
     if sys.platform == "win32":
         return {path: look(path) for path in paths}
@@ -47,7 +49,9 @@ def probe(look: Callable[[str], Answer], paths: Iterable[str]) -> dict[str, Answ
             if not _is_silent(path) and not _is_silent(point):
                 queues.setdefault(point, []).append(path)
         waiting = []
-        for (point, queue), replies in zip(queues.items(), _ask(look, queues), strict=True):
+        for (point, queue), replies in zip(
+            queues.items(), _ask(look, queues, patience), strict=True
+        ):
             answers.update(zip(queue, replies, strict=False))
             if unanswered := queue[len(replies) :]:
                 _silent_until[point or unanswered[0]] = time.monotonic() + _REMEMBER_SECONDS
@@ -59,14 +63,16 @@ def _is_silent(path: str) -> bool:
     return _silent_until.get(path, 0) > time.monotonic()
 
 
-def _ask(look: Callable[[str], Answer], queues: dict[str, list[str]]) -> list[list[Answer]]:
+def _ask(
+    look: Callable[[str], Answer], queues: dict[str, list[str]], patience: float
+) -> list[list[Answer]]:
     children = dict(_start(look, queue) for queue in queues.values())
     received = {pipe: bytearray() for pipe in children}
     with selectors.DefaultSelector() as selector:
         try:
             for pipe in children:
                 selector.register(pipe, selectors.EVENT_READ)
-            while selector.get_map() and (ready := selector.select(_SILENCE_SECONDS)):
+            while selector.get_map() and (ready := selector.select(patience)):
                 for key, _ in ready:
                     if piece := os.read(key.fd, 1 << 20):
                         received[key.fd] += piece
@@ -101,6 +107,9 @@ def _serve(look: Callable[[str], object], queue: list[str], writer: int) -> NoRe
         # Holding our locks or our output open would make others wait for a stuck child.
         os.closerange(0, writer)
         os.closerange(writer + 1, os.sysconf("SC_OPEN_MAX"))
+        # Or the next files to be opened would be taken for the standard streams.
+        for _ in range(3):
+            os.open(os.devnull, os.O_RDWR)
         with open(writer, "wb") as pipe:
             pickler = pickle.Pickler(pipe)
             for path in queue:

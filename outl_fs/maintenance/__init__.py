@@ -1,0 +1,1 @@
+"""Unattended care: the scheduled job, its run, and the watcher."""
