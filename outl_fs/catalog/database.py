@@ -45,6 +45,19 @@ MIGRATIONS: list[tuple[str, ...]] = [
             forgot INTEGER     -- The entry that an undo brings back.
         )""",
     ),
+    (
+        """CREATE TABLE approvals (
+            entry INTEGER NOT NULL,
+            name TEXT NOT NULL,
+            status TEXT NOT NULL,  -- 'approved', 'changed' or 'rejected'.
+            seal TEXT,             -- Of the approved code. NULL once that has lapsed.
+            PRIMARY KEY (entry, name)
+        )""",
+        # An entry can come back, by an undo or with its folder. Its approvals must not.
+        """CREATE TRIGGER approvals_end_with_their_entry
+            AFTER UPDATE OF retired ON entries WHEN NEW.retired IS NOT NULL
+            BEGIN DELETE FROM approvals WHERE entry = NEW.ref; END""",
+    ),
 ]
 
 

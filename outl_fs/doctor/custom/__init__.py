@@ -1,0 +1,1 @@
+"""A workspace's own checks: reading their code, and running what was approved."""

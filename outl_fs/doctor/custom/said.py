@@ -1,0 +1,67 @@
+"""Turning what a check printed into findings. It supplies text, and never a repair."""
+
+import json
+import re
+from pathlib import PurePosixPath
+
+from outl_fs.doctor.findings import Finding, Severity
+from outl_fs.doctor.kinds import CUSTOM_ID
+from outl_fs.system.text import well_formed
+
+FINDING_LIMIT = 1000
+_LONGEST_TEXT = 1000
+
+
+def findings_in(name: str, output: bytes) -> tuple[list[Finding], str | None]:
+    """The findings, and the first thing that was wrong with the output."""
+    findings: list[Finding] = []
+    flaw = None
+    for number, line in enumerate(output.split(b"\n"), 1):
+        if not line.strip():
+            continue
+        if len(findings) == FINDING_LIMIT:
+            return findings, f"printed more than {FINDING_LIMIT:,} findings"
+        try:
+            findings.append(_finding(name, line))
+        except ValueError as error:
+            flaw = flaw or f"printed something that is not a finding: line {number} {error}"
+    return findings, flaw
+
+
+def shortened(text: str) -> str:
+    return well_formed(text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "...")
+
+
+def _finding(name: str, line: bytes) -> Finding:
+    try:
+        fields = json.loads(line.decode(errors="surrogateescape"))
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        raise ValueError("is not a JSON object")
+    own_id, severity, message, path, hint = (
+        _text(fields, key) for key in ("id", "severity", "message", "path", "hint")
+    )
+    if not re.fullmatch(CUSTOM_ID, own_id):
+        raise ValueError("needs an `id` of up to 63 ASCII letters, digits, - and _")
+    if not message:
+        raise ValueError("needs a `message`")
+    if severity not in ("", *Severity):
+        raise ValueError("has a `severity` other than info, warn or error")
+    if path.startswith("/") or ".." in PurePosixPath(path).parts or "\0" in path:
+        raise ValueError("has a `path` that is not relative to the workspace and inside it")
+    return Finding(
+        f"custom.{name}.{own_id}",
+        Severity(severity or Severity.WARN),
+        shortened(message),
+        shortened(path) or None,
+        shortened(hint),
+        {"check": name},
+    )
+
+
+def _text(fields: dict[str, object], key: str) -> str:
+    value = fields.get(key)
+    if value is not None and not isinstance(value, str):
+        raise ValueError(f"has something other than text as its `{key}`")
+    return value or ""
