@@ -13,6 +13,7 @@ from outl_fs.cli.app import App, Command, complete_workspace
 from outl_fs.cli.output import answer, notify, print_json, print_table, say
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
+from outl_fs.maintenance.watching.holders import holders
 
 
 def current_entry(app: App, catalog: Catalog) -> Entry:
@@ -62,11 +63,14 @@ def list_entries(app: App) -> None:
     document = catalog.read(changes.document_in)
     names, states = document.names_by_entry(), census.states(entries)
     listed = list(zip(entries, states, strict=True))
+    watchers = holders(catalog.store)
     if app.as_json:
         print_json(
             {
                 "workspaces": [
-                    _describe(e, document, names) | {"state": state} for e, state in listed
+                    _describe(e, document, names)
+                    | {"state": state, "watcher": watchers.get(e.number)}
+                    for e, state in listed
                 ]
             }
         )
@@ -82,10 +86,12 @@ def list_entries(app: App) -> None:
                 entry.provider or "-",
                 _check_cell(entry),
                 document.settings(entry.number).get("label", "-"),
+                str(watchers.get(entry.number, "-")),
             ]
             for entry, state in listed
         ]
-        print_table(["Ref", "Names", "Root", "State", "Synced by", "Last check", "Label"], rows)
+        headings = ["Ref", "Names", "Root", "State", "Synced by", "Last check", "Label", "Watcher"]
+        print_table(headings, rows)
 
 
 @click.command(cls=Command)

@@ -1,0 +1,1 @@
+"""`outl watch`: checking folders as they change."""

@@ -1,0 +1,70 @@
+"""The system's change events for one folder, through watchdog."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from watchdog import events
+from watchdog.observers import Observer
+
+EVERYTHING = ""
+_MOST_PATHS = 256
+# Opening and closing are left out, since every check does both.
+_WANTED: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileDeletedEvent,
+    events.FileModifiedEvent,
+    events.FileMovedEvent,
+    events.DirCreatedEvent,
+    events.DirDeletedEvent,
+    events.DirMovedEvent,
+]
+# Newer versions of watchdog send this for the root when the kernel's queue has overflowed.
+_WANTED += [getattr(events, name) for name in ("EventsLostEvent",) if hasattr(events, name)]
+
+
+class _Complaints(logging.Handler):
+    """watchdog only logs that it could not watch a folder that appeared after it started."""
+
+    failed = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.exc_info or any(isinstance(each, OSError) for each in record.args or ()):
+            self.failed = True
+
+
+class Listener(events.FileSystemEventHandler):
+    def __init__(self, root: Path, is_noise: Callable[[str], bool]) -> None:
+        """Raises OSError if the folder cannot be watched, as at the watch limit."""
+        self._prefix, self._is_noise = os.path.join(root, ""), is_noise
+        self._paths: set[str] = set()
+        self._guard = threading.Lock()
+        self._complaints = _Complaints(logging.WARNING)
+        self._observer = Observer()
+        self._observer.schedule(self, str(root), recursive=True, event_filter=_WANTED)
+        self._observer.start()
+        logging.getLogger("watchdog").addHandler(self._complaints)
+
+    def dispatch(self, event: events.FileSystemEvent) -> None:
+        for whole in map(os.fsdecode, filter(None, (event.src_path, event.dest_path))):
+            path = whole[len(self._prefix) :] if whole.startswith(self._prefix) else EVERYTHING
+            if EVERYTHING not in self._paths and (path == EVERYTHING or not self._is_noise(path)):
+                with self._guard:
+                    self._paths.add(path if len(self._paths) < _MOST_PATHS else EVERYTHING)
+
+    def take(self) -> set[str]:
+        """The paths that have changed since the last call."""
+        with self._guard:
+            paths, self._paths = self._paths, set()
+        return paths
+
+    @property
+    def has_failed(self) -> bool:
+        emitters = self._observer.emitters
+        return self._complaints.failed or not all(each.is_alive() for each in emitters)
+
+    def close(self) -> None:
+        logging.getLogger("watchdog").removeHandler(self._complaints)
+        self._observer.stop()

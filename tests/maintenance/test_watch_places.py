@@ -1,0 +1,68 @@
+"""Watching where events fail, and folders that go, return and move."""
+
+import shutil
+
+from tests.support.logs import Peer
+from tests.support.machine import Machine
+from tests.support.needs import need_programs, need_root
+from tests.support.watching import COPY, Watcher, plant_conflict
+
+
+def test_a_fuse_mount_is_polled_for_changes_made_behind_it(machine, mounts, tmp_path):
+    mounts.bindfs(tmp_path / "server", tmp_path / "share")
+    machine.init(tmp_path / "share/notes")
+    peer = Peer()
+    peer.page("ferns")
+    log = peer.deliver(tmp_path / "server/notes")
+    with Watcher(machine) as watcher:
+        assert watcher.wait_for("watching")["mode"] == "polling"
+        log.write_bytes(b"")
+        plant_conflict(tmp_path / "server/notes")
+        watcher.wait_for("finding", 2)
+    assert sorted(watcher.found()) == [("log.lost-ops", f"ops/{log.name}"), ("sync.conflict", COPY)]
+
+
+def test_polling_takes_over_when_the_watch_limit_is_reached(tmp_path):
+    need_root()
+    need_programs("unshare")
+    # The limit is that of a user namespace of the watcher's own.
+    limited = 'echo 3 > /proc/sys/user/max_inotify_watches && exec "$@"'
+    machine = Machine(tmp_path / "home", ["unshare", "-Ur", "sh", "-c", limited, "sh"])
+    (tmp_path / "vault/a").mkdir(parents=True)
+    with Watcher(machine, tmp_path / "vault") as watcher:
+        assert watcher.wait_for("watching")["mode"] == "events"
+        (tmp_path / "vault/b/c/d").mkdir(parents=True)
+        assert watcher.wait_for("watching", 2)["mode"] == "polling"
+        plant_conflict(tmp_path / "vault/b/c/d")
+        watcher.wait_for("finding")
+    assert watcher.found() == [("sync.conflict", f"b/c/d/{COPY}")]
+
+
+def test_a_volume_that_goes_is_no_finding_but_a_deleted_folder_is(machine, mounts, tmp_path):
+    image, point = mounts.drive(), tmp_path / "drive"
+    notes = machine.init(mounts.plug(image, point) / "notes")
+    with Watcher(machine, cwd=notes) as watcher:
+        watcher.wait_for("watching")
+        mounts.unplug(point)
+        watcher.wait_for("away")
+        mounts.plug(image, point)
+        assert watcher.wait_for("watching", 2)["mode"] == "events"
+        assert watcher.found() == []
+        shutil.rmtree(notes)
+        watcher.wait_for("finding")
+    assert watcher.found()[0] == ("workspace.offline", str(notes))
+
+
+def test_the_watcher_follows_a_move_and_keeps_nobody_out(machine, notes, tmp_path):
+    moved = tmp_path / "moved"
+    with Watcher(machine, notes) as watcher:
+        watcher.wait_for("watching")
+        machine.run("workspace", "move", notes, moved)
+        assert watcher.wait_for("moved")["root"] == str(moved)
+        assert machine.data("watch", "--status", moved)["pid"] == watcher.process.pid
+        machine.run("daily", "append", "--text", "water the ferns", "-w", moved)
+        plant_conflict(moved)
+        watcher.wait_for("finding")
+    assert watcher.found() == [("sync.conflict", COPY)]
+    assert len(list(moved.glob("ops/*.jsonl"))) == 1
+    assert not notes.exists()
