@@ -7,8 +7,10 @@ from pathlib import Path
 import catalog
 import doctor
 import folder
+import maintenance
 import notes
 import store
+import watch
 from measure import Bench
 
 GROUPS = {
@@ -18,6 +20,8 @@ GROUPS = {
     "doctor": doctor.first_and_again,
     "folder": folder.spread_and_flat,
     "catalog": catalog.refs_and_listing,
+    "watch": watch.idle_and_delay,
+    "maintenance": maintenance.ten_workspaces,
 }
 
 
