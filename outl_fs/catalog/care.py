@@ -49,6 +49,11 @@ class Run(NamedTuple):
     errors: int
     warnings: int
     denied: list[str]  # Folders that the system refused to this run.
+    failure: str | None = None  # Why the run itself, or its --after command, failed.
+
+    @property
+    def is_ok(self) -> bool:
+        return not self.errors and not self.failure
 
 
 class CareRecords:
@@ -97,4 +102,6 @@ class CareRecords:
             return []
 
     def add_run(self, run: Run) -> None:
-        self.write("runs", [each._asdict() for each in (*self.runs(), run)][-_RUNS_KEPT:])
+        """A run that is there already, by its time, is replaced."""
+        others = (each for each in self.runs() if each.at != run.at)
+        self.write("runs", [each._asdict() for each in (*others, run)][-_RUNS_KEPT:])

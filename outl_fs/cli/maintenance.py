@@ -1,10 +1,11 @@
 """`outl maintenance`: the run and its status. Installing the job is in schedule.py."""
 
 import time
+from contextlib import suppress
 
 import click
 
-from outl_fs.catalog.care import CareRecords
+from outl_fs.catalog.care import CareRecords, Run
 from outl_fs.cli.app import App, Group, shared_options
 from outl_fs.cli.outcome import outcome_data
 from outl_fs.cli.output import answer, envelope, field_lines, print_json, say
@@ -36,6 +37,7 @@ def run(app: App) -> int:
     It prints only what is new or a week old, and exits 1 while an error stands.
     """
     store = DeviceStore()
+    records = CareRecords(store)
     try:
         with scheduled_run(store) as result:
             if result is None:
@@ -56,16 +58,23 @@ def run(app: App) -> int:
                     f"Your notes need attention: {totals(report)}. Run outl doctor --all."
                 )
     except (OSError, OutlError) as error:
-        _call_hook(store, envelope(None, explain(error)))
+        with suppress(OSError, OutlError):
+            records.add_run(Run(time.time(), 0, 0, 0, [], str(explain(error))))
+            _call_hook(records, envelope(None, explain(error)))
         raise
-    return 0 if _call_hook(store, envelope(data, None)) and not report.tally(Severity.ERROR) else 1
+    is_told = _call_hook(records, envelope(data, None))
+    return 0 if is_told and not report.tally(Severity.ERROR) else 1
 
 
-def _call_hook(store: DeviceStore, report: bytes) -> bool:
-    job = CareRecords(store).job()
+def _call_hook(records: CareRecords, report: bytes) -> bool:
+    job = records.job()
     problem = job and job.after and outside.run_hook(job.after, report)
     if problem:
-        say(f"The --after command failed: {problem}", err=True)
+        *earlier, last = records.runs()
+        records.add_run(last._replace(failure=last.failure or f"--after: {problem}"))
+        # An outage of the monitor is one piece of news, not one an hour.
+        if not earlier or not earlier[-1].failure:
+            say(f"The --after command failed: {problem}", err=True)
     return not problem
 
 
@@ -82,7 +91,7 @@ def status(app: App) -> int:
     job, runs = records.job(), records.runs()
     last = runs[-1] if runs else None
     history = [
-        each._asdict() | {"at": _local(each.at), "ok": not each.errors} for each in reversed(runs)
+        each._asdict() | {"at": _local(each.at), "ok": each.is_ok} for each in reversed(runs)
     ]
     is_overdue = job is not None and job.is_overdue(last and last.at, now)
     is_removed = job is not None and is_installed(store, job) is False
@@ -103,7 +112,8 @@ def status(app: App) -> int:
         "job": described + (", but no longer installed there" if is_removed else ""),
         "last run": (_local(last.at) if last else "never") + (" (overdue)" if is_overdue else ""),
         "result": last and f"{counted(last.errors, 'error')}, {counted(last.warnings, 'warning')}",
+        "failure": last and last.failure,
         "next run": data["next_run"],
     }
     answer(app, data, field_lines(fields))
-    return 1 if is_overdue or is_removed or (last and last.errors) else 0
+    return 1 if is_overdue or is_removed or (last and not last.is_ok) else 0

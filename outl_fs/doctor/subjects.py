@@ -7,19 +7,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from outl_fs.device import gc
+from outl_fs.device import gc, records
 from outl_fs.device.machine import Machine, observe_machine
 from outl_fs.device.resolve import Resolver
+from outl_fs.device.sites import Site, evidence_from, evidence_values
 from outl_fs.device.store import DeviceStore
 from outl_fs.device.verdict import BINDING_TTL
 from outl_fs.errors import OutlError, cause_of
 from outl_fs.oplog.listing import Log, list_logs
 from outl_fs.oplog.witness.homes import Home, Homes
 from outl_fs.sync.placeholders import stands_for
-from outl_fs.system.durable import make_directories
+from outl_fs.system.durable import make_directories, replace_file
+from outl_fs.system.files import read_file
 from outl_fs.system.markers import is_workspace
 from outl_fs.system.probe import probe
 from outl_fs.system.text import shell_word
+from outl_fs.system.volumes import observe_place
 from outl_fs.workspace.layout import Layout
 
 if TYPE_CHECKING:
@@ -31,7 +34,6 @@ if TYPE_CHECKING:
     from outl_fs.workspace.loss import Loss
     from outl_fs.workspace.replica import Replica
 
-_SEEN_FULL = "seen-full"
 _SILENT = "did not answer, so its state is unknown"
 
 
@@ -106,8 +108,7 @@ class Folder:
                 each.name.startswith(".") and each.name != ".outl" and not stands_for(each.name)
                 for each in entries
             ):
-                state = self.device.store.state_for(str(self.layout.root))
-                return os.path.lexists(state / _SEEN_FULL)
+                return self.seen_full_on is not None
         return False
 
     def afresh(self) -> "Folder":
@@ -199,12 +200,31 @@ class Folder:
         is_ignored = self.is_ignored
         scan = scanner.run(root, lambda path: path in skipped or is_ignored(path))
         with suppress(OSError), os.scandir(root) as entries:
-            if any(not each.name.startswith(".") for each in entries) and not os.path.lexists(
-                state / _SEEN_FULL
-            ):
-                make_directories(state)
-                (state / _SEEN_FULL).touch(0o600)
+            if any(not each.name.startswith(".") for each in entries):
+                self._note_seen_full()
         return scan
+
+    @cached_property
+    def seen_full_on(self) -> Site | None:
+        """Where the folder was when it last had files, for one that has no binding to say so."""
+        with suppress(OSError):
+            content = read_file(self._seen_full, records.SIZE_LIMIT) or b""
+            if evidence := evidence_from(records.inspect(content)[0].values):
+                return Site(str(self.path), True, None, evidence)
+        return None
+
+    @property
+    def _seen_full(self) -> Path:
+        root = self.layout.root if self.answers else self.path
+        return self.device.store.state_for(str(root)) / "seen-full"
+
+    def _note_seen_full(self) -> None:
+        evidence = observe_place(str(self.path)).evidence
+        if self.seen_full_on is None or self.seen_full_on.evidence != evidence:
+            make_directories(self._seen_full.parent)
+            replace_file(
+                self._seen_full, records.serialise({"version": "1", **evidence_values(evidence)})
+            )
 
     def command(self, words: str) -> str:
         """An outl command for this folder, as a hint quotes it."""

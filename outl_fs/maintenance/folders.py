@@ -11,6 +11,7 @@ from outl_fs.doctor.diagnose import Area, FolderReport, Report, examine
 from outl_fs.doctor.findings import INCOMPLETE, Finding, Severity
 from outl_fs.doctor.repair import Action, carry_out
 from outl_fs.doctor.subjects import Folder
+from outl_fs.oplog.witness.streams import Witness
 from outl_fs.system.probe import probe
 
 GRACE_SECONDS = 30 * DAY
@@ -32,8 +33,11 @@ class Rounds:
         self._may_reread = may_reread
         self._now = time.time()
         try:
-            self._before = {root: Watched(*each) for root, each in records.read("folders").items()}
-        except (AttributeError, TypeError):
+            self._before = {
+                root: Watched(float(reread_at), since and float(since))
+                for root, (reread_at, since) in records.read("folders").items()
+            }
+        except (AttributeError, TypeError, ValueError):
             self._before = {}
         self._after: dict[str, Watched] = {}
         self.actions: list[Action] = []
@@ -71,6 +75,13 @@ class Rounds:
         self.actions += result[1]
         return result[0]
 
+    def _was_in_use_since_last_run(self, folder: Folder) -> bool:
+        """A workspace may be made, filled and lost between two weekly runs."""
+        homes = (home for home in folder.device.witnesses if home.root == str(folder.path))
+        files = (file for home in homes for file in Witness(home.directory).files())
+        runs = self._records.runs()
+        return bool(runs) and any(file.stat().st_mtime > runs[-1].at for file in files)
+
     def _examine_absent(self, folder: Folder, root: str) -> FolderReport:
         report, before = examine(folder), self._before.get(root)
         self.unchecked.add(root)
@@ -79,6 +90,8 @@ class Rounds:
         if root in self.denied or not Report([], [report]).tally(Severity.ERROR):
             self._after |= {root: before} if before else {}
             return report
+        if before is None and self._was_in_use_since_last_run(folder):
+            before = Watched(self._now)
         if before and self._now - (since := before.missing_since or self._now) < GRACE_SECONDS:
             self._after[root] = before._replace(missing_since=since)
             return report

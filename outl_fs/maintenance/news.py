@@ -47,6 +47,7 @@ class News:
         if not _needs_a_person(finding):
             return False
         marks = [finding.details.get(key) for key in ("count", "line")]
+        marks += [finding.message] if finding.id.startswith("custom.") else []
         key = short_hash(ascii((finding.id, str(finding.severity), finding.path, marks)))
         told_at = self._told.get(root, {}).get(key, 0)
         is_news = not 0 <= self._now - told_at < REMINDER_SECONDS

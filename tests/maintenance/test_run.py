@@ -162,6 +162,30 @@ def test_the_hook_gets_every_report_and_the_desktop_gets_news(machine, notes, re
 def test_a_failing_hook_is_reported(machine, records):
     records.set_job(job(after="echo down >&2; exit 3"))
     assert "exited with 3. down" in run(machine, 1)
+    assert run(machine, 1) == ""
+    assert "down" in records.runs()[-1].failure
+
+
+def test_a_run_that_could_not_finish_shows_in_the_status(machine, records):
+    (records.directory / "folders.json").mkdir(parents=True)
+    assert "folders.json" in run(machine, 1)
+    assert not machine.data("maintenance", "status", status=1)["last_run"]["ok"]
+
+
+def test_a_plain_folder_that_was_emptied_is_an_error(machine, tmp_path):
+    note = tmp_path / "vault/a.md"
+    note.parent.mkdir()
+    note.write_text("text")
+    machine.run("workspace", "add", note.parent)
+    assert run(machine) == ""
+    note.unlink()
+    assert "workspace.offline" in run(machine, 1)
+
+
+def test_a_workspace_made_and_lost_between_two_runs_is_an_error(machine, tmp_path):
+    run(machine)
+    shutil.rmtree(machine.init(tmp_path / "brief"))
+    assert "log.lost-ops" in run(machine, 1)
 
 
 def test_the_doctor_warns_of_a_job_that_cannot_work(machine, records, tmp_path):

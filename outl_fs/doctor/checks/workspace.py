@@ -33,6 +33,7 @@ def _volume_is_away(folder: Folder) -> bool:
     place = seen.place or seen.above
     sites = [binding.site for binding, _ in folder.device.bindings if binding.root == root]
     sites += [home.site for home in folder.device.witnesses if home.root == root]
+    sites += filter(None, [folder.seen_full_on])
     if not sites:
         return folder.is_away
     return place is None or not any(is_on_recorded_volume(site, place) for site in sites)
