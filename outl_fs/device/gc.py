@@ -15,6 +15,7 @@ from outl_fs.device.store import BINDING_FOLDERS, DeviceStore
 from outl_fs.device.verdict import BINDING_TTL, DAY, Judgement, Verdict, judge
 from outl_fs.errors import OutlError, Skipped
 from outl_fs.system.files import entries_of, status_of
+from outl_fs.system.unlinking import Unlinker
 
 SCRATCH_TTL = DAY
 _SCRATCH_SUFFIX = r"\.[0-9]+\.[0-9]+\.(tmp|new)"
@@ -44,6 +45,7 @@ class Collector:
         self._store = store
         self._ttl = ttl
         self._lookout = Lookout()
+        self._unlinker = Unlinker()
         self._caches: set[str] = set()
         with suppress(OSError):
             self._caches.update(os.listdir(store.cache_directory))
@@ -57,9 +59,9 @@ class Collector:
         verdict, reason = judge(current, seen, time.time(), self._ttl, is_moving=is_moving)
         if verdict is not Verdict.STALE:
             raise Skipped(f"{root}: {reason}; binding kept")
-        self._store.remove(binding.name)
+        self._unlinker.unlink(self._store.path_of(binding.name))
         # Opening a bound workspace takes no lock, so a folder that came back may be in use.
-        if os.path.lexists(root):
+        if os.access(root, os.F_OK):
             self._store.create(binding.name, binding.content)
             raise Skipped(f"{root} is back; binding kept")
         self._drop_cache(root)

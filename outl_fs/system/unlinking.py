@@ -1,0 +1,43 @@
+"""Deleting many small files without waiting for the disk to free each one."""
+
+import os
+import sys
+import threading
+from contextlib import suppress
+
+from outl_fs.system.files import NO_FOLLOW, OPEN_FLAGS
+
+_BATCH = 32
+_MOST_THREADS = 4
+
+
+class Unlinker:
+    """The name goes at once. Blocks are freed at a file's last close, so threads do the closing."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._held: list[int] = []
+        self._closers: list[threading.Thread] = []
+
+    def unlink(self, path: str) -> None:
+        self._count += 1
+        # Windows cannot delete an open file, and a few files are not worth a thread.
+        if sys.platform != "win32" and self._count > _BATCH:
+            with suppress(OSError):
+                self._held.append(os.open(path, os.O_RDONLY | NO_FOLLOW | OPEN_FLAGS))
+        os.unlink(path)
+        if len(self._held) >= _BATCH:
+            if len(self._closers) == _MOST_THREADS:
+                self._closers.pop(0).join()
+            batch, self._held = self._held, []
+            self._closers.append(threading.Thread(target=_close, args=(batch,)))
+            self._closers[-1].start()
+
+    def __del__(self) -> None:
+        _close(self._held)
+
+
+def _close(descriptors: list[int]) -> None:
+    for descriptor in descriptors:
+        with suppress(OSError):
+            os.close(descriptor)
