@@ -36,6 +36,10 @@ class Skipped(Exception):
     """An action looked again, and found a reason to leave things as they are."""
 
 
+def newer_format(what: object) -> OutlError:
+    return OutlError("NEWER_FORMAT", f"{what} is from a newer outl-fs", "Upgrade outl-fs.")
+
+
 def cause_of(error: OSError) -> str:
     return error.strerror or str(error)
 

@@ -11,7 +11,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from outl_fs.errors import OutlError
+from outl_fs.errors import OutlError, newer_format
 from outl_fs.system.attributes import PRIVATE, Attributes
 from outl_fs.system.files import open_regular
 
@@ -111,9 +111,7 @@ class Backup(NamedTuple):
         try:
             fields = json.loads(path.read_bytes())
             if fields["version"] > VERSION:
-                raise OutlError(
-                    "NEWER_FORMAT", f"{path} was written by a newer outl-fs", "Upgrade outl-fs."
-                )
+                raise newer_format(path)
             return cls(
                 directory,
                 float(fields["created"]),

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from outl_fs.device.store import DeviceStore
-from outl_fs.errors import OutlError
+from outl_fs.errors import newer_format
 from outl_fs.system import durable, host
 from outl_fs.system.files import read_file
 
@@ -69,9 +69,7 @@ class CareRecords:
         try:
             document = json.loads(read_file(path, 1 << 30) or b"")
             if document["version"] > VERSION:
-                raise OutlError(
-                    "NEWER_FORMAT", f"{path} is from a newer outl-fs", "Upgrade outl-fs."
-                )
+                raise newer_format(path)
             return document[name]
         except (ValueError, LookupError, TypeError):
             return None

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from outl_fs.device.store import DeviceStore
-from outl_fs.errors import OutlError
+from outl_fs.errors import OutlError, newer_format
 from outl_fs.system import durable, locks
 from outl_fs.system.files import entries_of, read_file, status_of
 
@@ -134,9 +134,7 @@ class Catalog:
     def _version(self, database: sqlite3.Connection) -> int:
         version = int(database.execute("PRAGMA user_version").fetchone()[0])
         if version > len(MIGRATIONS):
-            raise OutlError(
-                "NEWER_FORMAT", f"{self.file} is from a newer outl-fs", "Upgrade outl-fs."
-            )
+            raise newer_format(self.file)
         return version
 
     def _migrate(self, database: sqlite3.Connection) -> None:
@@ -178,8 +176,7 @@ class Catalog:
         try:
             snapshot = json.loads(content)
             if snapshot["version"] > _SNAPSHOT_VERSION:
-                message = f"{self._snapshot} is from a newer outl-fs"
-                raise OutlError("NEWER_FORMAT", message, "Upgrade outl-fs.")
+                raise newer_format(self._snapshot)
             database.execute("UPDATE counter SET last_ref = ?", (int(snapshot["last_ref"]),))
             database.executemany(
                 "INSERT INTO entries VALUES (?, ?, ?, ?, ?, NULL, ?)", snapshot["entries"]

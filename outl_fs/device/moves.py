@@ -10,7 +10,7 @@ from outl_fs.device import records
 from outl_fs.device.bindings import workspace_key
 from outl_fs.device.sites import decode_path, encode_path, evidence_from, evidence_values
 from outl_fs.device.store import DeviceStore
-from outl_fs.errors import OutlError
+from outl_fs.errors import OutlError, newer_format
 from outl_fs.system import durable, host, ulid
 from outl_fs.system.files import entries_of, read_file
 from outl_fs.system.text import shell_word
@@ -65,8 +65,7 @@ class Unusable(NamedTuple):
 
     def refusal(self) -> OutlError:
         if self.is_newer:
-            message = f"the move in {self.file} is from a newer outl-fs"
-            return OutlError("NEWER_FORMAT", message, "Upgrade outl-fs.")
+            return newer_format(f"the move in {self.file}")
         hint = "See which of the two folders holds the whole workspace, then delete that record."
         return OutlError("WORKSPACE_MOVING", f"the record of a move, {self.file}, is damaged", hint)
 

@@ -10,7 +10,7 @@ from outl_fs.device.machine import establish_machine, observe_machine
 from outl_fs.device.recognise import Relation, is_proved_here, recognise
 from outl_fs.device.slots import Slots
 from outl_fs.device.store import DeviceStore
-from outl_fs.errors import OutlError, explain
+from outl_fs.errors import OutlError, explain, newer_format
 from outl_fs.system import host, ulid
 from outl_fs.system.volumes import observe_place
 
@@ -82,7 +82,7 @@ class Resolver:
         others = self._store.bindings(workspace_key(self._workspace_id))
         if newer := next((each for each in others if each.is_newer), None):
             path = self._store.path_of(newer.name)
-            raise OutlError("NEWER_FORMAT", f"{path} is from a newer outl-fs", "Upgrade outl-fs.")
+            raise newer_format(path)
         ours = [visible] if visible else []
         ours += [b for b in others if b != visible and b.root and b.usable_by(machine)]
         match = recognise(self.here, self._workspace_id, [each.site for each in ours])

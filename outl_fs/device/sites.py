@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import quote, unquote_to_bytes
 
-from outl_fs.system.volumes import Evidence, Place, Volume
+from outl_fs.system.volumes import Evidence, Volume
 
 
 class Site(NamedTuple):
@@ -13,10 +13,6 @@ class Site(NamedTuple):
     root_is_exact: bool  # False if the record's format may have mangled the path.
     device: str | None  # `st_dev` as it was written, which is all that outl (Rust) records.
     evidence: Evidence | None
-
-
-def site_of(place: Place) -> Site:
-    return Site(place.path, True, str(place.device), place.evidence)
 
 
 def encode_path(path: str) -> str:

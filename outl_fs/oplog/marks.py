@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from outl_fs.device import records
 from outl_fs.device.store import MARKS, DeviceStore
-from outl_fs.errors import OutlError, cause_of
+from outl_fs.errors import OutlError, cause_of, newer_format
 from outl_fs.oplog.listing import NOT_DOWNLOADED, log_name
 from outl_fs.oplog.ops import Op, encode_op, stamp_parts
 from outl_fs.oplog.reading import MAX_LINE_BYTES, lines_of
@@ -51,7 +51,7 @@ class Marks:
         values = record.values
         if not damage and values.get("version", VERSION) != VERSION:
             path = self._store.path_of(name)
-            raise OutlError("NEWER_FORMAT", f"{path} is from a newer outl-fs", "Upgrade outl-fs.")
+            raise newer_format(path)
         if damage or not values.keys() >= set(Mark._fields):
             raise ValueError(name)
         return Mark(values["stamp"], values["op_hash"], int(values["offset"]), int(values["size"]))

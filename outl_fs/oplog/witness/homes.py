@@ -15,7 +15,7 @@ from outl_fs.device.sighting import Presence, Sighting, lingers_nearby, sight
 from outl_fs.device.sites import Site, decode_path, encode_path, evidence_from, evidence_values
 from outl_fs.device.store import DeviceStore
 from outl_fs.device.verdict import is_on_recorded_volume
-from outl_fs.errors import OutlError
+from outl_fs.errors import newer_format
 from outl_fs.oplog.listing import list_logs
 from outl_fs.system import durable, host, locks, ulid
 from outl_fs.system.files import entries_of, read_file
@@ -116,8 +116,7 @@ class Homes:
             return self.settle(home, here, workspace_id)
         home = homes[match.number]
         if home.values["version"] != VERSION:
-            message = f"{home.directory} is from a newer outl-fs"
-            raise OutlError("NEWER_FORMAT", message, "Upgrade outl-fs.")
+            raise newer_format(home.directory)
         return home if match.relation is Relation.ALIAS else self.settle(home, here, workspace_id)
 
     def settle(self, home: Home, here: Place, workspace_id: str | None) -> Home:

@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
-from outl_fs.errors import OutlError
+from outl_fs.errors import newer_format
 from outl_fs.oplog.listing import Listing, Log
 from outl_fs.oplog.ops import Op, encode_op
 from outl_fs.oplog.reading import Progress, checksum
@@ -50,8 +50,7 @@ class Witness:
             if document is None:
                 return {}
             if document["version"] > VERSION:
-                message = f"{self._manifest} is from a newer outl-fs"
-                raise OutlError("NEWER_FORMAT", message, "Upgrade outl-fs.")
+                raise newer_format(self._manifest)
             return {
                 name: Stream(f"{ulid.parse(fields[0][:26])}.zst", *map(int, fields[1:]))
                 for name, fields in document["streams"].items()
