@@ -23,4 +23,13 @@ def first_and_again(bench):
     ):
         required = required if bench.scale == 1 else ""
         command, baseline = [*outl, "doctor"], parse_logs(root)
-        bench.compare(work, command, required, baseline=baseline, before=before, runs=3, forks=True)
+        bench.compare(
+            work,
+            command,
+            required,
+            baseline=baseline,
+            before=before,
+            runs=3,
+            forks=True,
+            with_peer=True,
+        )

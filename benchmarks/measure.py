@@ -12,6 +12,7 @@ from typing import NamedTuple
 import psutil
 
 OUTL = str(Path(sys.executable).with_name("outl"))
+PEER = os.environ.get("OUTL_PEER")  # Another `outl`, to measure beside ours.
 IMPORT_CLICK = [sys.executable, "-c", "import click"]
 
 
@@ -61,7 +62,16 @@ class Bench:
         return peak / (1 << 20)
 
     def compare(
-        self, work, command, required, *, baseline=IMPORT_CLICK, before=None, runs=9, forks=False
+        self,
+        work,
+        command,
+        required,
+        *,
+        baseline=IMPORT_CLICK,
+        before=None,
+        runs=9,
+        forks=False,
+        with_peer=False,
     ):
         """Print one row. Baseline and command take turns, so that load falls on both alike."""
         ours, theirs = [], []
@@ -84,3 +94,13 @@ class Bench:
             f"| {name} = {unit * 1000:,.0f} ms |",
             flush=True,
         )
+        if PEER and with_peer:
+            self._compare_peer(work, [PEER, *command[1:]], unit, name)
+
+    def _compare_peer(self, work, command, unit, name):
+        """Last, and after a run to warm it, because it may leave caches in the workspace."""
+        self.time(command)
+        samples = [self.time(command) for _ in range(3)]
+        ratio = statistics.median(sample.seconds for sample in samples) / unit
+        peak = max(sample.mebibytes for sample in samples)
+        print(f"| {work}, by the peer | {ratio:.2f} {name} | {peak:.0f} MiB | | |", flush=True)

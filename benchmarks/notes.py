@@ -42,4 +42,4 @@ def read_and_append(bench):
     bench.compare(first, get, "", baseline=parse_logs(root), before=drop_cache, runs=3, forks=True)
     bench.time(append)
     for name, command in (("page get", get), ("daily append", append)):
-        bench.compare(f"`{name}`, {size}", command, "≤ 4 C, ≤ 80 MiB", runs=21)
+        bench.compare(f"`{name}`, {size}", command, "≤ 4 C, ≤ 80 MiB", runs=21, with_peer=True)

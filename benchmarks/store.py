@@ -12,7 +12,7 @@ from outl_fs.system import ulid
 
 def start_up(bench):
     for flag in ("--version", "--help"):
-        bench.compare(f"`{flag}`", [OUTL, flag], "≤ 1.5 C", runs=21)
+        bench.compare(f"`{flag}`", [OUTL, flag], "≤ 1.5 C", runs=21, with_peer=True)
 
 
 def repair(bench):
