@@ -228,6 +228,13 @@ class Folder:
 
     def command(self, words: str) -> str:
         """An outl command for this folder, as a hint quotes it."""
+        with suppress(OSError):
+            if (
+                self.is_workspace
+                and Path.cwd() == self.layout.root
+                and not os.environ.get("OUTL_WORKSPACE")
+            ):
+                return f"`outl {words}`"
         return f"`outl -w {shell_word(self.path)} {words}`"
 
     @cached_property
