@@ -24,9 +24,10 @@ class Sample(NamedTuple):
 class Bench:
     """A throwaway home, with the store, state and cache in their default places inside it."""
 
-    def __init__(self, directory, scale):
+    def __init__(self, directory, scale, corpus=None):
         self.directory = directory
         self.scale = scale
+        self.corpus = corpus
         self.home = directory / "home"
         self.store = self.home / ".config" / "outl"
         self.home.mkdir()
@@ -75,7 +76,8 @@ class Bench:
     ):
         """Print one row. Baseline and command take turns, so that load falls on both alike."""
         ours, theirs = [], []
-        for _ in range(runs):
+        # Above the usual size, one run against J already takes a minute.
+        for _ in range(runs if self.scale == 1 or baseline is IMPORT_CLICK else 1):
             if before:
                 before()
             theirs.append(self.time(baseline).seconds)

@@ -19,6 +19,8 @@ for name in glob.glob("*.jsonl", root_dir=sys.argv[1]):
 
 def make_workspace(bench):
     root = bench.directory / "notes"
+    if bench.corpus:
+        return shutil.copytree(bench.corpus, root)
     bench.time([sys.executable, MAKE_WORKSPACE, root, "--pages", USUAL_PAGES * bench.scale])
     return root
 

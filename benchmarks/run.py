@@ -29,11 +29,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=GROUPS, help="run just this group")
     parser.add_argument("--scale", type=int, default=1, help="a multiple of the usual size")
+    parser.add_argument("--corpus", help="copy this output of make_workspace.py, to save making it")
     arguments = parser.parse_args()
     print("| Work | Time | Peak memory | Required | Baseline |\n|---|---|---|---|---|")
     for name in arguments.only or GROUPS:
         with tempfile.TemporaryDirectory(prefix="outl-fs-bench-") as directory:
-            GROUPS[name](Bench(Path(directory).resolve(), arguments.scale))
+            GROUPS[name](Bench(Path(directory).resolve(), arguments.scale, arguments.corpus))
 
 
 if __name__ == "__main__":

@@ -32,11 +32,14 @@ def repair(bench):
             os.utime(file, (long_ago, long_ago))
         os.sync()
 
+    runs = 9 if bench.scale == 1 else 3
     work = f"{stale:,} of {total:,} bindings stale"
     required = "≤ 10 C" if bench.scale == 1 else ""
-    bench.compare(f"`doctor --repair`, {work}", [OUTL, "doctor", "--repair"], required, before=fill)
+    bench.compare(
+        f"`doctor --repair`, {work}", [OUTL, "doctor", "--repair"], required, before=fill, runs=runs
+    )
     assert len(os.listdir(actors)) == total - stale
     bench.environment["OUTL_DEVICE_DIR"] = str(bench.store)
     sweep = [sys.executable, "-m", "outl_fs.cli.sweep"]
-    bench.compare(f"The sweep, {work}", sweep, required, before=fill)
+    bench.compare(f"The sweep, {work}", sweep, required, before=fill, runs=runs)
     assert len(os.listdir(actors)) == total - stale
