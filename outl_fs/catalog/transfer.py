@@ -40,6 +40,12 @@ def _invalid(source: str, problem: str) -> OutlError:
     return OutlError("INVALID_ARG", f"{source} {problem}", "Make one with `outl catalog export`.")
 
 
+def _optional_text(value: object) -> str | None:
+    if value is None or isinstance(value, str):
+        return value and well_formed(value)
+    raise TypeError("not text")
+
+
 def _parse(content: bytes, source: str) -> list[dict[str, Any]]:
     if len(content) > SIZE_LIMIT:
         message = f"{source} is larger than {SIZE_LIMIT >> 10} KiB"
@@ -51,8 +57,8 @@ def _parse(content: bytes, source: str) -> list[dict[str, Any]]:
             raise OutlError("NEWER_FORMAT", f"{source} is from a newer outl-fs", "Upgrade outl-fs.")
         return [
             {
-                "workspace_id": each.get("workspace_id"),
-                "root": each.get("root"),
+                "workspace_id": _optional_text(each.get("workspace_id")),
+                "root": _optional_text(each.get("root")),
                 "names": [require_name(named["name"]) for named in each.get("names", [])],
                 "settings": dict(each.get("settings", {}).items()),
             }

@@ -230,8 +230,10 @@ def _is_torn(line: bytes) -> bool:
 def ops_inside(line: bytes) -> Iterator[Op]:
     """The whole ops within a damaged line."""
     text = line.decode(errors="surrogateescape")
-    for match in re.finditer(re.escape(_LINE_START), text):
+    # Each piece is decoded alone, since a JSON error takes time in proportion to its offset.
+    for rest in text.split(_LINE_START)[1:]:
         with suppress(*_DAMAGE):
-            op, _, end = _op_at(text, match.start())
-            text[match.start() : end].encode()
+            piece = _LINE_START + rest
+            op, _, end = _op_at(piece, 0)
+            piece[:end].encode()
             yield op

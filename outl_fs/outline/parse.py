@@ -60,6 +60,8 @@ class _Parser:
         self._at = 0
         self._drafts: list[_Draft] = []
         self._open: list[_Draft] = []  # The latest block and its ancestors.
+        # How far a fence is known to stay open, so that no stretch is searched twice.
+        self._unclosed: dict[tuple[str, int | None], int] = {}
 
     def parse(self) -> ParsedPage:
         properties = self._read_page_properties()
@@ -152,12 +154,16 @@ class _Parser:
         """A fence that is never closed is plain text, or it would swallow the blocks below."""
         if fence := _match_fence(opening):
             marker = fence[1] or fence[2]
+            search = marker, draft.column if draft.is_bullet else None
+            if self._at < self._unclosed.get(search, 0):
+                return self._at + 1
             for at in range(self._at + 1, len(self._lines)):
                 line = self._lines[at]
                 if trim(line).startswith(marker) and not trim(line).strip(marker[0]):
                     return at + 1
                 if draft.is_bullet and match_bullet(line) and self._column(line) <= draft.column:
                     break
+                self._unclosed[search] = at
         return self._at + 1
 
     def _dedented(self, line: str, draft: _Draft) -> str:

@@ -85,7 +85,7 @@ def read_sidecar(content: bytes) -> Sidecar:
         raise
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise SidecarError(f"is not valid ({type(error).__name__}: {error})") from error
-    is_sound = document["version"] >= 1 and isinstance(markdown_hash, str)
+    is_sound = document["version"] >= 1 and _is_text(markdown_hash)
     if not page_id or not is_sound or not all(_is_sound(each, len(entries)) for each in entries):
         raise SidecarError("has a field of the wrong kind")
     return Sidecar(page_id, markdown_hash, entries)
@@ -96,6 +96,11 @@ def _is_sound(entry: Entry, count: int) -> bool:
         bool(entry.id)
         and type(entry.depth) is int
         and 0 <= entry.depth <= count + 1000
-        and isinstance(entry.content_hash, str)
-        and (entry.text is None or isinstance(entry.text, str))
+        and _is_text(entry.content_hash)
+        and (entry.text is None or _is_text(entry.text))
     )
+
+
+def _is_text(value: object) -> bool:
+    """JSON can spell half a surrogate pair, which can be neither hashed nor stored."""
+    return isinstance(value, str) and (value.isascii() or not re.search("[\ud800-\udfff]", value))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from outl_fs.oplog.ops import make_stamp
 from outl_fs.outline.model import Value
+from outl_fs.outline.varints import Reader
 
 VERSION = 4
 _HASH_BYTES = 32
@@ -25,29 +26,7 @@ class Snapshot(NamedTuple):
     texts: dict[str, str]
 
 
-class _Postcard:
-    def __init__(self, content: bytes) -> None:
-        self._content = content
-        self.at = 0
-
-    def number(self) -> int:
-        number = 0
-        for shift in range(0, 70, 7):
-            byte = self._content[self.at]
-            self.at += 1
-            number |= (byte & 0x7F) << shift
-            if byte < 0x80:
-                return number
-        raise ValueError("a number is too long")
-
-    def items(self) -> range:
-        return range(self.number())
-
-    def string(self) -> str:
-        length = self.number()
-        self.at += length
-        return self._content[self.at - length : self.at].decode()
-
+class _Postcard(Reader):
     def value(self) -> Value:
         tag = _TAGS[self.number()]
         return {tag: [self.value() for _ in self.items()] if tag == "List" else self.string()}

@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from outl_fs.outline.updates import is_flat
+
 _ROOT_NAME = "content"
 _CLIENT_BITS = 53
 _VARINT = rb"[\x80-\xff]{0,7}[\x00-\x7f]"
@@ -52,6 +54,8 @@ class Document:
 
     def apply(self, update: bytes) -> bool:
         """False for an update that cannot be decoded, which outl skips too."""
+        if not is_flat(update):
+            return False
         try:
             self._doc.apply_update(update)
         except BaseException as error:
@@ -81,7 +85,7 @@ class Document:
 
     def awaits(self, update: bytes) -> bool:
         """Whether this update builds on one that the document lacks."""
-        return _needs_more_than(update, self._doc.get_state(), self.clocks)
+        return is_flat(update) and _needs_more_than(update, self._doc.get_state(), self.clocks)
 
     def replace(self, text: str) -> bytes:
         """The update that turns the present text into `text`."""
