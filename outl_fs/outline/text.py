@@ -33,7 +33,7 @@ def _fresh_client() -> int:
 
 
 def _lone_text(update: bytes) -> str | None:
-    match = _match_first_update(update)
+    match = _match_first_update(update, 0, len(update) - 1)  # The last byte is no length.
     if match and update[-1] == 0 and match[1] == _varint(len(update) - match.end() - 1):
         try:
             return update[match.end() : -1].decode()

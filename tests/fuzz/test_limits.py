@@ -88,3 +88,7 @@ def test_an_op_is_found_behind_thousands_of_torn_ones():
 
 def test_an_item_of_no_length_is_skipped_and_the_text_is_kept():
     assert merge_updates([UPDATES[0], b"\1\1\7\0\0\0\0"]) == ("ferns é 🌿", False, True)
+
+
+def test_a_first_update_that_ends_at_its_length_is_skipped():
+    assert merge_updates([b"\1\1\7\0\4" + IN_ROOT + b"\0"]) == ("", False, True)
