@@ -99,7 +99,9 @@ class Batch:
         return parent
 
     def _view(self, slug: str) -> Page:
-        return page_view(find_page(self._editor.index, slug))
+        page = find_page(self._editor.index, slug)
+        self._editor.named.add(page.id)
+        return page_view(page)
 
     @_whole
     def create_page(self, slug: str, *, title: str | None = None, icon: str | None = None) -> Page:
@@ -165,6 +167,7 @@ class Batch:
                 f"part of the text of block {block.id} has not arrived, and would join yours",
                 "Wait for sync, or pass --force.",
             )
+        self._editor.named.add(block.id)
         self._editor.set_text(block, text)
 
     @_whole
@@ -193,6 +196,7 @@ class Batch:
         if key in (SLUG, KIND) or not re.fullmatch(r"(?!.*::)\S+", key):
             hint = "Use one word without `::`, other than page-slug and page-kind."
             raise OutlError("INVALID_ARG", f"`{key}` cannot be a property's key", hint)
+        self._editor.named.add(node.id)
         self._editor.set_property(node.id, key, value)
 
 

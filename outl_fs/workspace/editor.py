@@ -38,6 +38,8 @@ class Editor:
         self.ops: list[Op] = []
         # Each page that was touched, as it was before; None if it was not a page then.
         self.touched: dict[str, Rendering | None] = {}
+        # Nodes that a change named. An interrupted run may have logged it, and no more.
+        self.named: set[str] = set()
         self._stamp = index.last_stamp(actor, now_ms())
 
     @contextmanager

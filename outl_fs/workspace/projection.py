@@ -1,8 +1,10 @@
 """Bringing page files in line with the logs after a write, overwriting nothing unlogged."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from outl_fs.errors import OutlError, Skipped, explain
+from outl_fs.oplog.ops import ROOT
+from outl_fs.outline.model import ancestry
 from outl_fs.outline.pages import slug_of
 from outl_fs.system.text import shell_word
 from outl_fs.workspace.index.tables import Index
@@ -45,6 +47,20 @@ def project(
             yield f"{reason}. {_SAVED} Run `outl reconcile`."
         except (OSError, OutlError) as error:
             yield f"{stem}.md was not updated. {_SAVED} {explain(error)}"
+
+
+def catch_up(index: Index, files: PageFiles, nodes: Iterable[str]) -> None:
+    """Update those pages of `nodes` whose files lag behind the logs, where that is safe."""
+    lines = (ancestry(index, node) for node in nodes)
+    for page_id in {line[-2] for line in lines if line[-1] == ROOT and len(line) > 1}:
+        page = index.node(page_id)
+        if page is None or slug_of(page) is None:
+            continue
+        rendering = rendering_of(index, page)
+        disk = files.read(rendering.stem)
+        if disk.markdown != rendering.markdown or not disk.is_in_step:
+            # Nothing was changed, so a page that must stay as it is needs no notice.
+            list(project(index, files, {page_id: rendering}))
 
 
 _SAVED = "The change is saved in the log."

@@ -182,6 +182,11 @@ class Workspace:
             with self._drafting(actor) as editor:
                 yield editor
             self._commit(actor, editor)
+            if not editor.ops:
+                from outl_fs.workspace.projection import catch_up
+
+                with self._reading() as index:
+                    catch_up(index, self._replica.files, editor.named)
 
     @contextmanager
     def _writing(self) -> Iterator[str]:
