@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cache, cached_property
+from typing import NamedTuple
 
 from outl_fs.errors import OutlError, Skipped
 from outl_fs.oplog.ops import CREATE, MOVE, Op
@@ -10,7 +11,7 @@ from outl_fs.outline.account import is_older_rendering, unlogged_entries
 from outl_fs.outline.base import Base, recover_base
 from outl_fs.outline.earlier import is_earlier_rendering
 from outl_fs.outline.encoding import UnsupportedEncoding, decode_markdown
-from outl_fs.outline.merge import Plan, is_mass_deletion, plan_merge
+from outl_fs.outline.merge import Plan, Remark, is_mass_deletion, plan_merge
 from outl_fs.outline.model import Node
 from outl_fs.outline.pages import FOLDERS, page_id
 from outl_fs.outline.parse import parse_page
@@ -31,11 +32,21 @@ WAIT_OR_FORCE = "Wait for sync, or pass --force."
 _EARLIER = f"it equals an earlier rendering of the page. {WAIT_OR_FORCE}"
 
 
-def copies_and_temporaries(slugs: Collection[str]) -> set[str]:
+class Clutter(NamedTuple):
     """Those of one folder's slugs that a sync tool or an editor, not a person, probably made."""
-    named = classify_directory([f"{slug}.md" for slug in slugs])
-    made = {name.removesuffix(".md") for name, each in named.items() if each.kind != "ambiguous"}
-    return made | {slug for slug in slugs if slug.startswith((".", "~", "#"))}
+
+    slugs: set[str]
+    copy_of: dict[str, str]  # For each slug that has one, the name of a conflict copy.
+
+
+def find_clutter(slugs: Collection[str]) -> Clutter:
+    found = Clutter({slug for slug in slugs if slug.startswith((".", "~", "#"))}, {})
+    for name, each in classify_directory([f"{slug}.md" for slug in sorted(slugs)]).items():
+        if each.kind != "ambiguous":
+            found.slugs.add(name.removesuffix(".md"))
+        if each.kind == "conflict" and each.sibling:
+            found.copy_of[each.sibling.removesuffix(".md")] = name
+    return found
 
 
 def markdown_stems(layout: Layout) -> dict[str, set[str]]:
@@ -93,7 +104,7 @@ class Judge:
             self._index, page, parse_page(text), base, self._index.history, ulid.fresh
         )
 
-    def plan(self, disk: OnDisk, current: Rendering, text: str) -> Plan | None:
+    def plan(self, disk: OnDisk, current: Rendering, text: str, copy: str | None) -> Plan | None:
         """None if the file is as outl (Rust) last imported it, tidy or not."""
         page, history_of = current.page, cache(self._index.history)
         sidecar = disk.sidecar if disk.sidecar and disk.sidecar.page_id == page.id else None
@@ -123,6 +134,12 @@ class Judge:
         plan = plan_merge(self._index, page, file, base, history_of, ulid.fresh)
         if self._force:
             return plan
+        if copy and (plan.trashed or plan.edits or plan.properties):
+            # Sync settles a page and its sidecar apart, so the sidecar may describe the copy.
+            # What only the copy has would then look deleted, or typed back to how it was.
+            plan = plan_merge(self._index, page, file, None, history_of, ulid.fresh)
+            reason = "merged without its sidecar, and nothing trashed, because of a conflict copy"
+            plan.remarks.append(Remark(page.id, copy, reason))
         if not self._has_seen_newer(disk, current, plan) and self._is_earlier(text, page.id):
             raise Skipped(_EARLIER)
         if is_mass_deletion(len(plan.trashed), len(listed)):

@@ -16,7 +16,7 @@ from outl_fs.workspace.editor import FIRST, LAST, Editor
 from outl_fs.workspace.edits import (
     WAIT_OR_FORCE,
     Judge,
-    copies_and_temporaries,
+    find_clutter,
     markdown_stems,
     read_text,
 )
@@ -78,7 +78,7 @@ class Reconciliation:
         self._judge = Judge(editor.index, replica.files.seen, force=force)
         self._partial = None if force else replica.loss(editor.index).hold
         self._slugs = markdown_stems(replica.layout)
-        self._copies = {name: copies_and_temporaries(each) for name, each in self._slugs.items()}
+        self._clutter = {name: find_clutter(each) for name, each in self._slugs.items()}
         self._imports: list[_Import] = []
         self._rewrites: list[_Rewrite] = []
         self._in_step: dict[str, str] = {}
@@ -152,12 +152,16 @@ class Reconciliation:
             return None
         if reason := why_unwritable(self._index, current, disk):
             raise Skipped(f"{reason}.")
-        plan = Plan() if is_current else self._judge.plan(disk, current, read_text(disk, current))
+        if is_current:
+            return _Import(disk, current.page.id, Plan())
+        folder, _, slug = disk.stem.partition("/")
+        copy = self._clutter[folder].copy_of.get(slug)
+        plan = self._judge.plan(disk, current, read_text(disk, current), copy)
         return None if plan is None else _Import(disk, current.page.id, plan)
 
     def _add(self, disk: OnDisk) -> _Import:
         folder, _, slug = disk.stem.partition("/")
-        if slug in self._copies[folder]:
+        if slug in self._clutter[folder].slugs:
             raise Skipped(
                 "it is named like a conflict copy or a temporary. Rename it if it is not."
             )

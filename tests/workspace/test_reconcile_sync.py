@@ -108,3 +108,23 @@ def test_conflict_copies_and_temporaries_never_become_pages(notes, page):
         page.with_name(f"{slug}.md").write_text("- text\n")
     imported = [each.slug for each in reconcile(notes, force=True).pages if each.created]
     assert imported == ["chapter 2", "conflict (notes)"]
+
+
+@pytest.mark.parametrize(
+    ("force", "expected"),
+    [(False, ["one, checked", "two", "theirs", "typed"]), (True, ["one", "two", "typed"])],
+)
+def test_a_sidecar_that_describes_a_conflict_copy_undoes_nothing(
+    notes, peer, page, force, expected
+):
+    winner = page.read_text()
+    peer.edit(next(op.node for op in peer.ops if op.target == peer.top), "one, checked")
+    peer.block(peer.top, "theirs")
+    peer.deliver(notes)
+    peer.deliver_page_files(notes, "p")
+    copy = page.rename(page.with_name("p.sync-conflict-20260101-120000-ABCDEFG.md"))
+    page.write_text(f"{winner}- typed\n")
+    [report] = reconcile(notes, "p", force=force).pages
+    assert set(expected) <= set(logged_texts(notes, "p"))
+    assert ("theirs" in logged_texts(notes, "p")) is not force
+    assert (copy.name in [remark.text for remark in report.remarks]) is not force
