@@ -1,0 +1,247 @@
+"""Every command that writes: its set-up, what holds after any fault, and after a second run."""
+
+import shutil
+import tomllib
+from collections.abc import Callable
+from typing import NamedTuple
+
+from outl_fs import open_workspace
+from outl_fs.device.store import DeviceStore
+from tests.support.logs import add, logged_texts, logs_in, texts
+
+OLD, NEW = ["first", "second"], ["first", "second", "third"]
+OTHER_JOB = "0 0 * * * true\n"
+
+
+def markdown(blocks):
+    return "".join(f"- {text}\n" for text in blocks)
+
+
+def content(path):
+    return path.read_text() if path.exists() else None
+
+
+class World:
+    def __init__(self, machine, schedulers):
+        self.machine, self.schedulers = machine, schedulers
+        folder = machine.home.parent
+        self.root, self.copy, self.moved = folder / "notes", folder / "copy", folder / "moved"
+        self.page = self.root / "pages/ideas.md"
+        self.plan = folder / "vault/plan.md"
+        self.rival = folder / "vault/plan.sync-conflict-20260101-120000-ABCDEFG.md"
+
+    def logs(self):
+        return {
+            (root.name.replace("moved", "notes"), log.name): log.read_bytes()
+            for root in (self.root, self.copy, self.moved)
+            for log in logs_in(root)
+        }
+
+    def names(self):
+        listed = self.machine.data("workspace", "list")["workspaces"]
+        return [name for entry in listed for name in entry["names"]]
+
+
+def with_notes(world):
+    world.machine.init(world.root)
+    world.actor = add(world.root, "ideas", *OLD).actor
+
+
+def with_a_copy(world):
+    with_notes(world)
+    shutil.copytree(world.root, world.copy)
+
+
+def with_a_hand_edit(world):
+    with_notes(world)
+    world.page.write_text(markdown(NEW))
+
+
+def with_damage(world):
+    with_notes(world)
+    world.page.with_suffix(".outl").unlink()
+    world.stale = world.machine.plant_binding(world.root.with_name("gone"))
+    world.binding = world.stale.read_text()
+
+
+def with_a_repair(world):
+    with_damage(world)
+    world.machine.doctor(world.root, "--repair", "--force", status=0)
+    assert not world.stale.exists()
+
+
+def with_a_rollback(world):
+    with_notes(world)
+    files = [*logs_in(world.root), world.page, world.page.with_suffix(".outl")]
+    earlier = {path: path.read_bytes() for path in files}
+    add(world.root, "ideas", "third")
+    for path, saved in earlier.items():
+        path.write_bytes(saved)
+
+
+def with_a_conflict(world):
+    world.plan.parent.mkdir()
+    world.plan.write_text("ours\n")
+    world.rival.write_text("theirs\n")
+
+
+def with_an_entry(world):
+    with_notes(world)
+    world.machine.run("-w", world.root, "name", "set", "garden")
+
+
+def with_a_crontab(world):
+    with_notes(world)
+    world.schedulers.table.write_text(OTHER_JOB)
+
+
+def reads(root, *allowed):
+    """The log, the index and the page agree on one of the allowed outlines."""
+    found = texts(root, "ideas")
+    assert found in allowed
+    assert logged_texts(root, "ideas") == found
+    assert content(root / "pages/ideas.md") == markdown(found)
+
+
+def actor_of(root):
+    with open_workspace(root) as workspace:
+        return workspace.actor
+
+
+def old_or_new(world):
+    assert logged_texts(world.root, "ideas") in (OLD, NEW)
+    assert content(world.page) in (markdown(OLD), markdown(NEW))
+
+
+def untouched(world):
+    assert (logged_texts(world.root, "ideas"), content(world.page)) == (OLD, markdown(OLD))
+
+
+def whole_or_absent(world):
+    config = content(world.root / ".outl/config.toml")
+    workspace_id = content(world.root / ".outl/workspace-id")
+    assert config is None or tomllib.loads(config)
+    assert workspace_id is None or len(workspace_id.strip()) == 26
+
+
+def usable(world):
+    with open_workspace(world.root) as workspace:
+        pages = workspace.pages()
+    assert sorted(path.stem for path in world.root.glob("*/*.md")) == [each.slug for each in pages]
+    add(world.root, "ideas", *OLD)
+    reads(world.root, OLD)
+    assert len(world.machine.binding_files()) == 1
+
+
+def forked(world):
+    reads(world.copy, NEW, [*NEW, "third"])
+    assert actor_of(world.copy) != actor_of(world.root) == world.actor
+
+
+def original_log_unshared(world):
+    [log] = logs_in(world.root)
+    assert (world.copy / "ops" / log.name).read_bytes() == log.read_bytes()
+
+
+def appended(world):
+    reads(world.root, NEW, [*NEW, "third"])
+    assert actor_of(world.root) == world.actor
+
+
+def page_made(world):
+    reads(world.root, OLD)
+    with open_workspace(world.root) as workspace:
+        assert content(world.root / "pages/plans.md") == workspace.render("plans")
+
+
+def edit_kept(world):
+    old_or_new(world)
+    assert content(world.page) == markdown(NEW)
+
+
+def has_the_third(world):
+    reads(world.root, NEW)
+
+
+def binding_kept_or_backed_up(world):
+    untouched(world)
+    assert content(world.stale) in (world.binding, None)
+    assert world.stale.exists() or DeviceStore().backups.survey()[0]
+
+
+def repaired(world):
+    assert (world.stale.exists(), world.page.with_suffix(".outl").exists()) == (False, True)
+    reads(world.root, OLD)
+
+
+def restored(world):
+    untouched(world)
+    assert content(world.stale) == world.binding
+
+
+def no_version_lost(world):
+    assert "theirs\n" in (content(world.plan), content(world.rival))
+    assert content(world.plan) == "ours\n" or DeviceStore().backups.survey()[0]
+
+
+def copy_won(world):
+    assert (content(world.plan), content(world.rival)) == ("theirs\n", None)
+
+
+def named_either_way(world):
+    assert world.names() in (["garden"], ["garden", "orchard"])
+
+
+def named_twice(world):
+    assert world.names() == ["garden", "orchard"]
+
+
+def in_one_place(world):
+    pages = [content(root / "pages/ideas.md") for root in (world.root, world.moved)]
+    assert markdown(OLD) in pages
+
+
+def moved(world):
+    reads(world.moved, OLD)
+    assert (world.root.exists(), actor_of(world.moved)) == (False, world.actor)
+    assert world.names() == ["garden"]
+
+
+def other_job_kept(world):
+    assert content(world.schedulers.table).startswith(OTHER_JOB)
+
+
+def scheduled_once(world):
+    other_job_kept(world)
+    lines = content(world.schedulers.table).splitlines()
+    assert len([line for line in lines if line and not line.startswith("#")]) == 2
+
+
+class Scenario(NamedTuple):
+    set_up: Callable
+    command: str
+    after_fault: Callable
+    finished: Callable
+    already_done: str | None = None
+    """The code with which a second run may refuse, because the first one got far enough."""
+
+
+APPEND = "block append --page ideas --text third -w"
+KEEP_COPY = "conflicts resolve --keep copy vault/plan.sync-conflict-20260101-120000-ABCDEFG.md"
+REPAIR = "doctor notes --repair --force"
+SCHEDULE = "maintenance start notes --scheduler cron"
+
+SCENARIOS = {
+    "init": Scenario(lambda world: None, "init notes", whole_or_absent, usable),
+    "first-open": Scenario(with_a_copy, f"{APPEND} copy", original_log_unshared, forked),
+    "page": Scenario(with_notes, "page create plans -w notes", untouched, page_made),
+    "block": Scenario(with_notes, f"{APPEND} notes", old_or_new, appended),
+    "reconcile": Scenario(with_a_hand_edit, "reconcile -w notes", edit_kept, has_the_third),
+    "repair": Scenario(with_damage, REPAIR, binding_kept_or_backed_up, repaired),
+    "restore": Scenario(with_a_repair, "restore", binding_kept_or_backed_up, restored),
+    "salvage": Scenario(with_a_rollback, "salvage -w notes", old_or_new, has_the_third),
+    "conflicts": Scenario(with_a_conflict, KEEP_COPY, no_version_lost, copy_won, "IO_ERROR"),
+    "catalog": Scenario(with_an_entry, "name set orchard -w notes", named_either_way, named_twice),
+    "move": Scenario(with_an_entry, "workspace move garden moved", in_one_place, moved),
+    "maintenance": Scenario(with_a_crontab, SCHEDULE, other_job_kept, scheduled_once),
+}
