@@ -1,4 +1,4 @@
-"""Two real Syncthing instances that share one folder and talk only to each other, on loopback."""
+"""Real Syncthing instances that share one folder and talk only to each other, on loopback."""
 
 import http.client
 import json
@@ -51,18 +51,19 @@ class _Instance:
         self._config = ElementTree.parse(home / "config.xml")
         self.id = self._config.find("device").get("id")
 
-    def share_with(self, other):
+    def share_with(self, others):
         root = self._config.getroot()
         options = _PRIVATE | {"listenAddress": self.address, "reconnectionIntervalS": "5"}
         for name, value in options.items():
             root.find(f"options/{name}").text = value
         root.find("gui/address").text = f"{_HOST}:{self._api_port}"
         root.find("gui/apikey").text = _KEY
-        device = ElementTree.SubElement(root, "device", id=other.id)
-        ElementTree.SubElement(device, "address").text = other.address
+        for other in others:
+            device = ElementTree.SubElement(root, "device", id=other.id)
+            ElementTree.SubElement(device, "address").text = other.address
         folder = ElementTree.SubElement(root, "folder", id=_FOLDER, path=str(self.folder))
         folder.attrib |= {"fsWatcherEnabled": "false", "rescanIntervalS": "0"}
-        for each in (self, other):
+        for each in (self, *others):
             ElementTree.SubElement(folder, "device", id=each.id)
         ElementTree.SubElement(folder, "maxConflicts").text = "10"
         self._config.write(self.home / "config.xml")
@@ -108,20 +109,22 @@ class _Instance:
             return False
 
 
-class SyncthingPair:
+class SyncthingGroup:
     """Nothing is watched: changes travel only on `sync`, so those in between are concurrent."""
 
-    def __init__(self, directory, left, right):
+    def __init__(self, directory, folders):
         need_programs("syncthing")
-        ports = _free_ports(4)
-        self._left = _Instance(directory / "left", left, *ports[:2])
-        self._right = _Instance(directory / "right", right, *ports[2:])
-        self._left.share_with(self._right)
-        self._right.share_with(self._left)
+        ports = _free_ports(2 * len(folders))
+        self._instances = [
+            _Instance(directory / str(number), folder, ports.pop(), ports.pop())
+            for number, folder in enumerate(folders)
+        ]
+        for instance in self._instances:
+            instance.share_with([other for other in self._instances if other is not instance])
 
     def __enter__(self):
         with ExitStack() as started:
-            for instance in (self._left, self._right):
+            for instance in self._instances:
                 started.enter_context(instance.running())
             self._started = started.pop_all()
         return self
@@ -130,16 +133,25 @@ class SyncthingPair:
         self._started.close()
 
     def sync(self):
-        """Return once both folders hold the same files and neither instance has work left."""
+        """Return once every folder holds the same files and no instance has work left."""
         # A pull that meets an unscanned change backs off for a minute. Resuming scans first.
-        self._right.set_paused(True)
-        self._left.scan()
-        self._right.set_paused(False)
+        first, *others = self._instances
+        for instance in others:
+            instance.set_paused(True)
+        first.scan()
+        for instance in others:
+            instance.set_paused(False)
         wait_until(self._is_settled, "Syncthing to settle")
 
     def _is_settled(self):
         try:
-            is_equal = _contents(self._left.folder) == _contents(self._right.folder)
+            first, *others = (_contents(instance.folder) for instance in self._instances)
         except FileNotFoundError:  # A transfer has just finished.
             return False
-        return is_equal and self._left.is_idle() and self._right.is_idle()
+        is_equal = all(other == first for other in others)
+        return is_equal and all(instance.is_idle() for instance in self._instances)
+
+
+class SyncthingPair(SyncthingGroup):
+    def __init__(self, directory, left, right):
+        super().__init__(directory, [left, right])
