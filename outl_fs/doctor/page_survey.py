@@ -10,7 +10,6 @@ from outl_fs.outline.account import is_older_rendering, unlogged_entries
 from outl_fs.outline.model import Node, ancestry
 from outl_fs.outline.pages import FOLDERS, file_stem
 from outl_fs.outline.sidecar import file_hash
-from outl_fs.outline.tree import PLACING
 from outl_fs.system.files import entries_of, signature
 from outl_fs.system.workers import share_out
 from outl_fs.workspace.index.tables import Index
@@ -76,8 +75,7 @@ def survey_pages(replica: Replica, index: Index) -> Survey:
         for stem, page in pages.items()
     }
     remembered = index.recall(_MEMORY) or {}
-    state = _replay_state(index)
-    touched = _pages_touched(index, remembered.get("state"), state)
+    touched = _pages_touched(index, remembered.get("state"))
     matched = {
         stem: mark
         for stem, mark in remembered.get("pages", {}).items()
@@ -95,7 +93,7 @@ def survey_pages(replica: Replica, index: Index) -> Survey:
             hashes[stem] = result
             matched |= {stem: marks[stem]} if all(marks[stem]) else {}
     replica.files.seen.note_pages(hashes)
-    if (memory := {"state": state, "pages": matched}) != remembered:
+    if (memory := {"state": index.bookmark(), "pages": matched}) != remembered:
         index.remember(_MEMORY, memory)
     strays = [name for name in signatures if name.rpartition(".")[0] not in pages]
     return Survey(
@@ -132,19 +130,7 @@ def _signatures(replica: Replica) -> dict[str, str]:
     return found
 
 
-def _replay_state(index: Index) -> list[object]:
-    """The newest op's row, and the ops that had no effect."""
-    ignored = "".join(stamp for (stamp,) in index.database.execute("SELECT stamp FROM ignored"))
-    newest = index.database.execute("SELECT coalesce(max(rowid), 0) FROM ops").fetchone()[0]
-    return [newest, file_hash(ignored.encode())]
-
-
-def _pages_touched(index: Index, before: list[object] | None, now: list[object]) -> set[str] | None:
+def _pages_touched(index: Index, bookmark: list[object] | None) -> set[str] | None:
     """Ids that include every page that newer ops may have changed; None if any may have."""
-    # A late op can give an old Move its effect or take it away, anywhere in the tree.
-    if before is None or before[1] != now[1]:
-        return None
-    query = "SELECT node FROM ops WHERE rowid > ?"
-    nodes = {node for (node,) in index.database.execute(query, (before[0],))}
-    parents = {op.target for node in nodes for op in index.ops_of(node) if op.kind in PLACING}
-    return {above for node in nodes | parents for above in ancestry(index, node)}
+    nodes = index.nodes_since(bookmark)
+    return nodes and {above for node in nodes for above in ancestry(index, node)}

@@ -14,6 +14,7 @@ from outl_fs.system.text import short_hash
 from outl_fs.workspace.index.tables import Index
 
 LISTED = 20
+_ABSENT = "absent-nodes"
 _HANDLE_LENGTH = 6
 _CODE = r"(?s)(`+).*?\1"
 _REFERENCE = r"\(\(blk-([0-9A-Za-z]+)\)\)"
@@ -40,14 +41,11 @@ class Survey(TypedDict):
 def survey_tree(index: Index, reconciled: Collection[str]) -> Survey:
     surveyor = _Surveyor(index)
     odd = sorted(node for node in index.odd_nodes() if surveyor.is_live(node.id))
+    unknown_nodes, unknown_parents = surveyor.absent()
     return Survey(
         trash=_sample(surveyor.ids("SELECT id FROM nodes WHERE parent = ? ORDER BY id", TRASH)),
-        unknown_nodes=_sample(surveyor.absent("node", "ops")),
-        unknown_parents=[
-            node.id
-            for parent in surveyor.absent("parent", "nodes")
-            for node in index.children(parent)
-        ],
+        unknown_nodes=_sample(unknown_nodes),
+        unknown_parents=[node.id for parent in unknown_parents for node in index.children(parent)],
         bad_positions=[node.id for node in odd if not is_valid(node.position)],
         garbled=[node.id for node in odd if node.garbled and surveyor.ends_garbled(node.id)],
         incomplete=[node.id for node in odd if node.incomplete],
@@ -69,9 +67,23 @@ class _Surveyor:
     def ids(self, query: str, *values: object) -> list[Any]:
         return [row[0] for row in self._index.database.execute(query, values)]
 
-    def absent(self, column: str, table: str) -> list[str]:
+    def absent(self) -> list[list[str]]:
+        """The ids without a node that ops are about, and those that nodes have as parent."""
+        bookmark, suspects = self._index.recall(_ABSENT) or (None, [])
+        newer = self._index.nodes_since(bookmark)
+        among = None if newer is None else json.dumps([*suspects, *newer])
+        found = [self._absent("node", "ops", among), self._absent("parent", "nodes", among)]
+        self._index.remember(_ABSENT, [self._index.bookmark(), found[0] + found[1]])
+        return found
+
+    def _absent(self, column: str, table: str, among: str | None) -> list[str]:
         # With the ORDER BY, SQLite merges two indexes and looks nothing up.
-        ids = self.ids(f"SELECT {column} FROM {table} EXCEPT SELECT id FROM nodes ORDER BY 1")
+        query = f"SELECT {column} FROM {table} EXCEPT SELECT id FROM nodes ORDER BY 1"
+        if among:
+            query = f"""SELECT DISTINCT value FROM json_each(?) AS suspect
+                WHERE EXISTS (SELECT 1 FROM {table} WHERE {column} = suspect.value)
+                AND NOT EXISTS (SELECT 1 FROM nodes WHERE id = suspect.value) ORDER BY 1"""
+        ids = self.ids(query, *[among] if among else [])
         return [each for each in ids if each not in (ROOT, TRASH)]
 
     def is_live(self, node: str | None) -> bool:

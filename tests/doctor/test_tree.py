@@ -1,20 +1,19 @@
 """What the doctor says about the outline, and that each hint is a cure."""
 
+import random
 import re
 import shlex
 
 import pytest
 
-from outl_fs.oplog.ops import EDIT, ROOT
+from outl_fs.device.store import DeviceStore
+from outl_fs.doctor.tree_survey import survey_tree
+from outl_fs.oplog.ops import EDIT, ROOT, encode_op
 from outl_fs.system import ulid
-from tests.support.commands import Commands
+from outl_fs.workspace.layout import Layout
+from outl_fs.workspace.replica import Replica
 from tests.support.findings import found
-from tests.support.logs import Peer, texts
-
-
-@pytest.fixture
-def outl(tmp_path):
-    return Commands(tmp_path / "notes")
+from tests.support.logs import Peer, append_bytes, log_of, tangled_ops, texts
 
 
 @pytest.fixture
@@ -161,3 +160,16 @@ def test_reconciled_text_that_a_late_op_repeats_is_named(outl, peer):
     follow(outl, finding, "block delete")
     assert sorted(texts(outl.root, "ideas")) == ["first", "late", "twice", "twice"]
     assert found(outl, "page.duplicate-text") == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_absent_nodes_are_the_same_whether_ops_arrive_singly_or_together(outl, seed):
+    chance = random.Random(seed)
+    ops, _ = tangled_ops(chance, ["ideas"], count=40)
+    chance.shuffle(ops)
+    for op in ops:
+        append_bytes(log_of(outl.root, op.actor), encode_op(op))
+        with Replica(Layout(outl.root), DeviceStore()).reading() as index:
+            survey = survey_tree(index, ())
+            index.remember("absent-nodes", None)
+            assert survey == survey_tree(index, ())

@@ -12,7 +12,8 @@ from outl_fs.oplog.reading import Flaw, Progress
 from outl_fs.outline.history import History
 from outl_fs.outline.model import Node
 from outl_fs.outline.pages import preferred, slug_of
-from outl_fs.system.text import folded
+from outl_fs.outline.tree import PLACING
+from outl_fs.system.text import folded, short_hash
 
 VERSION = 2
 
@@ -76,6 +77,21 @@ class Index:
         """Differs whenever the bytes that were read from the logs do."""
         logs = sorted(self.progress().items())
         return " ".join(f"{name}:{read.size}:{read.crc}" for name, read in logs)
+
+    def bookmark(self) -> list[object]:
+        """For `nodes_since`: the newest op's row, and the ops that had no effect."""
+        ignored = "".join(stamp for (stamp,) in self.database.execute("SELECT stamp FROM ignored"))
+        newest = self.database.execute("SELECT coalesce(max(rowid), 0) FROM ops").fetchone()[0]
+        return [newest, short_hash(ignored)]
+
+    def nodes_since(self, bookmark: list[object] | None) -> set[str] | None:
+        """The nodes of newer ops, and every parent that they ever had. None if others changed."""
+        # A late op can give an old Move its effect or take it away, anywhere in the tree.
+        if bookmark is None or bookmark[1] != self.bookmark()[1]:
+            return None
+        query = "SELECT node FROM ops WHERE rowid > ?"
+        nodes = {node for (node,) in self.database.execute(query, (bookmark[0],))}
+        return nodes | {op.target for n in nodes for op in self.ops_of(n) if op.kind in PLACING}
 
     def recall(self, name: str) -> Any:
         """The value last remembered under this name, or None. A rebuilt index has none."""
