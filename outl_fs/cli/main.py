@@ -1,5 +1,6 @@
 """The entry point. It loads only the command that was asked for, to start quickly."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -99,4 +100,8 @@ def _is_for_another_outl(error: click.ClickException) -> bool:
 
 def main() -> NoReturn:
     name = os.path.basename(sys.argv[0]).removesuffix(".exe")
-    sys.exit(run(sys.argv[1:], "outl" if name == "outl" else "outl-fs"))
+    # Searching for cycles while importing, and again on exit, takes a sixth of a short command.
+    gc.set_threshold(50_000)
+    status = run(sys.argv[1:], "outl" if name == "outl" else "outl-fs")
+    gc.freeze()
+    sys.exit(status)
