@@ -1,0 +1,22 @@
+"""Which pages are generated, and whether the committed ones are current."""
+
+import re
+from pathlib import Path
+
+from scripts.manual import commands, findings, screenshot
+
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+PAGES = {"commands.md": commands.page, "findings.md": findings.page, "doctor.svg": screenshot.svg}
+
+
+def is_current(name: str, text: str) -> bool:
+    path = DOCS / name
+    if not path.exists():
+        return False
+    committed = path.read_text(encoding="utf-8")
+    return _drawn(committed) == _drawn(text) if path.suffix == ".svg" else committed == text
+
+
+def _drawn(svg: str) -> list[str]:
+    """The words and their colours. The geometry may differ between versions of rich."""
+    return re.findall(r"<text [^>]*>([^<]*)|(fill: #\w+)", svg)
