@@ -1,0 +1,65 @@
+"""The Python API and the command line, as lines to pin."""
+
+import inspect
+
+import click
+
+import outl_fs
+from scripts.manual.tree import name_of, walk
+
+
+def _signature(function):
+    """Without annotations, which each version of Python spells in its own way."""
+    signature = inspect.signature(function)
+    bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+    return signature.replace(parameters=bare, return_annotation=signature.empty)
+
+
+def _members(name, instance):
+    kind = type(instance)
+    for number, field in enumerate(fields := getattr(kind, "_fields", ())):
+        yield f"{name}.{field} is item {number}"
+    ours = [base for base in kind.__mro__ if base.__module__.startswith("outl_fs")]
+    members = {key: each for base in ours for key, each in vars(base).items()}
+    for key, member in (members | getattr(instance, "__dict__", {})).items():
+        if key not in fields and (not key.startswith("_") or key in ("__enter__", "__exit__")):
+            yield f"{name}.{key}{_signature(member) if inspect.isfunction(member) else ''}"
+
+
+def python_lines(instances):
+    """`instances` has one of each public class, for the attributes that `__init__` sets."""
+    by_class = {type(each): each for each in instances}
+    for name in outl_fs.__all__:
+        public = getattr(outl_fs, name)
+        if not inspect.isclass(public):
+            yield f"{name}{_signature(public)}"
+        elif issubclass(public, Exception):
+            yield f"raise {name}{_signature(public)}"
+        else:
+            yield f"class {name}"
+        if inspect.isclass(public):
+            yield from _members(name, by_class[public])
+
+
+def _traits(parameter):
+    yield "required" if parameter.required else "optional"
+    if parameter.multiple or parameter.nargs == -1:
+        yield "repeatable"
+    if type(parameter.default) in (str, int, float):
+        yield f"default {parameter.default}"
+
+
+def command_lines():
+    for context in walk():
+        yield (name := name_of(context))
+        arguments = [each for each in context.command.params if isinstance(each, click.Argument)]
+        for parameter in context.command.params:
+            if parameter in arguments:
+                spellings = [f"argument {arguments.index(parameter) + 1}"]
+            else:
+                value = "" if parameter.is_flag else " VALUE"
+                spellings = [each + value for each in (*parameter.opts, *parameter.secondary_opts)]
+            for spelling in spellings:
+                yield f"{name}: {spelling} ({', '.join(_traits(parameter))})"
+                for choice in getattr(parameter.type, "choices", ()):
+                    yield f"{name}: {spelling} may be {choice}"
