@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.commands import Commands
 from tests.support.machine import Machine, isolated_environment
 from tests.support.mounts import Mounts
 
@@ -41,6 +42,12 @@ def machine(tmp_path):
 def notes(machine, tmp_path):
     """A new workspace, bound on `machine`."""
     return machine.init(tmp_path / "notes")
+
+
+@pytest.fixture
+def outl(tmp_path):
+    """A new workspace, and commands that run on it inside this process."""
+    return Commands(tmp_path / "notes")
 
 
 @pytest.fixture

@@ -103,10 +103,3 @@ class Tree:
             below = self._children.get(pending.pop(), {})
             pending += below
             yield from map(self._node, below)
-
-
-def replay(ops: Iterable[Op]) -> Tree:
-    tree = Tree()
-    for op in in_order(ops):
-        tree.apply(op)
-    return tree

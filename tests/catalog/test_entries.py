@@ -10,11 +10,6 @@ from tests.support.commands import Commands, on_a_terminal
 from tests.support.machine import Machine, age, snapshot, with_id
 
 
-@pytest.fixture
-def outl(tmp_path):
-    return Commands(tmp_path / "notes")
-
-
 def entries(outl):
     return outl.data("workspace", "list")["workspaces"]
 

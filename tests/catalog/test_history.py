@@ -14,11 +14,6 @@ from outl_fs.errors import OutlError
 from tests.support.commands import Commands
 
 
-@pytest.fixture
-def outl(tmp_path):
-    return Commands(tmp_path / "notes")
-
-
 def names(outl):
     return sorted(each["name"] for each in outl.data("name", "list")["names"])
 

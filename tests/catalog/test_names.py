@@ -2,15 +2,8 @@
 
 import shutil
 
-import pytest
-
 from outl_fs.cli.main import COMMANDS
 from tests.support.commands import Commands
-
-
-@pytest.fixture
-def outl(tmp_path):
-    return Commands(tmp_path / "notes")
 
 
 def targets(outl):

@@ -9,11 +9,6 @@ from tests.support.commands import Commands
 
 
 @pytest.fixture
-def outl(tmp_path):
-    return Commands(tmp_path / "notes")
-
-
-@pytest.fixture
 def garden(outl, tmp_path):
     """The second entry, named plants."""
     garden = Commands(tmp_path / "deep" / "garden")

@@ -8,11 +8,6 @@ from tests.support.machine import snapshot, with_id
 COPY = "a.sync-conflict-20260102-030405-ABCDEFG.txt"
 
 
-@pytest.fixture
-def outl(tmp_path):
-    return Commands(tmp_path / "notes")
-
-
 def settings(outl):
     return [entry["settings"] for entry in outl.data("workspace", "list")["workspaces"]]
 
@@ -89,3 +84,14 @@ def test_no_note_text_is_kept_outside_while_local_copies_are_off(outl, machine):
     outl.run("daily", "append", "--text", "a public one")
     outl.run("doctor")
     assert witnessed() > before
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_local_copies_stay_off_when_an_editor_has_saved_the_id(outl, machine, encoding):
+    outl.run("workspace", "set", "local-copies", "off")
+    id_file = outl.root / ".outl/workspace-id"
+    id_file.write_text(id_file.read_text(), encoding=encoding, newline="\r\n")
+    outl.run("daily", "append", "--text", "a private thought")
+    kept = [saved[0] for saved in snapshot(machine.home).values() if saved]
+    assert not any(b"a private thought" in content for content in kept)
+    assert not list(machine.store.glob("fs/state/witness/*/*.zst"))

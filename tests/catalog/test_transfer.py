@@ -13,11 +13,6 @@ from tests.support.machine import Machine
 LIMIT = 256 * 1024
 
 
-@pytest.fixture
-def outl(tmp_path):
-    return Commands(tmp_path / "notes")
-
-
 def exported(outl):
     return json.loads(outl.run("catalog", "export"))
 
@@ -165,3 +160,15 @@ def test_the_export_of_a_large_document_can_be_imported(outl):
     outl.run("catalog", "import", saved(offering(outl, *(f"n{each}" for each in range(2000)))))
     outl.run("catalog", "import", saved(outl.run("catalog", "export")))
     assert len(entries(outl)[0]["names"]) == 2000
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b'{"version": "1", "workspaces": []}', "`version` is no number"),
+        (b'{"version": 1, "workspaces": [{"names": [{}]}]}', "`name` is missing"),
+    ],
+)
+def test_a_refused_import_names_the_key_at_fault(outl, content, cause):
+    outl.run("catalog", "import", "-", stdin=content, status=1)
+    assert cause in outl.stderr

@@ -4,13 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.commands import Commands
 from tests.support.machine import snapshot
-
-
-@pytest.fixture
-def outl(tmp_path):
-    return Commands(tmp_path / "notes")
 
 
 def test_init_seeds_the_template_and_the_journal_that_it_names(outl):

@@ -7,15 +7,10 @@ import sys
 import pytest
 
 from outl_fs.workspace.limits import MAX_DEPTH
-from tests.support.commands import Commands, on_a_terminal
+from tests.support.commands import on_a_terminal
 from tests.support.machine import REPOSITORY
 
 IDEAS = "6HXFT7VTMB7MKYETRFRZF4P9Z2"
-
-
-@pytest.fixture
-def outl(tmp_path):
-    return Commands(tmp_path / "notes")
 
 
 def nested(levels):

@@ -4,17 +4,11 @@ import pytest
 
 from outl_fs.oplog.ops import encode_op
 from outl_fs.outline.pages import page_id
-from tests.support.commands import Commands
 from tests.support.logs import Peer
 from tests.support.machine import snapshot
 
 TAG = ".sync-conflict-20260102-030405-ABCDEFG"
 IDEAS = page_id("ideas")
-
-
-@pytest.fixture
-def outl(tmp_path):
-    return Commands(tmp_path / "notes")
 
 
 @pytest.fixture

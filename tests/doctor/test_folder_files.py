@@ -5,15 +5,10 @@ import time
 
 import pytest
 
-from tests.doctor.test_folder_scan import MARKERS, ZEROED, PlainFolder
+from tests.support.folders import MARKERS, ZEROED, PlainFolder
 from tests.support.logs import add
 
 LINE = b"a line of text.\n"
-
-
-@pytest.fixture
-def vault(tmp_path):
-    return PlainFolder(tmp_path / "vault")
 
 
 @pytest.fixture

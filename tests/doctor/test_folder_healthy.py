@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from tests.doctor.test_folder_scan import MARKERS, TAG, ZEROED, PlainFolder
+from tests.support.folders import MARKERS, TAG, ZEROED, PlainFolder
 from tests.support.machine import VECTORS
 from tests.support.needs import need_programs
 

@@ -4,13 +4,6 @@ import os
 
 import pytest
 
-from tests.doctor.test_folder_scan import PlainFolder
-
-
-@pytest.fixture
-def vault(tmp_path):
-    return PlainFolder(tmp_path / "vault")
-
 
 @pytest.mark.parametrize(
     "paths",

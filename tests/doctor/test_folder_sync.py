@@ -5,15 +5,10 @@ import os
 import pytest
 
 from outl_fs.sync import scan, walk
-from tests.doctor.test_folder_scan import TAG, PlainFolder
+from tests.support.folders import TAG, PlainFolder
 from tests.support.machine import problems
 
 COPY = f"a{TAG}.md"
-
-
-@pytest.fixture
-def vault(tmp_path):
-    return PlainFolder(tmp_path / "vault")
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.doctor.test_folder_scan import TAG, PlainFolder
-from tests.doctor.test_sync_tools import Device, rclone_bisync, syncthing, unison
+from tests.support.folders import TAG, PlainFolder
 from tests.support.logs import add, logs_in
 from tests.support.machine import age, with_id
+from tests.support.sync_tools import Device, rclone_bisync, syncthing, unison
 
 TOOLS = [(syncthing, "syncthing"), (unison, "unison"), (rclone_bisync, "rclone")]
 DAY = "2026-03-01"

@@ -7,17 +7,11 @@ import pytest
 
 from outl_fs.oplog.ops import encode_op, now_ms
 from outl_fs.system import ulid
-from tests.support.commands import Commands
 from tests.support.logs import Peer, append_bytes, log_of, logs_in
 from tests.support.machine import VECTORS, Machine, problems, snapshot, with_id
 from tests.support.needs import without_privileges
 
 HOUR = 3_600_000
-
-
-@pytest.fixture
-def outl(tmp_path):
-    return Commands(tmp_path / "notes")
 
 
 @pytest.fixture

@@ -8,16 +8,10 @@ import pytest
 from outl_fs.oplog.ops import encode_op
 from outl_fs.outline.pages import page_id
 from outl_fs.outline.sidecar import file_hash
-from tests.support.commands import Commands
-from tests.support.logs import Peer, append_bytes, log_of, logged_texts, page_files
+from tests.support.logs import Peer, append_bytes, log_of, page_files
 from tests.support.machine import problems, snapshot, with_id
 
 IDEAS = page_id("ideas")
-
-
-@pytest.fixture
-def outl(tmp_path):
-    return Commands(tmp_path / "notes")
 
 
 @pytest.fixture

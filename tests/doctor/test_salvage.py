@@ -14,11 +14,6 @@ IDEAS = page_id("ideas")
 
 
 @pytest.fixture
-def outl(tmp_path):
-    return Commands(tmp_path / "notes")
-
-
-@pytest.fixture
 def peer(outl):
     peer = Peer()
     peer.first = peer.block(peer.page("ideas"), "first")

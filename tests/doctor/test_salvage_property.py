@@ -7,10 +7,9 @@ import pytest
 from outl_fs.oplog.ops import ROOT, TRASH
 from outl_fs.outline.model import walk
 from outl_fs.outline.render import render
-from outl_fs.outline.tree import replay
 from outl_fs.system import ulid
 from tests.support.commands import Commands
-from tests.support.logs import LONG_AGO, Peer, logs_in, ops_in, page_files, replayed
+from tests.support.logs import LONG_AGO, Peer, logs_in, ops_in, page_files, replay, replayed
 from tests.support.machine import with_id
 
 SLUGS = ("alpha", "beta")

@@ -7,14 +7,9 @@ from outl_fs.catalog.care import CareRecords
 from outl_fs.device.store import DeviceStore
 from outl_fs.maintenance.schedulers import is_installed
 from tests.support.needs import need_programs, need_root
-from tests.support.schedulers import AWKWARD, StandIns, launcher_in
+from tests.support.schedulers import AWKWARD, launcher_in
 
 START = ("maintenance", "start", "--scheduler", "cron")
-
-
-@pytest.fixture
-def stand_ins(machine, monkeypatch):
-    return StandIns(machine, monkeypatch)
 
 
 def test_other_lines_stay_byte_for_byte_and_the_job_keeps_its_place(machine, stand_ins):

@@ -1,17 +1,10 @@
 import plistlib
 from pathlib import Path
 
-import pytest
-
 from outl_fs.catalog.care import CareRecords
 from outl_fs.device.store import DeviceStore
 from outl_fs.maintenance.schedulers import is_installed
-from tests.support.schedulers import AWKWARD, StandIns, launcher_in, start_from
-
-
-@pytest.fixture
-def stand_ins(machine, monkeypatch):
-    return StandIns(machine, monkeypatch)
+from tests.support.schedulers import AWKWARD, launcher_in, start_from
 
 
 def test_each_start_replaces_one_plist_that_parses(machine, stand_ins, tmp_path):

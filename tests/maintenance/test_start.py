@@ -9,17 +9,11 @@ from outl_fs.catalog.care import CareRecords
 from outl_fs.device.store import DeviceStore
 from outl_fs.maintenance.schedulers.invocation import current_invocation
 from tests.support.machine import OUTL, isolated_environment
-from tests.support.schedulers import StandIns
 
 START = ("maintenance", "start")
 WITH_CRON = (*START, "--scheduler", "cron")
 
 pytestmark = pytest.mark.usefixtures("stand_ins")
-
-
-@pytest.fixture
-def stand_ins(machine, monkeypatch):
-    return StandIns(machine, monkeypatch)
 
 
 def test_start_adds_the_paths_and_keeps_after_out_of_the_crontab(machine, stand_ins, tmp_path):

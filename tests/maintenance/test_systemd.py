@@ -13,11 +13,6 @@ from tests.support.schedulers import AWKWARD, StandIns, launcher_in, start_from
 START = ("maintenance", "start", "--scheduler", "systemd")
 
 
-@pytest.fixture
-def stand_ins(machine, monkeypatch):
-    return StandIns(machine, monkeypatch)
-
-
 @pytest.mark.parametrize(
     ("every", "folder", "calendar"),
     [

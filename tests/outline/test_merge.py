@@ -14,7 +14,7 @@ from outl_fs.outline.parse import parse_page
 from outl_fs.outline.render import render
 from outl_fs.outline.sidecar import Entry, Sidecar, content_hash, file_hash
 from outl_fs.outline.text import write_text
-from outl_fs.outline.tree import replay
+from tests.support.logs import replay
 
 
 class Logs:

@@ -4,9 +4,8 @@ import pytest
 
 from outl_fs.oplog.ops import ROOT, TRASH
 from outl_fs.outline.model import ancestry, walk
-from outl_fs.outline.tree import replay
 from outl_fs.system import ulid
-from tests.support.logs import Peer, tangled_ops
+from tests.support.logs import Peer, replay, tangled_ops
 
 A, B, C = map(ulid.encode, (10, 11, 12))
 

@@ -23,10 +23,17 @@ from outl_fs.outline.pages import KIND, SLUG, page_id
 from outl_fs.outline.render import render
 from outl_fs.outline.sidecar import write_sidecar
 from outl_fs.outline.text import write_text
-from outl_fs.outline.tree import replay
+from outl_fs.outline.tree import Tree, in_order
 from outl_fs.system import ulid
 
 LONG_AGO = 1_700_000_000_000
+
+
+def replay(ops):
+    tree = Tree()
+    for op in in_order(ops):
+        tree.apply(op)
+    return tree
 
 
 def log_of(root, actor):
