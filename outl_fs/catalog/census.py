@@ -23,8 +23,9 @@ from outl_fs.device.machine import observe_machine
 from outl_fs.device.sighting import Presence, sight
 from outl_fs.device.verdict import Verdict, is_on_recorded_volume, judge
 from outl_fs.errors import OutlError
+from outl_fs.system.files import holds_nothing
+from outl_fs.system.markers import id_at, read_workspace_id
 from outl_fs.system.probe import probe
-from outl_fs.system.text import decode_saved_text, trim
 
 
 class State(StrEnum):
@@ -34,21 +35,11 @@ class State(StrEnum):
     REPLACED = "replaced"  # Another workspace is at its root.
 
 
-def id_at(root: str) -> str | None:
+def _occupant(root: str) -> str | None:
     """The workspace id at a root: empty for any other folder with something in it, else None."""
     with suppress(OSError, ValueError):
-        with (
-            suppress(FileNotFoundError),
-            open(f"{root}/.outl/workspace-id", "rb", 0, opener=_briskly) as file,
-        ):
-            return trim(decode_saved_text(file.read(1 << 16) or b""))
-        with os.scandir(root) as entries:
-            return "" if any(each.name != "lost+found" for each in entries) else None
+        return read_workspace_id(root) or (None if holds_nothing(root) else "")
     return None
-
-
-def _briskly(path: str, flags: int) -> int:
-    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
 
 
 def is_another(entry: Entry, found: str | None) -> bool:
@@ -104,7 +95,7 @@ class Census:
         return self._catalog.write(apply) if new or gone else live
 
     def states(self, entries: list[Entry]) -> list[State]:
-        found = probe(id_at, (each.root for each in entries))
+        found = probe(_occupant, (each.root for each in entries))
         absent = {each.root for each in entries if found.get(each.root) is None}
         seen = sight(absent)
         sites = [each.site for each in self._bindings if each.root in absent]
@@ -136,14 +127,20 @@ def _id_of(binding: Binding, found: str | None) -> str:
     )
 
 
-def add_folder(catalog: Catalog, path: Path) -> Entry:
-    """Enter a workspace or a plain folder, binding nothing."""
+def root_of(path: Path) -> str:
+    """The resolved path of a folder, which must be there."""
     root = os.path.realpath(path)
     if not os.path.isdir(root):
         hint = "Check the path, and that its drive is mounted."
         raise OutlError("NO_WORKSPACE", f"{root} is not a folder", hint)
+    return root
+
+
+def add_folder(catalog: Catalog, path: Path) -> Entry:
+    """Enter a workspace or a plain folder, binding nothing."""
+    root = root_of(path)
     Census(catalog).entries()
-    workspace_id = id_at(root) or None
+    workspace_id = id_at(root)
     bindings = catalog.store.bindings(_key(workspace_id))
     actor = next((each.actor for each in bindings if each.root == root), None)
     return admit(catalog, root, workspace_id, actor)

@@ -4,13 +4,13 @@ import os
 import shutil
 from pathlib import Path
 
-from outl_fs.catalog.census import id_at, is_another
+from outl_fs.catalog.census import is_another
 from outl_fs.catalog.entries import Entry
 from outl_fs.device.store import DeviceStore
 from outl_fs.oplog.witness.homes import Home, Homes
 from outl_fs.oplog.witness.streams import Witness
 from outl_fs.system.files import status_of
-from outl_fs.system.markers import enclosing_workspace
+from outl_fs.system.markers import enclosing_workspace, id_at
 from outl_fs.system.probe import probe
 
 

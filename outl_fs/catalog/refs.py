@@ -58,20 +58,25 @@ def look_up(store: DeviceStore, word: str) -> Entry | None:
 
 
 def resolve(store: DeviceStore, word: str) -> Path:
+    entry = look_up_checked(store, word)
+    return Path(entry.root if entry else word)
+
+
+def look_up_checked(store: DeviceStore, word: str) -> Entry | None:
+    """As `look_up`, but refuses an entry whose root another workspace has taken."""
     entry = look_up(store, word)
-    if entry is None:
-        return Path(word)
-    if entry.workspace_id and _other_id_at(entry):
+    if entry and entry.workspace_id and _other_id_at(entry):
         raise OutlError(
             "WORKSPACE_MISMATCH",
             f"`{word}` means workspace {entry.workspace_id}, but another is at {entry.root} now",
             "Use the path, or point the name there with `outl name set --force`.",
         )
-    return Path(entry.root)
+    return entry
 
 
 def _other_id_at(entry: Entry) -> bool:
-    from outl_fs.catalog.census import id_at, is_another
+    from outl_fs.catalog.census import is_another
+    from outl_fs.system.markers import id_at
     from outl_fs.system.mounts import MountTable
     from outl_fs.system.probe import probe
 

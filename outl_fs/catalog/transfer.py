@@ -9,7 +9,7 @@ from outl_fs.catalog.changes import change, document_in, point
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.document import SIZE_LIMIT, Document, require_name
 from outl_fs.catalog.entries import Entry, select
-from outl_fs.errors import OutlError
+from outl_fs.errors import OutlError, newer_format
 from outl_fs.system.text import decode_saved_text, well_formed
 
 VERSION = 1
@@ -53,8 +53,10 @@ def _parse(content: bytes, source: str) -> list[dict[str, Any]]:
     try:
         fields = json.loads(decode_saved_text(content))
         fields = fields["data"] if "ok" in fields else fields
+        if not isinstance(fields["version"], int | float):
+            raise _invalid(source, "is not an exported catalog: its `version` is no number")
         if fields["version"] > VERSION:
-            raise OutlError("NEWER_FORMAT", f"{source} is from a newer outl-fs", "Upgrade outl-fs.")
+            raise newer_format(source)
         return [
             {
                 "workspace_id": _optional_text(each.get("workspace_id")),
@@ -68,7 +70,10 @@ def _parse(content: bytes, source: str) -> list[dict[str, Any]]:
         raise _invalid(source, "is neither UTF-8 nor UTF-16") from None
     except (ValueError, RecursionError) as error:
         raise _invalid(source, f"is not JSON ({error})") from None
-    except (LookupError, TypeError, AttributeError):
+    except KeyError as error:
+        problem = f"is not an exported catalog: `{error.args[0]}` is missing"
+        raise _invalid(source, problem) from None
+    except (TypeError, AttributeError):
         raise _invalid(source, "is not an exported catalog") from None
 
 

@@ -5,7 +5,7 @@ import os
 import click
 
 from outl_fs.catalog import changes, purge, refs
-from outl_fs.catalog.census import Census, add_folder, id_at, is_another
+from outl_fs.catalog.census import Census, add_folder, is_another
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.document import SETTINGS, Document
 from outl_fs.catalog.entries import Entry
@@ -14,13 +14,13 @@ from outl_fs.cli.output import answer, notify, print_json, print_table, say
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.maintenance.watching.holders import holders
+from outl_fs.system.markers import id_at
 
 
 def current_entry(app: App, catalog: Catalog) -> Entry:
     """The entry of the -w workspace. A folder that has none is added."""
     word = app.workspace or os.environ.get("OUTL_WORKSPACE")
-    if word and (entry := refs.look_up(catalog.store, word)):
-        refs.resolve(catalog.store, word)
+    if word and (entry := refs.look_up_checked(catalog.store, word)):
         return entry
     return add_folder(catalog, app.require_folder())
 

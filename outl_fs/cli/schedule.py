@@ -1,18 +1,16 @@
 """`outl maintenance start` and `stop`."""
 
-import os
 import time
 from pathlib import Path
 
 import click
 
 from outl_fs.catalog.care import PERIODS, CareRecords
-from outl_fs.catalog.census import Census, add_folder
+from outl_fs.catalog.census import Census, add_folder, root_of
 from outl_fs.catalog.database import Catalog
 from outl_fs.cli.app import App, Command
 from outl_fs.cli.output import answer, notify
 from outl_fs.device.store import DeviceStore
-from outl_fs.errors import OutlError
 from outl_fs.maintenance.schedulers.choice import SCHEDULERS, install_job, plan_job, remove_job
 
 
@@ -20,12 +18,7 @@ def _folders(app: App, paths: tuple[str, ...]) -> list[str]:
     found = [app.find_folder(path, as_path=True) for path in paths]
     if app.workspace is not None:
         found.append(app.find_folder())
-    roots = [os.path.realpath(folder) for folder in found if folder]
-    for root in roots:
-        if not os.path.isdir(root):
-            hint = "Check the path, and that its drive is mounted."
-            raise OutlError("NO_WORKSPACE", f"{root} is not a folder", hint)
-    return roots
+    return [root_of(folder) for folder in found if folder]
 
 
 @click.command(cls=Command)

@@ -11,12 +11,13 @@ import click
 from outl_fs.catalog import refs
 from outl_fs.catalog.census import Census, add_folder
 from outl_fs.catalog.database import Catalog
-from outl_fs.catalog.entries import Entry, now_text
+from outl_fs.catalog.entries import Entry
 from outl_fs.cli.app import App, Command, complete_workspace
 from outl_fs.cli.output import answer, field_lines, notify, print_json, say
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.maintenance.watching import holders
+from outl_fs.system.times import utc_text
 
 if TYPE_CHECKING:
     from outl_fs.maintenance.watching.post import Event
@@ -68,8 +69,7 @@ def watch(app: App, workspaces: tuple[str, ...], status: str | None, stop: str |
 
 
 def _entry(app: App, catalog: Catalog, word: str, *, adding: bool = False) -> Entry:
-    if word and (entry := refs.look_up(catalog.store, word)):
-        refs.resolve(catalog.store, word)
+    if word and (entry := refs.look_up_checked(catalog.store, word)):
         return entry
     path = app.find_folder(word) or app.require_folder()
     # A known folder may be away, so it is not touched.
@@ -105,7 +105,7 @@ def _run(app: App, store: DeviceStore, entries: Sequence[Entry], *, named: bool)
 
 def _print(app: App, event: "Event") -> None:
     kind, entry, details, finding = event
-    data = {"event": kind, "at": now_text(), "ref": entry.ref, "root": entry.root, **details}
+    data = {"event": kind, "at": utc_text(), "ref": entry.ref, "root": entry.root, **details}
     start = f"{data['at']} {entry.ref}"
     if app.as_json:
         print_json(data)

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.errors import cause_of
-from outl_fs.system.files import read_file, status_of
+from outl_fs.system.files import status_of
+from outl_fs.system.markers import id_at
 from outl_fs.system.mounts import MountTable
 from outl_fs.system.probe import probe
-from outl_fs.system.text import trim
 from outl_fs.system.volumes import Evidence, Place, observe_place
 
 _SEARCH_FOLDERS = 5_000
@@ -93,10 +93,8 @@ class Lookout:
 
 
 def _workspace_id_at(root: str) -> str | None:
-    with suppress(OSError, ValueError):
-        if status_of(f"{root}/.outl") is None:
-            return ""
-        return trim((read_file(f"{root}/.outl/workspace-id", 1 << 16) or b"").decode()) or None
+    with suppress(OSError):
+        return "" if status_of(f"{root}/.outl") is None else id_at(root)
     return None
 
 

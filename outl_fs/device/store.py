@@ -13,7 +13,8 @@ from outl_fs.errors import OutlError, cause_of
 from outl_fs.system import durable, host, locks
 from outl_fs.system.attributes import PRIVATE
 from outl_fs.system.files import entries_of, read_file, read_with_status
-from outl_fs.system.text import short_hash, trim
+from outl_fs.system.markers import id_at
+from outl_fs.system.text import short_hash
 
 if TYPE_CHECKING:
     from outl_fs.backup.shelf import Shelf
@@ -69,13 +70,10 @@ class DeviceStore:
             return False
         try:
             forbidden = os.listdir(self.state_directory / _NO_COPIES)
-            content = (
-                read_file(f"{root}/.outl/workspace-id", records.SIZE_LIMIT) if forbidden else None
-            )
         except OSError:
             return True
         # By id, so that the choice holds from the first look at a moved or copied workspace.
-        workspace_id = trim((content or b"").decode("utf-8-sig", errors="replace"))
+        workspace_id = (id_at(root) or "") if forbidden else ""
         return short_hash(root) not in forbidden and short_hash(workspace_id) not in forbidden
 
     def forbid_copies(self, ids_and_roots: set[str]) -> None:

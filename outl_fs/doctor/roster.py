@@ -4,7 +4,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from outl_fs.catalog.census import Census, State, id_at, is_another
+from outl_fs.catalog.census import Census, State, is_another
 from outl_fs.catalog.changes import document_in
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.document import Document
@@ -13,6 +13,7 @@ from outl_fs.device.verdict import Verdict
 from outl_fs.doctor.kinds import matching_ids
 from outl_fs.doctor.subjects import Device, Folder
 from outl_fs.errors import OutlError
+from outl_fs.system.markers import id_at
 
 
 class Roster:

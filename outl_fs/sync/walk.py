@@ -12,6 +12,7 @@ from outl_fs.errors import cause_of
 from outl_fs.sync.names import Recognised, classify_directory
 from outl_fs.sync.placeholders import is_dataless
 from outl_fs.sync.providers import is_archive
+from outl_fs.system.files import LOST_AND_FOUND
 from outl_fs.system.mounts import MountTable
 from outl_fs.system.probe import probe
 
@@ -86,7 +87,7 @@ def walk(root: Path, is_ignored: Callable[[str], bool]) -> Iterator[Directory]:
 
 
 def _is_to_enter(entry: os.DirEntry[str], recognised: dict[str, Recognised], in_git: bool) -> bool:
-    if not entry.is_dir(follow_symlinks=False) or entry.name == "lost+found":
+    if not entry.is_dir(follow_symlinks=False) or entry.name == LOST_AND_FOUND:
         return False
     # A directory that is surely a conflict copy is judged whole, and git's objects never conflict.
     known = recognised.get(entry.name)

@@ -8,11 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader
 
+from outl_fs.errors import cause_of
+
 AnyPath = str | os.PathLike[str]
 
 NO_FOLLOW: int = getattr(os, "O_NOFOLLOW", 0)
 # Without O_NONBLOCK, opening a FIFO waits for a peer forever.
 OPEN_FLAGS: int = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+LOST_AND_FOUND = "lost+found"
 _COARSE_NS = 10_000_000
 _SETTLING_NS = 2_500_000_000
 
@@ -23,7 +26,7 @@ def naming(path: AnyPath) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
+        raise OSError(error.errno, cause_of(error), os.fspath(path)) from error
 
 
 def status_of(path: AnyPath) -> os.stat_result | None:
@@ -51,6 +54,12 @@ def entries_of(directory: AnyPath) -> list[os.DirEntry[str]]:
             return sorted(entries, key=lambda entry: entry.name)
     except FileNotFoundError:
         return []
+
+
+def holds_nothing(directory: AnyPath) -> bool:
+    """Whether a directory is as empty as a fresh volume. A failure to list it is raised."""
+    with os.scandir(directory) as entries:
+        return all(each.name == LOST_AND_FOUND for each in entries)
 
 
 def _open_regular(path: AnyPath, follow: bool) -> tuple[int, os.stat_result]:

@@ -1,7 +1,13 @@
 """Recognising a workspace from outside, for the layers that must stay out of one."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
+
+from outl_fs.system.files import AnyPath, read_file
+from outl_fs.system.text import decode_saved_text, trim
+
+_ID_SIZE_LIMIT = 1 << 16
 
 
 def is_workspace(folder: Path) -> bool:
@@ -20,3 +26,16 @@ def _is_a_home(folder: Path) -> bool:
 def enclosing_workspace(path: Path) -> Path | None:
     """The nearest workspace at or above an absolute path."""
     return next((folder for folder in (path, *path.parents) if is_workspace(folder)), None)
+
+
+def read_workspace_id(root: AnyPath) -> str | None:
+    """None if the file is missing or empty. Raises OSError and UnicodeDecodeError."""
+    content = read_file(f"{root}/.outl/workspace-id", _ID_SIZE_LIMIT, follow=True)
+    return trim(decode_saved_text(content or b"")) or None
+
+
+def id_at(root: AnyPath) -> str | None:
+    """The workspace id at a root, or None if there is none or it cannot be read."""
+    with suppress(OSError, ValueError):
+        return read_workspace_id(root)
+    return None

@@ -11,13 +11,12 @@ from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.system import durable, locks, ulid
 from outl_fs.system.attributes import attributes_for
-from outl_fs.system.files import read_file, status_of
-from outl_fs.system.markers import is_workspace
-from outl_fs.system.text import decode_saved_text, shell_word, trim
+from outl_fs.system.files import status_of
+from outl_fs.system.markers import is_workspace, read_workspace_id
+from outl_fs.system.text import shell_word
 from outl_fs.workspace import settings
 
 _FOLDERS = (".outl", "ops", "pages", "journals", "templates", "assets")
-_ID_SIZE_LIMIT = 1 << 16
 
 
 class Layout:
@@ -87,9 +86,8 @@ class Layout:
         raise OutlError("BUSY", message, "Let it finish, then run the command again.")
 
     def read_id(self) -> str | None:
-        content = read_file(self.id_file, _ID_SIZE_LIMIT, follow=True)
         try:
-            return trim(decode_saved_text(content or b"")) or None
+            return read_workspace_id(self.root)
         except UnicodeDecodeError:
             hint = "Copy that file from another device, or move it away and run `outl init`."
             raise OutlError("NO_WORKSPACE", f"{self.id_file} is not text", hint) from None

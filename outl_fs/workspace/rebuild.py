@@ -14,7 +14,7 @@ from outl_fs.oplog.witness.homes import Home, Homes
 from outl_fs.oplog.witness.streams import Witness
 from outl_fs.system import durable
 from outl_fs.system.attributes import attributes_for
-from outl_fs.system.files import entries_of
+from outl_fs.system.files import LOST_AND_FOUND, entries_of
 from outl_fs.system.text import shell_word
 from outl_fs.workspace.index.cache import IndexCache
 from outl_fs.workspace.layout import Layout
@@ -88,7 +88,8 @@ def rebuild(
 def _require_room(layout: Layout, home: Home) -> None:
     # Dot-files are allowed: a sync tool keeps its markers in a folder that it has emptied.
     names = [entry.name for entry in entries_of(layout.root)]
-    if all(name.startswith(".") or name == "lost+found" for name in names) and not layout.read_id():
+    is_bare = all(name.startswith(".") or name == LOST_AND_FOUND for name in names)
+    if is_bare and not layout.read_id():
         return
     if home.workspace_id is None or layout.read_id() != home.workspace_id:
         hint = "Name a new or empty folder."

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from outl_fs.catalog.moving.redirects import id_at
 from outl_fs.device.moves import Move, Stage
 from outl_fs.errors import OutlError
+from outl_fs.system.markers import id_at
 from outl_fs.system.volumes import Evidence, observe_place
 
 META = ".outl"

@@ -12,8 +12,8 @@ from outl_fs.device.sites import decode_path, encode_path
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.system import durable
-from outl_fs.system.files import entries_of, read_file
-from outl_fs.workspace.layout import Layout
+from outl_fs.system.files import entries_of, holds_nothing, read_file
+from outl_fs.system.markers import id_at
 
 VERSION = "1"
 
@@ -40,16 +40,9 @@ def follow(store: DeviceStore, path: Path) -> Path:
 def is_vacant(path: Path) -> bool:
     """Missing, or as empty as a fresh volume."""
     try:
-        with os.scandir(path) as entries:
-            return all(each.name == "lost+found" for each in entries)
+        return holds_nothing(path)
     except OSError as error:
         return isinstance(error, FileNotFoundError)
-
-
-def id_at(root: Path) -> str | None:
-    with suppress(OSError, OutlError):
-        return Layout(root).read_id()
-    return None
 
 
 def leave(store: DeviceStore, redirect: Redirect) -> None:

@@ -16,12 +16,13 @@ from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.oplog.witness.homes import Homes
 from outl_fs.system import durable, locks
+from outl_fs.system.markers import id_at
 from outl_fs.system.volumes import Place, observe_place
 
 
 def require_arrived(move: Move) -> None:
     is_staged = os.path.lexists(staged_meta(move))
-    if not is_staged and redirects.id_at(move.destination) != move.workspace_id:
+    if not is_staged and id_at(move.destination) != move.workspace_id:
         message = f"{move.destination} no longer holds the workspace that was handed over to it"
         hint = f"Put it back, then run `{move.command}` again."
         raise OutlError("WORKSPACE_MOVING", message, hint)

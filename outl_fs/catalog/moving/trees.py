@@ -9,10 +9,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from outl_fs.system.files import entries_of, naming, open_regular, status_of
+from outl_fs.system.files import LOST_AND_FOUND, entries_of, naming, open_regular, status_of
 
 FOLDER = "folder"
-LOST_AND_FOUND = "lost+found"
 
 
 def children(folder: Path) -> list[Path]:
