@@ -20,9 +20,10 @@ from outl_fs.errors import OutlError, explain
 from outl_fs.system.durable import make_directories, sync_directory, write_new
 from outl_fs.system.files import entries_of, status_of
 from outl_fs.system.markers import enclosing_workspace
+from outl_fs.system.times import DAY
 
 KEEP_NEWEST = 10
-KEEP_SECONDS = 14 * 86400
+KEEP_SECONDS = 14 * DAY
 _ID = r"\d{8}T\d{6}Z(-\d+)?"
 _UNFINISHED = r"\.unfinished-[0-9a-f]{16}"
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.document import Document, require_name
-from outl_fs.catalog.entries import FORGOTTEN, Entry, at_root, now_text, select, update
+from outl_fs.catalog.entries import FORGOTTEN, Entry, at_root, select, update
 from outl_fs.errors import OutlError
 from outl_fs.system.text import well_formed
+from outl_fs.system.times import utc_text
 
 SHOWN = 20
 _KEPT = 200
@@ -66,7 +67,7 @@ def _record(
     number = _latest(database).version + 1
     row = (
         number,
-        now_text(),
+        utc_text(),
         _author(),
         well_formed(summary),
         document.to_text(),
@@ -129,7 +130,7 @@ def point(
         raise OutlError("NAME_TAKEN", message, "Pass --force to point it here instead.")
     document.names[name] = {
         "entry": entry.number,
-        "created_at": now_text(),
+        "created_at": utc_text(),
         "created_by": _author(),
     }
 

@@ -3,7 +3,6 @@
 import json
 import os
 import sqlite3
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from outl_fs.catalog.database import Catalog
 from outl_fs.device.sites import decode_path, encode_path
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
+from outl_fs.system.times import utc_text
 
 FORGOTTEN, COLLECTED = "forgotten", "collected"
 # How long a command that has a path waits for the catalog, which it can do without.
@@ -30,10 +30,6 @@ class Entry(NamedTuple):
     @property
     def ref(self) -> str:
         return f"workspace:{self.number}"
-
-
-def now_text() -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
 
 def select(
@@ -160,7 +156,7 @@ def relocate(store: DeviceStore, old_root: str, new_root: str) -> None:
 def note_checks(catalog: Catalog, results: dict[int, tuple[int, int, str | None]]) -> None:
     """For each entry that was checked: its errors, its warnings and its provider."""
     rows = [
-        (json.dumps({"at": now_text(), "errors": errors, "warnings": warnings}), provider, number)
+        (json.dumps({"at": utc_text(), "errors": errors, "warnings": warnings}), provider, number)
         for number, (errors, warnings, provider) in results.items()
     ]
     statement = "UPDATE entries SET last_check = ?, provider = coalesce(?, provider) WHERE ref = ?"

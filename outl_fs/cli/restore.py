@@ -1,7 +1,5 @@
 """`outl restore`."""
 
-import time
-
 import click
 
 from outl_fs.backup.model import Backup
@@ -10,6 +8,7 @@ from outl_fs.cli.outcome import conclude
 from outl_fs.cli.output import notify, print_json, print_table, say
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.restore import restore as restore_backup
+from outl_fs.system.times import utc_text
 
 
 @click.command(cls=Command)
@@ -32,7 +31,7 @@ def restore(app: App, backup_id: str | None, list_only: bool) -> int:
 
 
 def _describe(backup: Backup) -> dict[str, object]:
-    created = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(backup.created))
+    created = utc_text(backup.created)
     return backup._asdict() | {"id": backup.id, "created": created}
 
 

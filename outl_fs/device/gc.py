@@ -12,9 +12,10 @@ from outl_fs.device.bindings import Binding
 from outl_fs.device.moves import moving_roots
 from outl_fs.device.sighting import Lookout, sight
 from outl_fs.device.store import BINDING_FOLDERS, DeviceStore
-from outl_fs.device.verdict import BINDING_TTL, DAY, Judgement, Verdict, judge
+from outl_fs.device.verdict import BINDING_TTL, Judgement, Verdict, judge
 from outl_fs.errors import OutlError, Skipped
 from outl_fs.system.files import entries_of, status_of
+from outl_fs.system.times import DAY
 from outl_fs.system.unlinking import Unlinker
 
 SCRATCH_TTL = DAY

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from outl_fs.device.bindings import Binding
 from outl_fs.device.sighting import Presence, Sighting
 from outl_fs.device.sites import Site
+from outl_fs.system.times import DAY
 from outl_fs.system.volumes import Place
 
-DAY = 86400
 BINDING_TTL = 30 * DAY
 _MANGLED = "the record's root may not be the path that was meant"
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from outl_fs.backup.model import Origin
 from outl_fs.catalog.care import CareRecords
-from outl_fs.device.verdict import DAY
 from outl_fs.doctor.diagnose import Area, FolderReport, Report, examine
 from outl_fs.doctor.findings import INCOMPLETE, Finding, Severity
 from outl_fs.doctor.repair import Action, carry_out
 from outl_fs.doctor.subjects import Folder
 from outl_fs.oplog.witness.streams import Witness
 from outl_fs.system.probe import probe
+from outl_fs.system.times import DAY
 
 GRACE_SECONDS = 30 * DAY
 REREAD_SECONDS = 7 * DAY

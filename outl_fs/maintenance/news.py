@@ -3,10 +3,10 @@
 from collections.abc import Collection
 
 from outl_fs.catalog.care import CareRecords
-from outl_fs.device.verdict import DAY
 from outl_fs.doctor.diagnose import Area, Report
 from outl_fs.doctor.findings import Finding, Severity
 from outl_fs.system.text import short_hash
+from outl_fs.system.times import DAY
 
 REMINDER_SECONDS = 7 * DAY
 

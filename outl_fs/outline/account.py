@@ -1,23 +1,11 @@
 """Whether a page's files hold anything that the logs lack. Only files that do not are replaced."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
-from outl_fs.outline.history import History
+from outl_fs.outline.history import History, HistoryOf
 from outl_fs.outline.model import Rows
 from outl_fs.outline.render import block_lines, property_line
-from outl_fs.outline.sidecar import Entry, Sidecar, content_hash, file_hash
-
-HistoryOf = Callable[[str], History]
-
-
-def _logged_text(entry: Entry, history: History) -> str | None:
-    if not history.exists:
-        return None
-    if entry.text is not None:
-        return entry.text if history.had_text(entry.text) else None
-    return next(
-        (text for text in history.texts() if content_hash(text) == entry.content_hash), None
-    )
+from outl_fs.outline.sidecar import Entry, Sidecar, file_hash
 
 
 def unlogged_entries(sidecar: Sidecar, rows: Rows, history_of: HistoryOf) -> list[Entry]:
@@ -27,7 +15,7 @@ def unlogged_entries(sidecar: Sidecar, rows: Rows, history_of: HistoryOf) -> lis
         entry
         for entry in sidecar.entries
         if (entry.text is None or present.get(entry.id) != entry.text)
-        and _logged_text(entry, history_of(entry.id)) is None
+        and history_of(entry.id).logged_text(entry) is None
     ]
 
 
@@ -36,7 +24,7 @@ def is_older_rendering(markdown: bytes, sidecar: Sidecar, history_of: HistoryOf)
     if file_hash(markdown) != sidecar.markdown_hash:
         return False
     histories = [history_of(entry.id) for entry in sidecar.entries]
-    logged = map(_logged_text, sidecar.entries, histories)
+    logged = map(History.logged_text, histories, sidecar.entries)
     texts = [text for text in logged if text is not None]
     if len(texts) != len(histories):
         return False

@@ -2,16 +2,15 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from outl_fs.oplog.ops import SET_PROPERTY, Op
-from outl_fs.outline.history import History
+from outl_fs.outline.history import History, HistoryOf
 from outl_fs.outline.model import Node, Value
 from outl_fs.outline.render import render, shown_properties
 from outl_fs.outline.sidecar import Entry, Sidecar, content_hash, file_hash
 
-HistoryOf = Callable[[str], History]
 _MOST_ROLLED_BACK = 200
 
 
@@ -27,23 +26,19 @@ class Base(NamedTuple):
     is_certain: bool = True  # False if the file may descend from an earlier rendering.
 
 
-def text_of(entry: Entry, history: History) -> str | None:
-    """The entry's text as the logs once had it, or None if they never did."""
-    if not history.exists:
-        return None
-    if entry.text is not None and history.had_text(entry.text):
-        return entry.text
-    # outl keeps the log's text when an edit changes only whitespace, and old sidecars hold no text.
-    wanted = entry.content_hash if entry.text is None else content_hash(entry.text)
-    found = next((text for text in history.texts() if content_hash(text) == wanted), None)
-    return found if found is None or entry.text is None else entry.text
+def _base_text(entry: Entry, history: History) -> str | None:
+    logged = history.logged_text(entry)
+    if logged is not None or entry.text is None or not history.exists:
+        return logged
+    # outl keeps the log's text when an edit changes only whitespace, which the hash ignores.
+    return None if history.text_with_hash(content_hash(entry.text)) is None else entry.text
 
 
 def recover_base(sidecar: Sidecar, history_of: HistoryOf) -> Base:
     """Entries that the logs cannot account for are left out, so their lines count as new."""
     blocks: dict[str, BaseBlock] = {}
     for entry in sidecar.entries:
-        text = text_of(entry, history_of(entry.id))
+        text = _base_text(entry, history_of(entry.id))
         if text is not None and entry.id != sidecar.page_id:
             blocks.setdefault(entry.id, BaseBlock(entry.id, entry.depth, text))
     listed = list(blocks.values())

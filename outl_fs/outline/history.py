@@ -1,11 +1,12 @@
 """Everything that the logs ever gave one node, for telling an old rendering from an edit."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from outl_fs.oplog.ops import CREATE, EDIT, SET_PROPERTY, Op
 from outl_fs.outline.model import printed
+from outl_fs.outline.sidecar import Entry, content_hash
 from outl_fs.outline.text import Document, read_text
 
 
@@ -32,6 +33,17 @@ class History:
     def had_text(self, text: str) -> bool:
         return any(text == earlier for earlier in self.texts())
 
+    def text_with_hash(self, wanted: str) -> str | None:
+        return next((text for text in self.texts() if content_hash(text) == wanted), None)
+
+    def logged_text(self, entry: Entry) -> str | None:
+        """A sidecar entry's text as the logs once had it, or None if they never did."""
+        if not self.exists:
+            return None
+        if entry.text is None:  # Old sidecars hold no text.
+            return self.text_with_hash(entry.content_hash)
+        return entry.text if self.had_text(entry.text) else None
+
     def texts(self) -> Iterator[str]:
         """Each text that some device may have shown, the cheapest to work out first."""
         yield ""
@@ -45,3 +57,6 @@ class History:
             for op in sorted(self._edits, key=lambda op: op.actor == unheard):
                 document.apply(op.value)
                 yield document.text
+
+
+HistoryOf = Callable[[str], History]

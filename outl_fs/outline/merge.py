@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from outl_fs.oplog.ops import ROOT, TRASH
-from outl_fs.outline.base import Base, BaseBlock, HistoryOf
+from outl_fs.outline.base import Base, BaseBlock
+from outl_fs.outline.history import HistoryOf
 from outl_fs.outline.match import Matcher, common_subsequence, parents_of
 from outl_fs.outline.model import Node, Outline, walk
 from outl_fs.outline.parse import ParsedBlock, ParsedPage

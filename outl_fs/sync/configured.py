@@ -8,8 +8,6 @@ from contextlib import suppress
 from outl_fs.system.files import read_file
 
 _MOST_BYTES = 4 << 20
-_XML_ENTITIES = {"amp": "&", "lt": "<", "gt": ">", "quot": '"', "apos": "'"}
-
 Root = tuple[str, str, str]  # The provider, the folder, and where it is named.
 
 
@@ -72,10 +70,6 @@ def _values(key: str, path: str) -> list[str]:
     )
 
 
-def _from_entity(entity: re.Match[str]) -> str:
-    return chr(int(entity[1])) if entity[1] else _XML_ENTITIES.get(entity[2], entity[0])
-
-
 def _syncthing() -> Iterator[Root]:
     folders = (
         f"{base_directory('XDG_STATE_HOME', '.local/state')}/syncthing",
@@ -87,10 +81,9 @@ def _syncthing() -> Iterator[Root]:
             attributes = dict(re.findall(r'(\w+)="([^"]*)"', element.partition(">")[0]))
             # The template for new folders has no id, and names the whole home.
             if attributes.get("id"):
-                folder = re.sub(
-                    r"&(?:#([0-9]{1,4})|(\w+));", _from_entity, attributes.get("path", "")
-                )
-                yield "syncthing", folder, path
+                import html
+
+                yield "syncthing", html.unescape(attributes.get("path", "")), path
 
 
 def _dropbox() -> Iterator[Root]:

@@ -5,43 +5,23 @@ makes a scan slower and less suspicious.
 """
 
 import json
-import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from outl_fs.system.durable import make_directories
+from outl_fs.system.disposable import DisposableDatabase
 
-FILE_NAME = "scan-1.sqlite"
+_SCHEMA = "CREATE TABLE IF NOT EXISTS directories (path PRIMARY KEY, files)"
 
 
 class ScanMemory:
     def __init__(self, directory: Path | None) -> None:
-        self._file = directory and directory / FILE_NAME
+        self._database = directory and DisposableDatabase(directory / "scan-1.sqlite", _SCHEMA)
         self._changes: dict[str, str] = {}
         self._unvisited: dict[str, str] = {}
-        if self._file and self._file.exists():
-            self._unvisited = dict(self._run("SELECT * FROM directories"))
-
-    def _run(self, statement: str, rows: list[Any] | None = None) -> list[Any]:
-        assert self._file is not None
-        try:
-            database = sqlite3.connect(self._file)
-            try:
-                database.execute("CREATE TABLE IF NOT EXISTS directories (path PRIMARY KEY, files)")
-                with database:
-                    if rows is None:
-                        return database.execute(statement).fetchall()
-                    database.executemany(statement, rows)
-            finally:
-                database.close()
-        except sqlite3.OperationalError:
-            pass
-        except sqlite3.DatabaseError:
-            with suppress(OSError):
-                self._file.unlink()
-        return []
+        if self._database:
+            self._unvisited = dict(self._database.read("SELECT * FROM directories"))
 
     def recall(self, prefix: str) -> dict[str, Any]:
         with suppress(ValueError, TypeError):
@@ -56,10 +36,7 @@ class ScanMemory:
         gone = []
         with suppress(ValueError, TypeError):
             gone = [(path,) for path in self._unvisited if is_gone(json.loads(path))]
-        if self._file is None or not (self._changes or gone):
-            return
-        with suppress(OSError):
-            make_directories(self._file.parent)
-            self._file.touch(0o600)
-            self._run("REPLACE INTO directories VALUES (?, ?)", list(self._changes.items()))
-            self._run("DELETE FROM directories WHERE path = ?", gone)
+        if self._database:
+            changed = list(self._changes.items())
+            self._database.write("REPLACE INTO directories VALUES (?, ?)", changed)
+            self._database.write("DELETE FROM directories WHERE path = ?", gone)

@@ -8,8 +8,8 @@ import pytest
 
 from outl_fs.device import bindings, gc, records
 from outl_fs.device.store import DeviceStore
-from outl_fs.device.verdict import DAY
 from outl_fs.system.host import host_from
+from outl_fs.system.times import DAY
 from tests.support.machine import VECTORS, age
 
 RECORDED = json.loads((VECTORS / "device-store.json").read_text())

@@ -6,10 +6,10 @@ import pytest
 
 from outl_fs.catalog.care import CareRecords, Job, Run
 from outl_fs.device.store import DeviceStore
-from outl_fs.device.verdict import DAY
 from outl_fs.maintenance import folders, outside
 from outl_fs.maintenance.run import scheduled_run
 from outl_fs.system import locks
+from outl_fs.system.times import DAY
 from tests.support.logs import logs_in
 from tests.support.machine import OUTL, age, problems, snapshot
 

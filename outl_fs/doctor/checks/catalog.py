@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import BRIEFLY
-from outl_fs.device.verdict import DAY
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.doctor.subjects import Device
 from outl_fs.errors import OutlError, explain
+from outl_fs.system.times import DAY
 
 _MENTION_SECONDS = 7 * DAY
 

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from outl_fs.device.verdict import DAY
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
 from outl_fs.doctor.subjects import Folder
 from outl_fs.outline.sidecar import file_hash, read_sidecar
@@ -13,6 +12,7 @@ from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.sync.versions import EarlierVersions
 from outl_fs.system.files import read_file
 from outl_fs.system.text import counted, shell_word
+from outl_fs.system.times import DAY
 from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
 
 _SUSPICION_SECONDS = 7 * DAY

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
-from outl_fs.device.verdict import DAY
 from outl_fs.doctor.findings import Check, Finding, Kind, Repair, Severity
 from outl_fs.doctor.subjects import Device
 from outl_fs.errors import Skipped
 from outl_fs.oplog.witness.homes import Home, Homes
 from outl_fs.system.text import shell_word
+from outl_fs.system.times import DAY
 
 KEEP_SECONDS = 90 * DAY
 NOTICE_SECONDS = 14 * DAY

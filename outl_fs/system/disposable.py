@@ -1,0 +1,48 @@
+"""A SQLite file that may be lost: a failure reads as empty, and a damaged file is deleted."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from outl_fs.system.durable import make_directories
+
+
+class DisposableDatabase:
+    def __init__(self, file: Path, schema: str) -> None:
+        self._file = file
+        self._schema = schema
+
+    def read(self, statement: str, *values: str) -> list[Any]:
+        with self._forgiving():
+            if self._file.exists():
+                with self._transaction() as database:
+                    return database.execute(statement, values).fetchall()
+        return []
+
+    def write(self, statement: str, rows: Sequence[tuple[str, ...]]) -> None:
+        if not rows:
+            return
+        with self._forgiving():
+            if not self._file.exists():
+                make_directories(self._file.parent)
+                self._file.touch(0o600)
+            with self._transaction() as database:
+                database.executemany(statement, rows)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with closing(sqlite3.connect(self._file)) as database, database:
+            database.executescript(self._schema)
+            yield database
+
+    @contextmanager
+    def _forgiving(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, UnicodeError, sqlite3.OperationalError):
+            pass
+        except sqlite3.DatabaseError:
+            with suppress(OSError):
+                self._file.unlink()

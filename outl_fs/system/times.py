@@ -1,0 +1,10 @@
+"""Lengths of time, and the one spelling of a moment in our records and JSON."""
+
+import time
+
+DAY = 86400
+
+
+def utc_text(moment: float | None = None) -> str:
+    """By default, now."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment))
