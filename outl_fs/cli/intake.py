@@ -8,7 +8,7 @@ from typing import NamedTuple
 import click
 
 from outl_fs.errors import OutlError
-from outl_fs.system.text import decode_saved_text
+from outl_fs.system.text import decode_saved_text, with_line_feeds
 from outl_fs.workspace.limits import MAX_DEPTH, MAX_TEXT_BYTES
 
 STDIN = "-"
@@ -50,7 +50,7 @@ def read_text(value: str, flag: str = "--text") -> str:
     if len(content) > _MAX_STDIN_BYTES:
         message = f"stdin holds more than {_MAX_STDIN_BYTES >> 20} MiB"
         raise OutlError("LIMIT_EXCEEDED", message, "Keep it in a file, and link to that.")
-    return _decoded(content, "stdin").removesuffix("\n")
+    return with_line_feeds(_decoded(content, "stdin")).removesuffix("\n")
 
 
 def _decoded(content: bytes, source: str) -> str:

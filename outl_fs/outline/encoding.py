@@ -2,6 +2,8 @@
 
 import codecs
 
+from outl_fs.system.text import with_line_feeds
+
 _SAMPLE_BYTES = 4096
 # UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
 _REFUSED_MARKS = {
@@ -24,7 +26,7 @@ def decode_markdown(content: bytes) -> str:
         text = content.decode(codec).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         raise UnsupportedEncoding(_diagnosis(content, codec, error)) from error
-    return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
+    return with_line_feeds(text)
 
 
 def _codec_of(content: bytes) -> str:

@@ -36,6 +36,11 @@ def split_lines(text: str) -> list[str]:
     return lines
 
 
+def with_line_feeds(text: str) -> str:
+    """CRLF becomes LF. So does a lone CR, but only in a text with no LF at all."""
+    return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
+
+
 def decode_saved_text(content: bytes) -> str:
     """Decode a small file as an editor may have saved it. Raises UnicodeDecodeError."""
     utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))

@@ -94,6 +94,11 @@ def test_stdin_with_a_bom_and_crlf_reads_like_clean_text(outl, encoding):
     assert on_disk(outl) == "- hé🚀\n  two\n"
 
 
+def test_stdin_whose_lines_end_in_a_carriage_return_reads_like_clean_text(outl):
+    outl.run("block", "append", "--page=ideas", "--text=-", stdin=b"one\rtwo\r")
+    assert on_disk(outl) == "- one\n  two\n"
+
+
 def test_an_argument_with_a_bom_and_crlf_reads_like_clean_text(outl):
     append(outl, "\ufeffone\r\ntwo\r")
     assert on_disk(outl) == "- one\n  two\n"

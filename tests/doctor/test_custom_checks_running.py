@@ -120,3 +120,15 @@ def test_the_skip_setting_takes_custom_ids(outl):
 def test_asking_for_a_misspelt_check_does_not_pass(outl):
     [finding] = outl.findings("--only", "custom.huose", status=1)
     assert finding["message"] == "the check `huose` does not exist"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "newline", "cause"),
+    [("utf-8", "\r\n", "CRLF"), ("utf-8-sig", "\n", "byte order"), ("utf-16", "\n", "byte order")],
+)
+def test_a_script_saved_on_windows_fails_with_the_cause(outl, encoding, newline, cause):
+    run = outl.write("house", "true\n")
+    run.write_text(run.read_text(), encoding=encoding, newline=newline)
+    outl.run("check", "approve", "house", "--confirm")
+    [finding] = outl.findings(status=1)
+    assert (finding["id"], cause in finding["message"]) == ("check.failed", True)

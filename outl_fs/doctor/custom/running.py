@@ -1,5 +1,6 @@
 """Running a check from a private copy of its code, within limits."""
 
+import codecs
 import os
 import selectors
 import signal
@@ -32,7 +33,18 @@ def run_code(code: Code, root: Path) -> Ran:
             _write_copy(code, Path(made))
             return _run_in(Path(made), root)
     except OSError as error:
-        return Ran(b"", b"", f"could not be started: {cause_of(error)}")
+        cause = _flaw_in_first_line(code) or cause_of(error)
+        return Ran(b"", b"", f"could not be started: {cause}")
+
+
+def _flaw_in_first_line(code: Code) -> str | None:
+    """The system blames these on a missing file, or on the format of the program."""
+    script = next((each.content for each in code.members if each.path == ENTRY_POINT), None) or b""
+    if script.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return f"`{ENTRY_POINT}` starts with a byte order mark; save it as UTF-8 without one"
+    if script.startswith(b"#!") and b"\r" in script.partition(b"\n")[0]:
+        return f"`{ENTRY_POINT}` has CRLF or CR line ends; save it with LF"
+    return None
 
 
 def _write_copy(code: Code, directory: Path) -> None:
