@@ -83,3 +83,26 @@ def machine_id(store: DeviceStore) -> str:
 def back_up_damaged(store: DeviceStore, name: str) -> None:
     change = RecordChange(name, store.read(name) or b"")
     store.backups.save([change], SET_ASIDE, Origin.AUTOMATIC)
+
+
+def device_actor(store: DeviceStore) -> str:
+    """The actor of outl's desktop and mobile apps. They take no lock, so never write under it."""
+    with store.lock():
+        ours = establish_machine(store)
+        content = store.read(DEVICE_ACTOR)
+        record, damage = records.inspect(content or b"")
+        actor = ulid.parse(record.values.get("actor"))
+        stamped = record.values.get("machine")
+        if actor and stamped == ours:
+            return actor
+        if content is not None and (damage or actor is None):
+            back_up_damaged(store, DEVICE_ACTOR)
+        if actor is None or stamped is not None:
+            actor = ulid.fresh()
+        fresh = records.serialise({"actor": actor, "machine": ours})
+        if content is None and not store.create(DEVICE_ACTOR, fresh):
+            winner = records.inspect(store.read(DEVICE_ACTOR) or b"")[0].values.get("actor")
+            if winning_actor := ulid.parse(winner):
+                return winning_actor
+        store.replace(DEVICE_ACTOR, fresh)
+        return actor

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from outl_fs.device import locations
-from outl_fs.device.machine import machine_id
+from outl_fs.device.machine import device_actor, machine_id
 from outl_fs.device.store import DeviceStore
 from outl_fs.system import host, ulid
 
@@ -38,6 +38,16 @@ def test_without_a_fingerprint_the_id_is_kept(store, monkeypatch):
     minted = machine_id(store)
     monkeypatch.setattr(host, "this_host", lambda: host.host_from(""))
     assert machine_id(store) == minted
+
+
+def test_the_device_actor_is_stamped_kept_or_minted_anew(store):
+    legacy = ulid.fresh()
+    store.replace("actor", legacy.encode())
+    assert device_actor(store) == device_actor(store) == legacy
+    assert store.read("actor") == f"actor={legacy}\nmachine={machine_id(store)}\n".encode()
+
+    store.replace("actor", f"actor={legacy}\nmachine=another\n".encode())
+    assert device_actor(store) != legacy
 
 
 @pytest.mark.parametrize(
