@@ -6,6 +6,7 @@ import random
 import signal
 from collections import Counter
 
+from tests.support import sync_tools
 from tests.support.logs import logged_texts
 from tests.support.machine import Machine, problems
 from tests.support.needs import under_strace
@@ -16,14 +17,7 @@ SEED = int(os.environ.get("SOAK_SEED", "1"))
 PAGES = ("ideas", "plans", "drafts")
 
 
-class Device:
-    def __init__(self, directory):
-        self.machine, self.root = Machine(directory / "home"), directory / "notes"
-        self.root.mkdir()
-
-    def data(self, *arguments, **options):
-        return self.machine.data(*arguments, "-w", self.root, **options)
-
+class Device(sync_tools.Device):
     def notes(self):
         return [
             (slug, block["text"])

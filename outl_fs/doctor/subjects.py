@@ -18,7 +18,7 @@ from outl_fs.oplog.listing import Log, list_logs
 from outl_fs.oplog.witness.homes import Home, Homes
 from outl_fs.sync.placeholders import stands_for
 from outl_fs.system.durable import make_directories, replace_file
-from outl_fs.system.files import read_file
+from outl_fs.system.files import holds_nothing, read_file
 from outl_fs.system.markers import is_workspace
 from outl_fs.system.probe import probe
 from outl_fs.system.text import shell_word
@@ -72,9 +72,7 @@ class Device:
 
 def why_offline(path: str) -> str | None:
     try:
-        with os.scandir(path) as entries:
-            # A fresh ext4 volume at the mount point holds only this.
-            return None if any(each.name != "lost+found" for each in entries) else "is empty"
+        return "is empty" if holds_nothing(path) else None
     except FileNotFoundError:
         return "does not exist"
     except NotADirectoryError:

@@ -1,15 +1,12 @@
 """Finding the page files that a person edited, and telling them from half-arrived sync."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator
-from functools import cache, cached_property
+from collections.abc import Collection
+from functools import cache
 from typing import NamedTuple
 
 from outl_fs.errors import OutlError, Skipped
-from outl_fs.oplog.ops import CREATE, MOVE, Op
 from outl_fs.outline.account import is_older_rendering, unlogged_entries
 from outl_fs.outline.base import Base, recover_base
-from outl_fs.outline.earlier import is_earlier_rendering
 from outl_fs.outline.encoding import UnsupportedEncoding, decode_markdown
 from outl_fs.outline.merge import Plan, Remark, is_mass_deletion, plan_merge
 from outl_fs.outline.model import Node
@@ -26,6 +23,7 @@ from outl_fs.system.text import trim
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.page_files import OnDisk, Rendering
+from outl_fs.workspace.past import Past
 from outl_fs.workspace.seen import Seen
 
 WAIT_OR_FORCE = "Wait for sync, or pass --force."
@@ -81,6 +79,7 @@ class Judge:
 
     def __init__(self, index: Index, seen: Seen, *, force: bool) -> None:
         self._index, self._seen, self._force = index, seen, force
+        self._past = Past(index)
 
     def _doubt(self, reason: str) -> None:
         if not self._force:
@@ -95,7 +94,7 @@ class Judge:
 
     def require_new_page(self, disk: OnDisk, slug: str, text: str) -> None:
         former = disk.sidecar.page_id if disk.sidecar else page_id(slug)
-        if self._index.node(former) and (disk.is_in_step or self._is_earlier(text, former)):
+        if self._index.node(former) and (disk.is_in_step or self._past.could_show(text, former)):
             self._doubt(f"its page was deleted or renamed, and it is unedited. {WAIT_OR_FORCE}")
 
     def plan_new_page(self, page: Node, text: str) -> Plan:
@@ -140,7 +139,7 @@ class Judge:
             plan = plan_merge(self._index, page, file, None, history_of, ulid.fresh)
             reason = "merged without its sidecar, and nothing trashed, because of a conflict copy"
             plan.remarks.append(Remark(page.id, copy, reason))
-        if not self._has_seen_newer(disk, current, plan) and self._is_earlier(text, page.id):
+        if not self._has_seen_newer(disk, current, plan) and self._past.could_show(text, page.id):
             raise Skipped(_EARLIER)
         if is_mass_deletion(len(plan.trashed), len(listed)):
             message = f"it would trash {len(plan.trashed):,} of {len(listed):,} blocks"
@@ -154,24 +153,3 @@ class Judge:
         # A rendering with text that the sidecar lacks is later than the sidecar, not an undo.
         adds_text = any(placement.text is not None for placement in plan.placements)
         return disk.sidecar is not None and seen == disk.sidecar.markdown_hash and not adds_text
-
-    def _is_earlier(self, text: str, page: str) -> bool:
-        return is_earlier_rendering(text, page, self._ops_ever_under(page))
-
-    @cached_property
-    def _former_children(self) -> dict[str, set[str]]:
-        moved = "kind IN (?, ?) AND node IN (SELECT node FROM ops WHERE kind = ?)"
-        children = defaultdict(set)
-        for op in self._index.ops(moved, CREATE, MOVE, MOVE):
-            children[op.target].add(op.node)
-        return children
-
-    def _ops_ever_under(self, page: str) -> Iterator[Op]:
-        found, pending = {page}, [page]
-        while pending:
-            node = pending.pop()
-            yield from self._index.ops_of(node)
-            below = {child.id for child in self._index.children(node)}
-            below = (below | self._former_children.get(node, set())) - found
-            found |= below
-            pending += below

@@ -14,8 +14,9 @@ from outl_fs.doctor.subjects import Device
 from outl_fs.errors import Skipped, cause_of
 from outl_fs.system import host
 from outl_fs.system.text import counted, shell_word
+from outl_fs.system.times import DAY
 
-_MENTION_SECONDS = 7 * 86400
+_MENTION_SECONDS = 7 * DAY
 
 
 def check_identity(device: Device) -> Iterator[Finding | Summary]:

@@ -17,17 +17,16 @@ from outl_fs.outline.sidecar import Sidecar, SidecarError, read_sidecar
 from outl_fs.sync.names import classify_directory
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.system.files import naming, open_regular, read_file
-from outl_fs.workspace.edits import Judge
 from outl_fs.workspace.flaws import is_accounted_for
 from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
 from outl_fs.workspace.page_files import rendering_of
+from outl_fs.workspace.past import Past
 
 
-class Evidence(Judge):
-    """Reconcile's judge, asked about copies instead of edits."""
-
+class Evidence:
     def __init__(self, folder: Folder) -> None:
-        super().__init__(folder.index, folder.replica.files.seen, force=False)
+        self._index = folder.index
+        self._past = Past(folder.index)
         self._root = folder.path
         self._sidecar_copies: dict[str, dict[str | None, list[str]]] = {}
 
@@ -73,7 +72,7 @@ class Evidence(Judge):
         except ValueError:
             return False
         # Every page was empty once, but an empty file is more likely damage.
-        return bool(text.strip()) and self._is_earlier(text, page.id)
+        return bool(text.strip()) and self._past.could_show(text, page.id)
 
     def holds_page_at(self, stem: str, path: Path) -> bool:
         markdown = read_file(path, MAX_PAGE_FILE_BYTES)

@@ -1,0 +1,35 @@
+"""What a page may once have shown, worked out from the index."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from outl_fs.oplog.ops import CREATE, MOVE, Op
+from outl_fs.outline.earlier import is_earlier_rendering
+from outl_fs.workspace.index.tables import Index
+
+
+class Past:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+
+    def could_show(self, text: str, page: str) -> bool:
+        return is_earlier_rendering(text, page, self._ops_ever_under(page))
+
+    @cached_property
+    def _former_children(self) -> dict[str, set[str]]:
+        moved = "kind IN (?, ?) AND node IN (SELECT node FROM ops WHERE kind = ?)"
+        children = defaultdict(set)
+        for op in self._index.ops(moved, CREATE, MOVE, MOVE):
+            children[op.target].add(op.node)
+        return children
+
+    def _ops_ever_under(self, page: str) -> Iterator[Op]:
+        found, pending = {page}, [page]
+        while pending:
+            node = pending.pop()
+            yield from self._index.ops_of(node)
+            below = {child.id for child in self._index.children(node)}
+            below = (below | self._former_children.get(node, set())) - found
+            found |= below
+            pending += below
