@@ -113,7 +113,8 @@ class Catalog:
         if status_of(self.file) is None:
             durable.make_directories(self.file.parent)
             self.file.touch(0o600)
-        with closing(sqlite3.connect(self.file, self._patience, isolation_level=None)) as database:
+        database = sqlite3.connect(self.file, timeout=self._patience, isolation_level=None)
+        with closing(database):
             self._migrate(database)
             is_saved = False
             try:
