@@ -22,7 +22,9 @@ def check_online(folder: Folder) -> Iterator[Finding | Summary]:
         Severity.INFO if away else Severity.ERROR,
         f"{folder.path} {folder.offline}",
         str(folder.path),
-        "If it is on a drive or a share, mount that. If you deleted it on purpose, "
+        "Check the path. "
+        * folder.named
+        + "If it is on a drive or a share, mount that. If you deleted it on purpose, "
         f"run `outl workspace forget {shell_word(folder.path)}`.",
     )
 
