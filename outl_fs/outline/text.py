@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from outl_fs.outline.updates import is_flat
+from outl_fs.outline.varints import numbers_in, varint
 
 _ROOT_NAME = "content"
 _CLIENT_BITS = 53
@@ -20,21 +21,13 @@ _FIRST_ITEM = b"\x00\x04\x01\x07content"
 _match_first_update = re.compile(b"\x01\x01%s%s(%s)" % (_VARINT, _FIRST_ITEM, _VARINT)).match
 
 
-def _varint(number: int) -> bytes:
-    encoded = bytearray()
-    while number > 0x7F:
-        encoded.append(number & 0x7F | 0x80)
-        number >>= 7
-    return bytes([*encoded, number])
-
-
 def _fresh_client() -> int:
     return int.from_bytes(os.urandom(8)) >> (64 - _CLIENT_BITS)
 
 
 def _lone_text(update: bytes) -> str | None:
     match = _match_first_update(update, 0, len(update) - 1)  # The last byte is no length.
-    if match and update[-1] == 0 and match[1] == _varint(len(update) - match.end() - 1):
+    if match and update[-1] == 0 and match[1] == varint(len(update) - match.end() - 1):
         try:
             return update[match.end() : -1].decode()
         except UnicodeDecodeError:
@@ -60,7 +53,8 @@ class Document:
             self._doc.apply_update(update)
         except BaseException as error:
             # A panic in the Rust library arrives as a BaseException that cannot be imported.
-            if not isinstance(error, ValueError) and type(error).__name__ != "PanicException":
+            is_panic = type(error).__name__ == "PanicException"
+            if not (is_panic or isinstance(error, ValueError | RuntimeError)):
                 raise
             return False
         self._applied.append(update)
@@ -97,19 +91,8 @@ class Document:
         return self._doc.get_update(before)
 
 
-def _read_varints(data: bytes) -> list[int]:
-    numbers, number, shift = [], 0, 0
-    for byte in data:
-        number |= (byte & 0x7F) << shift
-        shift += 7
-        if byte < 0x80:
-            numbers.append(number)
-            number = shift = 0
-    return numbers
-
-
 def _clocks(state: bytes) -> dict[int, int]:
-    numbers = _read_varints(state)
+    numbers = numbers_in(state)
     return dict(zip(numbers[1::2], numbers[2::2], strict=False))
 
 
@@ -122,7 +105,7 @@ def _needs_more_than(update: bytes, state: bytes, clocks: dict[int, int]) -> boo
         rest = get_update(update, state)
     if rest[0] != 0:
         return True
-    numbers = iter(_read_varints(rest[1:]))
+    numbers = iter(numbers_in(rest[1:]))
     for _ in range(next(numbers)):
         client, ranges = next(numbers), next(numbers)
         ends = [next(numbers) + next(numbers) for _ in range(ranges)]
@@ -152,8 +135,8 @@ def write_text(earlier: Sequence[bytes], text: str) -> bytes:
     if earlier or not text:
         return Document(earlier).replace(text)
     encoded = text.encode()
-    header = b"\x01\x01" + _varint(_fresh_client()) + _FIRST_ITEM
-    return header + _varint(len(encoded)) + encoded + b"\0"
+    header = b"\x01\x01" + varint(_fresh_client()) + _FIRST_ITEM
+    return header + varint(len(encoded)) + encoded + b"\0"
 
 
 def deletion_of(spans: Sequence[tuple[int, int, int]]) -> bytes:
@@ -163,4 +146,4 @@ def deletion_of(spans: Sequence[tuple[int, int, int]]) -> bytes:
     for client in clients:
         own = sorted((start, end - start) for each, start, end in spans if each == client)
         numbers += [client, len(own), *(number for span in own for number in span)]
-    return b"".join(map(_varint, numbers))
+    return b"".join(map(varint, numbers))

@@ -3,6 +3,7 @@
 from outl_fs.outline.varints import Reader
 
 _COLLECTED, _DELETED, _SKIPPED = 0, 1, 10
+_NAMED_PARENT = 1
 # How many strings follow for binary data, text, an embed and a format. Other kinds can nest.
 _STRINGS = {3: 1, 4: 1, 5: 1, 6: 2}
 _HAS_LEFT, _HAS_RIGHT, _HAS_KEY, _KIND = 0x80, 0x40, 0x20, 0x1F
@@ -37,10 +38,10 @@ def _skip_item(reader: Reader) -> None:
     for _ in range(2 * neighbours):
         reader.number()
     if not neighbours:
-        if reader.number() == 1:  # The parent has a name, and not an id.
-            reader.chunk()
-        else:
-            reader.number(), reader.number()
+        # An id here would name another item as parent, which fails only once that item arrives.
+        if reader.number() != _NAMED_PARENT:
+            raise ValueError("not in a root")
+        reader.chunk()
         if info & _HAS_KEY:
             reader.chunk()
     if info & _KIND == _DELETED:

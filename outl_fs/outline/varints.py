@@ -1,4 +1,4 @@
-"""Reading the LEB128 numbers and counted strings that snapshots and Yjs updates are made of."""
+"""The LEB128 numbers and counted strings that snapshots and Yjs updates are made of."""
 
 
 class Reader:
@@ -32,3 +32,22 @@ class Reader:
 
     def string(self) -> str:
         return self.chunk().decode()
+
+
+def numbers_in(data: bytes) -> list[int]:
+    numbers, number, shift = [], 0, 0
+    for byte in data:
+        number |= (byte & 0x7F) << shift
+        shift += 7
+        if byte < 0x80:
+            numbers.append(number)
+            number = shift = 0
+    return numbers
+
+
+def varint(number: int) -> bytes:
+    encoded = bytearray()
+    while number > 0x7F:
+        encoded.append(number & 0x7F | 0x80)
+        number >>= 7
+    return bytes([*encoded, number])

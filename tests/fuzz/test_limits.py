@@ -52,7 +52,10 @@ def test_an_update_with_formatting_keeps_its_text():
 
 def test_deep_json_is_refused_by_each_reader():
     deep = b"[" * 100_000
-    assert decode_line(b'{"ts":{"physical_ms":1,"x":' + deep) == ([], BAD)
+    assert decode_line(b'{"ts":{"physical_ms":1,"x":' + deep + b"]" * len(deep) + b"}}") == (
+        [],
+        BAD,
+    )
     with pytest.raises(SidecarError, match="is not valid"):
         read_sidecar(deep)
     with pytest.raises(OutlError, match="is not JSON"):
@@ -92,3 +95,9 @@ def test_an_item_of_no_length_is_skipped_and_the_text_is_kept():
 
 def test_a_first_update_that_ends_at_its_length_is_skipped():
     assert merge_updates([b"\1\1\7\0\4" + IN_ROOT + b"\0"]) == ("", False, True)
+
+
+def test_an_item_inside_another_item_is_skipped_in_either_order():
+    inside_client_seven = b"\1\1\x09\0\4\0\7\3\1x\0"
+    for updates in ([UPDATES[0], inside_client_seven], [inside_client_seven, UPDATES[0]]):
+        assert merge_updates(updates) == ("ferns é 🌿", False, True)
