@@ -14,6 +14,7 @@ from typing import NamedTuple
 from outl_fs.errors import OutlError
 from outl_fs.oplog.listing import log_name
 from outl_fs.oplog.ops import Op, encode_op, next_stamp, stamp_time
+from outl_fs.outline.model import Node
 from outl_fs.outline.rescue import ops_by_page, returning_texts, superseded
 from outl_fs.sync.placeholders import is_not_downloaded, stands_for
 from outl_fs.system import durable, ulid
@@ -30,9 +31,10 @@ from outl_fs.workspace.loss import (
     ops_in_file,
     tidy_witness,
 )
-from outl_fs.workspace.page_files import Rendering, rendering_of
-from outl_fs.workspace.projection import project
+from outl_fs.workspace.page_files import rendering_of
+from outl_fs.workspace.projection import catch_up, project
 from outl_fs.workspace.replica import Replica
+from outl_fs.workspace.unfinished import Unfinished
 
 
 class PageSalvage(NamedTuple):
@@ -68,21 +70,29 @@ def salvage(replica: Replica, offered: Iterable[Op] = (), *, dry_run: bool = Fal
             notices.append(f"the witness could not be used: {replica.witness_problem}")
         replaced = [(each.remedy.node, each.text) for each in overtaken]
         result = Salvage(len(ops), describe(index, ops), replaced, [], notices)
-        if dry_run or not ops:
+        if dry_run:
             return result
-        slugs = [page.slug for page in result.pages if page.slug is not None]
-        before = {
-            page.id: rendering_of(index, page) for slug in slugs if (page := index.page(slug))
-        }
-        result.logs.extend(_write_logs(replica.layout, ops, [each.remedy for each in overtaken]))
-        index = replica.refresh()
-        touched: dict[str, Rendering | None] = {
-            page.id: None for slug in slugs if (page := index.page(slug))
-        }
-        notices += project(index, replica.files, touched | before)
-        if replica.witness and replica.witness_is_current:
-            tidy_witness(replica.witness, replica.loss(index))
+        unfinished, left = Unfinished(replica), []
+        if ops:
+            unfinished.add(op.node for op in ops)
+            slugs = [page.slug for page in result.pages if page.slug is not None]
+            before = {page.id: rendering_of(index, page) for page in _pages(index, slugs)}
+            remedies = [each.remedy for each in overtaken]
+            result.logs.extend(_write_logs(replica.layout, ops, remedies))
+            index = replica.refresh()
+            touched = dict.fromkeys(page.id for page in _pages(index, slugs))
+            left = list(project(index, replica.files, touched | before))
+            notices += left
+            if replica.witness and replica.witness_is_current:
+                tidy_witness(replica.witness, replica.loss(index))
+        catch_up(index, replica.files, unfinished.nodes)
+        if not left:
+            unfinished.clear()
     return result
+
+
+def _pages(index: Index, slugs: Sequence[str]) -> Iterator[Node]:
+    return filter(None, map(index.page, slugs))
 
 
 def _write_logs(layout: Layout, ops: Sequence[Op], remedies: Sequence[Op]) -> Iterator[str]:

@@ -15,7 +15,9 @@ def seed(editor: Editor, replica: Replica) -> None:
     if replica.listing.unavailable:
         return  # The logs that cannot be read may hold these pages already.
     batch = Batch(editor, settings.now)
-    if journal_template(editor) is None:
+    if existing := journal_template(editor):
+        editor.named.add(existing.id)
+    else:
         template = batch.create_page("templates-journal", title="templates/journal")
         batch.set_property(template.id, "template", JOURNAL)
         for line in _legacy_template(replica) or [""]:
