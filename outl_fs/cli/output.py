@@ -103,6 +103,8 @@ def report_failure(failure: Exception, *, as_json: bool) -> int:
     """Say what went wrong, and return the exit code."""
     if isinstance(failure, OSError | OutlError):
         error = explain(failure)
+    elif isinstance(failure, MemoryError):
+        error = OutlError("LIMIT_EXCEEDED", "memory ran out", "Allow more, and run this again.")
     elif os.environ.get("OUTL_DEBUG"):
         raise failure
     else:

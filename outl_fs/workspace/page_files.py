@@ -25,7 +25,7 @@ from outl_fs.system.attributes import attributes_for
 from outl_fs.system.files import read_file
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
-from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
+from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES, MAX_PAGE_LINES
 from outl_fs.workspace.seen import Seen
 
 NOT_DOWNLOADED = "it is not downloaded"
@@ -125,6 +125,8 @@ class PageFiles:
             is_link = any(map(os.path.islink, paths))
             cause = "a symbolic link is not followed" if is_link else cause_of(error)
             return OnDisk(stem, obstacle=f"it cannot be read ({cause})")
+        if markdown and max(markdown.count(b"\n"), markdown.count(b"\r")) > MAX_PAGE_LINES:
+            return OnDisk(stem, obstacle=f"it has more than the limit of {MAX_PAGE_LINES:,} lines")
         try:
             return OnDisk(
                 stem, markdown, content, None if content is None else read_sidecar(content)

@@ -6,6 +6,8 @@ from outl_fs import OutlError, open_workspace
 from outl_fs.outline.pages import page_id
 from outl_fs.workspace.limits import MAX_DEPTH, MAX_SLUG_BYTES, MAX_TEXT_BYTES
 from tests.support.logs import Peer, add, logged_texts, page_files, replayed, texts
+from tests.support.machine import Machine
+from tests.support.needs import need_programs
 
 
 def chain(batch, parent, length):
@@ -98,3 +100,37 @@ def test_a_slug_of_the_greatest_length_gets_its_files(notes):
     assert page_files(notes, longest)[0] == b"- kept\n"
     with pytest.raises(OutlError, match=str(MAX_SLUG_BYTES)):
         add(notes, longest + "x", "refused")
+
+
+@pytest.fixture
+def capped(machine):
+    need_programs("prlimit")
+    return Machine(machine.home, ["prlimit", f"--as={400 << 20}"])
+
+
+@pytest.mark.parametrize(
+    ("line", "count", "size", "reason"),
+    [
+        ("- x\n", 1, 4 << 30, "limit of 268,435,456 bytes"),
+        ("- x\n", 5_000_000, None, "limit of 1,000,000 lines"),
+        ("- x\r", 5_000_000, None, "limit of 1,000,000 lines"),
+        ("x", MAX_TEXT_BYTES + 1, None, "the limit is 4,194,304"),
+    ],
+)
+def test_a_page_past_a_limit_is_named_and_kept_in_little_memory(
+    capped, notes, line, count, size, reason
+):
+    page = notes / "pages/huge.md"
+    with page.open("wb") as file:
+        file.write(line.encode() * count)
+        file.truncate(size)
+    before = page.stat()
+    [report] = capped.data("reconcile", "-w", notes, status=None)["pages"]
+    assert reason in report["reason"]
+    assert (page.stat().st_size, page.stat().st_mtime_ns) == (before.st_size, before.st_mtime_ns)
+
+
+def test_a_huge_import_is_refused_in_little_memory(capped, tmp_path):
+    with (tmp_path / "names.json").open("wb") as file:
+        file.truncate(4 << 30)
+    assert capped.error("catalog", "import", "names.json")["code"] == "LIMIT_EXCEEDED"
