@@ -1,14 +1,18 @@
 """Whether a page's files hold anything that the logs lack. Only files that do not are replaced."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from outl_fs.outline.history import History, HistoryOf
 from outl_fs.outline.model import Rows
 from outl_fs.outline.render import block_lines, property_line
-from outl_fs.outline.sidecar import Entry, Sidecar, file_hash
+from outl_fs.outline.sidecar import Sidecar, file_hash
+
+if TYPE_CHECKING:
+    from outl_fs.outline.sidecar_schema import Entry
 
 
-def unlogged_entries(sidecar: Sidecar, rows: Rows, history_of: HistoryOf) -> list[Entry]:
+def unlogged_entries(sidecar: Sidecar, rows: Rows, history_of: HistoryOf) -> "list[Entry]":
     """Blocks that the logs do not know, or never gave that text. `rows` only saves looking."""
     present = {node.id: node.text for _, node in rows}
     return [
@@ -33,7 +37,7 @@ def is_older_rendering(markdown: bytes, sidecar: Sidecar, history_of: HistoryOf)
     return _is_verbatim(markdown, page, blocks) or _reads_the_same(markdown, page, blocks)
 
 
-_Blocks = list[tuple[Entry, str, History]]
+_Blocks = list[tuple["Entry", str, History]]
 
 
 def _is_verbatim(markdown: bytes, page: History, blocks: _Blocks) -> bool:

@@ -3,13 +3,16 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from outl_fs.oplog.ops import SET_PROPERTY, Op
 from outl_fs.outline.history import History, HistoryOf
 from outl_fs.outline.model import Node, Value
 from outl_fs.outline.render import render, shown_properties
-from outl_fs.outline.sidecar import Entry, Sidecar, content_hash, file_hash
+from outl_fs.outline.sidecar import Sidecar, content_hash, file_hash
+
+if TYPE_CHECKING:
+    from outl_fs.outline.sidecar_schema import Entry
 
 _MOST_ROLLED_BACK = 200
 
@@ -26,7 +29,7 @@ class Base(NamedTuple):
     is_certain: bool = True  # False if the file may descend from an earlier rendering.
 
 
-def _base_text(entry: Entry, history: History) -> str | None:
+def _base_text(entry: "Entry", history: History) -> str | None:
     logged = history.logged_text(entry)
     if logged is not None or entry.text is None or not history.exists:
         return logged

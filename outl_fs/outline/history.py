@@ -3,11 +3,15 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from outl_fs.oplog.ops import CREATE, EDIT, SET_PROPERTY, Op
 from outl_fs.outline.model import printed
-from outl_fs.outline.sidecar import Entry, content_hash
+from outl_fs.outline.sidecar import content_hash
 from outl_fs.outline.text import Document, read_text
+
+if TYPE_CHECKING:
+    from outl_fs.outline.sidecar_schema import Entry
 
 
 class History:
@@ -36,7 +40,7 @@ class History:
     def text_with_hash(self, wanted: str) -> str | None:
         return next((text for text in self.texts() if content_hash(text) == wanted), None)
 
-    def logged_text(self, entry: Entry) -> str | None:
+    def logged_text(self, entry: "Entry") -> str | None:
         """A sidecar entry's text as the logs once had it, or None if they never did."""
         if not self.exists:
             return None

@@ -3,11 +3,14 @@
 import hashlib
 import json
 import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from outl_fs.outline.model import Rows
 from outl_fs.system import ulid
 from outl_fs.system.text import WHITESPACE, decode_saved_text
+
+if TYPE_CHECKING:
+    from outl_fs.outline.sidecar_schema import Entry
 
 VERSION = 2
 PIPELINE_VERSION = 4
@@ -21,17 +24,10 @@ class NewerSidecarError(SidecarError):
     pass
 
 
-class Entry(NamedTuple):
-    id: str
-    depth: int
-    content_hash: str
-    text: str | None  # Old sidecars have only the hash.
-
-
 class Sidecar(NamedTuple):
     page_id: str
     markdown_hash: str  # Empty if outl could not import every line.
-    entries: list[Entry]
+    entries: "list[Entry]"
 
 
 def file_hash(content: bytes) -> str:
@@ -70,37 +66,18 @@ def write_sidecar(page_id: str, markdown: bytes, rows: Rows, written_at: str) ->
 
 
 def read_sidecar(content: bytes) -> Sidecar:
+    from outl_fs.outline.sidecar_schema import Document, decode
+
     try:
-        document = json.loads(decode_saved_text(content))
-        if document["version"] > VERSION:
-            raise NewerSidecarError(f"has version {document['version']}, which is newer than ours")
-        page_id, markdown_hash = ulid.parse(document["page_id"]), document["last_synced_hash"]
-        entries = [
-            Entry(
-                ulid.parse(each["id"]) or "", each["indent"], each["content_hash"], each.get("text")
-            )
-            for each in document["blocks"]
-        ]
-    except SidecarError:
-        raise
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise SidecarError(f"is not valid ({type(error).__name__}: {error})") from error
-    is_sound = document["version"] >= 1 and _is_text(markdown_hash)
-    if not page_id or not is_sound or not all(_is_sound(each, len(entries)) for each in entries):
+        document = decode(decode_saved_text(content), VERSION)
+    except ValueError as error:
+        raise SidecarError(f"is not valid ({error})") from error
+    if not isinstance(document, Document):
+        raise NewerSidecarError(f"has version {document.version}, which is newer than ours")
+    page_id, entries = ulid.parse(document.page_id), document.blocks
+    deepest = len(entries) + 1000
+    for entry in entries:
+        entry.id = ulid.parse(entry.id) or ""
+    if not page_id or not all(entry.id and entry.depth <= deepest for entry in entries):
         raise SidecarError("has a field of the wrong kind")
-    return Sidecar(page_id, markdown_hash, entries)
-
-
-def _is_sound(entry: Entry, count: int) -> bool:
-    return (
-        bool(entry.id)
-        and type(entry.depth) is int
-        and 0 <= entry.depth <= count + 1000
-        and _is_text(entry.content_hash)
-        and (entry.text is None or _is_text(entry.text))
-    )
-
-
-def _is_text(value: object) -> bool:
-    """JSON can spell half a surrogate pair, which can be neither hashed nor stored."""
-    return isinstance(value, str) and (value.isascii() or not re.search("[\ud800-\udfff]", value))
+    return Sidecar(page_id, document.last_synced_hash, entries)

@@ -64,7 +64,7 @@ def test_deep_json_is_refused_by_each_reader():
 
 @pytest.mark.parametrize("before", [b'"text": "', b'"content_hash": "', b'"last_synced_hash": "'])
 def test_a_sidecar_with_half_a_surrogate_pair_is_refused(before):
-    with pytest.raises(SidecarError, match="wrong kind"):
+    with pytest.raises(SidecarError, match="is not valid"):
         read_sidecar(SEEDS[sidecar][0].replace(before, before + b"\\ud800"))
 
 

@@ -12,7 +12,8 @@ from outl_fs.outline.merge import is_mass_deletion, plan_merge
 from outl_fs.outline.model import walk
 from outl_fs.outline.parse import parse_page
 from outl_fs.outline.render import render
-from outl_fs.outline.sidecar import Entry, Sidecar, content_hash, file_hash
+from outl_fs.outline.sidecar import Sidecar, content_hash, file_hash
+from outl_fs.outline.sidecar_schema import Entry
 from outl_fs.outline.text import write_text
 from tests.support.logs import replay
 

@@ -1,0 +1,40 @@
+"""A sidecar's JSON as types. It is a module apart because msgspec is slow to import."""
+
+from typing import Annotated
+
+import msgspec
+
+
+class Entry(msgspec.Struct, gc=False):
+    id: str
+    depth: Annotated[int, msgspec.Meta(ge=0)] = msgspec.field(name="indent")
+    content_hash: str
+    text: str | None = None  # Old sidecars have only the hash.
+
+
+class Versioned(msgspec.Struct, gc=False):
+    version: Annotated[int, msgspec.Meta(ge=1)]
+
+
+class Document(Versioned):
+    page_id: str
+    last_synced_hash: str
+    blocks: list[Entry]
+
+
+_decode_version = msgspec.json.Decoder(Versioned).decode
+_decode = msgspec.json.Decoder(Document).decode
+
+
+def decode(text: str, newest_known: int) -> Document | Versioned:
+    """Of a newer version, which may have any shape, just the version. Raises ValueError."""
+    try:
+        try:
+            document = _decode(text)
+        except msgspec.ValidationError:
+            if (versioned := _decode_version(text)).version > newest_known:
+                return versioned
+            raise
+    except (msgspec.MsgspecError, RecursionError) as error:
+        raise ValueError(str(error)) from error
+    return document if document.version <= newest_known else Versioned(document.version)
