@@ -1,5 +1,6 @@
 """Opening a large workspace, then reading and appending with a warm index."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -20,8 +21,11 @@ for name in glob.glob("*.jsonl", root_dir=sys.argv[1]):
 def make_workspace(bench):
     root = bench.directory / "notes"
     if bench.corpus:
-        return shutil.copytree(bench.corpus, root)
-    bench.time([sys.executable, MAKE_WORKSPACE, root, "--pages", USUAL_PAGES * bench.scale])
+        # Not in this process: a child's peak memory starts from its parent's.
+        bench.time(["cp", "-Rp", bench.corpus, root])
+    else:
+        bench.time([sys.executable, MAKE_WORKSPACE, root, "--pages", USUAL_PAGES * bench.scale])
+    os.sync()
     return root
 
 
