@@ -1,0 +1,154 @@
+"""The ASGI application: which work each route does, and how answers and refusals go out."""
+
+import re
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+import msgspec
+from starlette import routing
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import Response
+
+from outl_fs.errors import OutlError
+from outl_fs.registry import routes
+from outl_fs.registry.address import Address, parse_address, require_id
+from outl_fs.registry.messages import Refusal, Resolution, Status
+from outl_fs.registry.server import openapi, pages
+from outl_fs.registry.server.database import Database
+from outl_fs.registry.server.gate import Call, Gate
+from outl_fs.registry.server.moves import Arrivals, Departures
+from outl_fs.registry.server.names import Names
+from outl_fs.registry.server.peers import Peers
+from outl_fs.registry.server.resolving import Resolver
+from outl_fs.registry.server.workspaces import Workspaces
+from outl_fs.registry.signatures import SCHEME
+
+Work = Callable[[Call], Awaitable[object]]
+
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+_HEADERS_BY_STATUS = {
+    401: {"WWW-Authenticate": SCHEME},
+    413: {"Connection": "close"},  # The rest of the body is not worth reading.
+    503: {"Retry-After": "1"},
+}
+
+
+def _workspace(call: Call) -> Address:
+    address = parse_address(call.rest)
+    return Address(require_id(address.subject), block_id=address.block_id)
+
+
+def _after(call: Call) -> int:
+    text = call.request.query_params.get("after", "0")
+    if not re.fullmatch("[0-9]{1,18}", text):
+        raise OutlError("INVALID_ARG", "`after` is not a number", "Use the one from the last page.")
+    return int(text)
+
+
+def _trail(call: Call) -> list[str]:
+    return re.findall("[!-~]+", call.request.headers.get(routes.VIA_HEADER, ""))
+
+
+def _work_by_route(database: Database, peers: Peers) -> dict[routes.Route[object], Work]:
+    resolver, workspaces = Resolver(database, peers), Workspaces(database)
+    names = Names(database, resolver)
+    departures, arrivals = Departures(database, peers), Arrivals(database, peers)
+
+    async def health(call: Call) -> Status:
+        return Status("alive")
+
+    async def readiness(call: Call) -> Status:
+        await database.read("SELECT 1")
+        return Status("ready")
+
+    def changes(work: Callable[..., Awaitable[object]]) -> Work:
+        return lambda call: work(call.change, call.user)
+
+    return {
+        routes.HEALTH: health,
+        routes.READINESS: readiness,
+        routes.MEMBER: lambda call: workspaces.member(call.user),
+        routes.NAMES: lambda call: names.owned_by(call.user, _after(call)),
+        routes.NAME: lambda call: names.get(call.rest),
+        routes.REGISTRATION: lambda call: workspaces.get(require_id(call.rest)),
+        routes.CHOICE: lambda call: workspaces.choose_url(_workspace(call), call.user),
+        routes.CLAIM: changes(names.claim),
+        routes.RETARGET: changes(names.retarget),
+        routes.TRANSFER: changes(names.transfer),
+        routes.DEACTIVATE: changes(names.deactivate),
+        routes.PUBLISH: changes(workspaces.publish),
+        routes.RESERVE_MOVE: changes(departures.reserve),
+        routes.PREPARE_MOVE: changes(arrivals.prepare),
+        routes.COMMIT_MOVE: changes(departures.commit),
+        routes.ACTIVATE_MOVE: changes(arrivals.activate),
+        routes.CANCEL_MOVE: changes(departures.cancel),
+        routes.ABANDON_MOVE: changes(arrivals.abandon),
+        # Last, since it matches every path.
+        routes.RESOLVE: lambda call: resolver.resolve(
+            parse_address(call.rest), call.user, _trail(call)
+        ),
+    }
+
+
+def _json(message: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(message), status, media_type="application/json")
+
+
+def _refusal(error: OutlError, *, as_page: bool = False) -> Response:
+    status = routes.STATUSES.get(error.code, 500)
+    if as_page:
+        return pages.refusal_page(error, status)
+    return _json(Refusal(error.code, error.message, error.hint), status)
+
+
+def _sent(response: Response) -> Response:
+    response.headers.update(_HEADERS | _HEADERS_BY_STATUS.get(response.status_code, {}))
+    return response
+
+
+def create_app(database: Database, peers: Peers, listening_at: str | None) -> Starlette:
+    gate, work_by_route = Gate(database, listening_at), _work_by_route(database, peers)
+    description = openapi.document(work_by_route)
+
+    async def for_a_browser(request: Request, work: Work) -> Response:
+        origin = await database.origin()
+        if request.scope["raw_path"] == b"/":
+            return pages.front_page(origin)
+        found = await work(await gate.admit(routes.RESOLVE, request))
+        assert isinstance(found, Resolution)
+        return pages.resolution_page(found, origin)
+
+    async def answer(route: routes.Route[object], work: Work, request: Request) -> Response:
+        as_page = route is routes.RESOLVE and "text/html" in request.headers.get("accept", "")
+        try:
+            if as_page:
+                return _sent(await for_a_browser(request, work))
+            return _sent(_json(await work(await gate.admit(route, request))))
+        except OutlError as error:
+            return _sent(_refusal(error, as_page=as_page))
+
+    async def describe(request: Request) -> Response:
+        return _sent(_json(description))
+
+    async def wrong_method(request: Request, error: Exception) -> Response:
+        hint = f"{routes.OPENAPI_PATH} lists the routes."
+        return _sent(_refusal(OutlError("METHOD_NOT_ALLOWED", "there is no such route", hint)))
+
+    served = [
+        routing.Route(
+            route.path.replace("}", ":path}"), partial(answer, route, work), methods=[route.method]
+        )
+        for route, work in work_by_route.items()
+    ]
+    app = Starlette(
+        routes=[routing.Route(routes.OPENAPI_PATH, describe), *served],
+        exception_handlers={404: malformed_path, 405: wrong_method},
+    )
+    app.router.redirect_slashes = False
+    return app
+
+
+async def malformed_path(request: Request, error: Exception) -> Response:
+    """The router matches every path but one that holds a line break."""
+    return _sent(_refusal(OutlError("INVALID_ARG", "that path is malformed", "Check the address.")))

@@ -1,0 +1,136 @@
+"""Claiming and changing names. A change that is already so succeeds, and changes nothing."""
+
+from typing import Any
+
+from outl_fs.errors import OutlError
+from outl_fs.registry import messages
+from outl_fs.registry.address import Address, Url, parse_name, parse_target
+from outl_fs.registry.messages import Name, NameChange
+from outl_fs.registry.server import rows
+from outl_fs.registry.server.database import Database
+from outl_fs.registry.server.resolving import Resolver
+from outl_fs.registry.server.schema import Connection, every, one
+from outl_fs.registry.server.workspaces import register
+
+PAGE_SIZE = 500
+_SELECT = "SELECT * FROM names WHERE namespace = %s AND name = %s"
+
+
+async def require_grant(connection: Connection, namespace: str, user: str) -> None:
+    query = "SELECT 1 FROM grants WHERE namespace = %s AND member = %s AND active FOR SHARE"
+    if namespace and await one(connection, query, namespace, user) is None:
+        raise OutlError(
+            "NOT_GRANTED",
+            f"{user} may not hold names in @{namespace} on this server",
+            f"Ask the operator of {namespace} to run `outl registry grant {namespace} {user}`.",
+        )
+
+
+def taken(row: Any, url: Url | Address, user: str | None) -> OutlError:
+    if row.owner is None:
+        why = "is a route of the server" if row.is_route else "is reserved"
+    elif row.owner == user:
+        hint = "Point it elsewhere, or bring it back, with `outl registry retarget`."
+        return OutlError("NAME_TAKEN", f"{url} is already yours", hint)
+    else:
+        why = f"belongs to {row.owner}"
+    return OutlError("NAME_TAKEN", f"{url} {why}", "Choose another name.")
+
+
+class Names:
+    def __init__(self, database: Database, resolver: Resolver) -> None:
+        self._database, self._resolver = database, resolver
+
+    async def _url(self, name: str) -> Url:
+        return Url(await self._database.origin(), parse_name(name))
+
+    async def get(self, name: str) -> Name:
+        url = await self._url(name)
+        row = await self._database.read(_SELECT, url.address.namespace, url.address.subject)
+        if row is None:
+            raise rows.not_found(url)
+        return rows.name_in(row, url.origin)
+
+    async def owned_by(self, user: str, after: int) -> messages.Names:
+        origin = await self._database.origin()
+        query = "SELECT * FROM names WHERE owner = %s AND number > %s ORDER BY number LIMIT %s"
+        async with self._database.connection() as connection:
+            found = await every(connection, query, user, after, PAGE_SIZE)
+        last = found[-1].number if len(found) == PAGE_SIZE else None
+        return messages.Names([rows.name_in(row, origin) for row in found], last)
+
+    async def _aim(self, url: Url, text: str) -> dict[str, object]:
+        """The columns of a name with this target. Call it outside a transaction: it asks peers."""
+        target = parse_target(text)
+        if target.origin == url.origin:
+            target = parse_target(str(target.address))
+        if target.origin or target.address.namespace:
+            end = (await self._resolver.follow(target, [str(url)])).workspace_id
+        else:
+            end = target.address.subject
+        return {"target": str(target), "workspace_id": end, "active": True}
+
+    async def claim(self, change: messages.Claim, user: str) -> NameChange:
+        url = await self._url(change.name)
+        key = url.address.namespace, url.address.subject
+        wanted = await self._aim(url, change.target)
+        async with self._database.changing() as connection:
+            await require_grant(connection, url.address.namespace, user)
+            # Of racing claims, the others wait here, and then find the winner's row.
+            await connection.execute(
+                "INSERT INTO names (namespace, name, owner, revision) VALUES (%s, %s, %s, 0)"
+                " ON CONFLICT DO NOTHING",
+                (*key, user),
+            )
+            row = await one(connection, f"{_SELECT} FOR UPDATE", *key)
+            if row.owner != user or not (row.target is None or _is_so(row, wanted)):
+                raise taken(row, url, user)
+            return await _apply(connection, url, row, wanted)
+
+    async def retarget(self, change: messages.Retarget, user: str) -> NameChange:
+        url = await self._url(change.name)
+        return await self._change(url, user, change.revision, await self._aim(url, change.target))
+
+    async def transfer(self, change: messages.Transfer, user: str) -> NameChange:
+        url = await self._url(change.name)
+        return await self._change(url, user, change.revision, {"owner": change.owner})
+
+    async def deactivate(self, change: messages.Deactivate, user: str) -> NameChange:
+        url = await self._url(change.name)
+        return await self._change(url, user, change.revision, {"active": False})
+
+    async def _change(
+        self, url: Url, user: str, revision: int, wanted: dict[str, object]
+    ) -> NameChange:
+        namespace, name = url.address.namespace, url.address.subject
+        async with self._database.changing() as connection:
+            row = await one(connection, f"{_SELECT} FOR UPDATE", namespace, name)
+            if row is None:
+                raise rows.not_found(url)
+            # Whoever repeats a transfer has stopped being the owner, by the first one.
+            is_repeated_transfer = wanted.get("owner", "") == row.owner and revision < row.revision
+            if not is_repeated_transfer:
+                rows.require_owner(row, user, url)
+            if not _is_so(row, wanted):
+                rows.require_revision(row.revision, revision, url)
+                if recipient := wanted.get("owner"):
+                    await require_grant(connection, namespace, str(recipient))
+            return await _apply(connection, url, row, wanted)
+
+
+def _is_so(row: Any, wanted: dict[str, object]) -> bool:
+    return all(getattr(row, column) == value for column, value in wanted.items())
+
+
+async def _apply(
+    connection: Connection, url: Url, row: Any, wanted: dict[str, object]
+) -> NameChange:
+    if _is_so(row, wanted):
+        return NameChange(False, rows.name_in(row, url.origin))
+    columns = ", ".join(f"{column} = %s" for column in wanted)
+    query = f"""UPDATE names SET {columns}, revision = revision + 1
+        WHERE namespace = %s AND name = %s RETURNING *"""
+    row = await one(connection, query, *wanted.values(), row.namespace, row.name)
+    if "target" in wanted and row.target == row.workspace_id:
+        await register(connection, row.workspace_id, row.owner)
+    return NameChange(True, rows.name_in(row, url.origin))

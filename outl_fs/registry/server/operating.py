@@ -1,0 +1,97 @@
+"""The operator's changes. Whoever can reach the database is the operator, so none is signed."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from outl_fs.errors import OutlError
+from outl_fs.registry.address import Address, host_of
+from outl_fs.registry.server.database import migrated
+from outl_fs.registry.server.names import require_grant, taken
+from outl_fs.registry.server.schema import Connection, every, one
+
+Result = TypeVar("Result")
+
+
+def operate(dsn: str, work: Callable[[Connection], Awaitable[Result]]) -> Result:
+    async def run() -> Result:
+        async with migrated(dsn) as connection, connection.transaction():
+            return await work(connection)
+
+    return asyncio.run(run())
+
+
+def _two_hosts(namespace: str) -> OutlError:
+    return OutlError(
+        "INVALID_ARG",
+        f"@{namespace} cannot be answered both here and by another registry",
+        "Grant only hostnames that lead to this registry, and allow only those that do not.",
+    )
+
+
+async def grant(connection: Connection, namespace: str, user: str, *, revoke: bool) -> bool:
+    """Whether anything changed. A revoked grant stays on record: its names still resolve."""
+    if revoke:
+        query = """UPDATE grants SET active = false
+            WHERE namespace = %s AND member = %s AND active RETURNING 1"""
+        return await one(connection, query, namespace, user) is not None
+    origin = (await one(connection, "SELECT origin FROM registry")).origin
+    is_own_host = origin and host_of(origin) == namespace
+    if not is_own_host and await one(connection, "SELECT 1 FROM peers WHERE host = %s", namespace):
+        raise _two_hosts(namespace)
+    query = """INSERT INTO grants VALUES (%s, %s, true) ON CONFLICT (namespace, member)
+        DO UPDATE SET active = true WHERE NOT grants.active RETURNING 1"""
+    return await one(connection, query, namespace, user) is not None
+
+
+async def allow(connection: Connection, origin: str, *, revoke: bool) -> bool:
+    if revoke:
+        return bool(
+            await one(connection, "DELETE FROM peers WHERE origin = %s RETURNING 1", origin)
+        )
+    host = host_of(origin)
+    ours = (await one(connection, "SELECT origin FROM registry")).origin
+    is_own_host = ours and host_of(ours) == host
+    if not is_own_host and await one(connection, "SELECT 1 FROM grants WHERE namespace = %s", host):
+        raise _two_hosts(host)
+    query = "INSERT INTO peers VALUES (%s, %s) ON CONFLICT DO NOTHING RETURNING 1"
+    return await one(connection, query, origin, host) is not None
+
+
+async def reserve(connection: Connection, name: Address, user: str | None) -> bool:
+    """Hold a name for `user` to claim, or for nobody yet."""
+    if user:
+        await require_grant(connection, name.namespace, user)
+    query = """INSERT INTO names (namespace, name, owner) VALUES (%s, %s, %s)
+        ON CONFLICT (namespace, name)
+        DO UPDATE SET owner = excluded.owner, revision = names.revision + 1
+        WHERE names.target IS NULL AND NOT names.is_route
+            AND names.owner IS DISTINCT FROM excluded.owner
+        RETURNING 1"""
+    if await one(connection, query, name.namespace, name.subject, user):
+        return True
+    query = "SELECT * FROM names WHERE namespace = %s AND name = %s"
+    row = await one(connection, query, name.namespace, name.subject)
+    if row.is_route or row.target:
+        raise taken(row, name, None)
+    return False
+
+
+async def configure(
+    connection: Connection, accepts_changes: bool | None, connections: int | None
+) -> dict[str, Any]:
+    """Set what is given, and return all that an operator can set."""
+    query = """UPDATE registry SET accepts_changes = coalesce(%s, accepts_changes),
+        connections = coalesce(%s, connections) RETURNING *"""
+    row = await one(connection, query, accepts_changes, connections)
+    peers = await every(connection, "SELECT origin FROM peers ORDER BY 1")
+    grants = await every(
+        connection, "SELECT namespace, member FROM grants WHERE active ORDER BY 1, 2"
+    )
+    return {
+        "origin": row.origin,
+        "changes": row.accepts_changes,
+        "connections": row.connections,
+        "allowed": [peer.origin for peer in peers],
+        "grants": [{"namespace": each.namespace, "user": each.member} for each in grants],
+    }
