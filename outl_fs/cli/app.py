@@ -59,7 +59,7 @@ def shared_options() -> list[click.Parameter]:
         click.Option(
             ["-w", "--workspace"],
             metavar="WORKSPACE",
-            help="A path, name, ref or id. Default: $OUTL_WORKSPACE, else the one you are in.",
+            help="A path, name, ref, id or URL. Default: $OUTL_WORKSPACE, else the one you are in.",
             shell_complete=complete_workspace,
             expose_value=False,
             callback=_remember,

@@ -10,6 +10,7 @@ from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.document import SETTINGS, Document
 from outl_fs.catalog.entries import Entry
 from outl_fs.cli.app import App, Command, complete_workspace
+from outl_fs.cli.locate import entry_at_url
 from outl_fs.cli.output import answer, notify, print_json, print_table, say
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
@@ -114,7 +115,8 @@ def forget(app: App, ref: str, purging: bool, confirm: bool, dry_run: bool) -> N
     """Drop an entry from the catalog. The folder is not touched."""
     catalog = Catalog(DeviceStore())
     entries = Census(catalog).entries()
-    entry = refs.look_up(catalog.store, ref) or _by_path(entries, ref)
+    store = catalog.store
+    entry = entry_at_url(store, ref) or refs.look_up(store, ref) or _by_path(entries, ref)
     if purging and not (confirm or dry_run):
         message = f"--purge erases what may be the last copy of notes lost from {entry.root}"
         raise OutlError("CONFIRM_REQUIRED", message, "See it with --dry-run, then add --confirm.")

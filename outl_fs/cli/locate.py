@@ -2,11 +2,25 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from outl_fs.cli.output import notify
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.workspace.discover import discover_workspace
+
+if TYPE_CHECKING:
+    from outl_fs.catalog.entries import Entry
+
+
+def entry_at_url(store: DeviceStore, word: str) -> "Entry | None":
+    """This device's copy of what a registry's URL names. None if the word is no URL."""
+    if not word.lower().startswith(("https://", "http://")):
+        return None
+    from outl_fs.cli.registry.common import resolved
+    from outl_fs.registry.copies import local_copy
+
+    return local_copy(store, word, resolved(word))
 
 
 def locate(named: str | None, *, as_path: bool, follow_moves: bool) -> Path | None:
@@ -17,6 +31,8 @@ def locate(named: str | None, *, as_path: bool, follow_moves: bool) -> Path | No
     store = DeviceStore()
     if not named:
         path = discover_workspace()
+    elif not as_path and (entry := entry_at_url(store, named)):
+        path = Path(entry.root)
     elif as_path or "/" in named:
         path = Path(named)
     else:

@@ -29,6 +29,7 @@ COMMANDS = {
     "watch": ("watch", "Witness ops and report trouble as sync delivers it."),
     "check": ("check", "Write and approve a workspace's own checks."),
     "device": ("device", "Show this device's identity and its bindings."),
+    "registry": ("registry", "Give workspaces URLs that a whole team can use."),
 }
 
 EPILOG = """\b

@@ -1,0 +1,163 @@
+"""The `outl registry` commands that work on names."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from outl_fs.cli.app import App
+from outl_fs.cli.output import answer, field_lines, print_json, print_table, say
+from outl_fs.cli.registry import common, workspaces
+from outl_fs.cli.registry.common import ExtraCommand, as_data, revision_option, server_option
+from outl_fs.device.store import DeviceStore
+from outl_fs.registry.address import parse_origin, parse_target
+
+if TYPE_CHECKING:
+    from outl_fs.registry.client import Client
+    from outl_fs.registry.messages import Name, NameChange
+
+_to_option = click.option(
+    "--to",
+    "target",
+    metavar="TARGET",
+    help="An id, a URL on another server, or @namespace/name. Default: the -w workspace.",
+)
+
+
+def _state(name: "Name") -> str:
+    return "active" if name.active else "deactivated" if name.target else "reserved"
+
+
+def _report(app: App, outcome: "NameChange", what: str) -> None:
+    name = outcome.name
+    line = (
+        f"{name.url} {'now' if outcome.changed else 'already'} {what} (revision {name.revision})."
+    )
+    answer(app, as_data(name) | {"changed": outcome.changed}, [line])
+
+
+def _target(app: App, target: str | None) -> str:
+    return common.workspace_id(app) if target is None else str(parse_target(target))
+
+
+def _existing(server: str | None, name: str, revision: int | None) -> tuple["Client", str, int]:
+    from outl_fs.registry import routes
+
+    origin, address = common.name_on(server, name)
+    client = common.signed_client(origin)
+    expected = client.get(routes.NAME, address).revision if revision is None else revision
+    return client, str(address), expected
+
+
+@click.command(cls=ExtraCommand)
+@click.argument("name")
+@server_option
+@_to_option
+@workspaces.location_options
+@click.pass_obj
+def claim(
+    app: App,
+    name: str,
+    server: str | None,
+    target: str | None,
+    git: str | None,
+    syncthing: str | None,
+) -> None:
+    """Claim NAME or @namespace/NAME for the -w workspace.
+
+    Whoever first registers an id on a server owns that workspace there.
+    """
+    from outl_fs.registry import messages, routes
+
+    origin, address = common.name_on(server, name)
+    location, aim = workspaces.location_from(git, syncthing), _target(app, target)
+    if location and target:
+        raise click.UsageError("A location belongs to the -w workspace, so it cannot go with --to.")
+    client = common.signed_client(origin)
+    if location:
+        workspaces.publish_to(client, aim, location)
+    outcome = client.send(routes.CLAIM, messages.Claim(str(address), aim))
+    _report(app, outcome, f"means workspace {outcome.name.workspace_id}")
+
+
+@click.command(cls=ExtraCommand)
+@click.argument("name")
+@server_option
+@_to_option
+@revision_option
+@click.pass_obj
+def retarget(
+    app: App, name: str, server: str | None, target: str | None, revision: int | None
+) -> None:
+    """Point your NAME elsewhere, or bring it back into use."""
+    from outl_fs.registry import messages, routes
+
+    aim = _target(app, target)
+    client, address, expected = _existing(server, name, revision)
+    outcome = client.send(routes.RETARGET, messages.Retarget(address, aim, expected))
+    _report(app, outcome, f"means workspace {outcome.name.workspace_id}")
+
+
+@click.command(cls=ExtraCommand)
+@click.argument("name")
+@click.argument("user")
+@server_option
+@revision_option
+@click.pass_obj
+def transfer(app: App, name: str, user: str, server: str | None, revision: int | None) -> None:
+    """Give your NAME to USER, which is the key that their `whoami` prints."""
+    from outl_fs.registry import messages, routes
+    from outl_fs.registry.signatures import require_user
+
+    require_user(user)
+    client, address, expected = _existing(server, name, revision)
+    outcome = client.send(routes.TRANSFER, messages.Transfer(address, user, expected))
+    _report(app, outcome, f"belongs to {user}")
+
+
+@click.command(cls=ExtraCommand)
+@click.argument("name")
+@server_option
+@revision_option
+@click.pass_obj
+def deactivate(app: App, name: str, server: str | None, revision: int | None) -> None:
+    """Stop your NAME from resolving. It stays yours."""
+    from outl_fs.registry import messages, routes
+
+    client, address, expected = _existing(server, name, revision)
+    outcome = client.send(routes.DEACTIVATE, messages.Deactivate(address, expected))
+    _report(app, outcome, "leads nowhere, and stays yours")
+
+
+@click.command("list", cls=ExtraCommand)
+@server_option
+@click.pass_obj
+def list_names(app: App, server: str | None) -> None:
+    """List your names on a server."""
+    names = common.signed_client(common.origin_of(server)).names()
+    if app.as_json:
+        print_json({"names": [as_data(name) for name in names]})
+    elif names:
+        rows = [[each.url, _state(each), str(each.revision), each.target or ""] for each in names]
+        print_table(["Name", "State", "Revision", "Target"], rows)
+    else:
+        say("You have no names there. Get one with `outl registry claim NAME`.", err=True)
+
+
+@click.command(cls=ExtraCommand)
+@server_option
+@click.pass_obj
+def whoami(app: App, server: str | None) -> None:
+    """Show your key and, given a server, your home and namespaces there."""
+    from outl_fs.registry import routes
+    from outl_fs.registry.keys import key_file
+    from outl_fs.registry.signatures import user_of
+
+    data = {"user": user_of(common.users_key()), "key_file": str(key_file(DeviceStore()))}
+    member: dict[str, Any] = {"server": None, "home": None, "namespaces": []}
+    if server:
+        member = as_data(common.signed_client(parse_origin(server)).get(routes.MEMBER))
+    shown = data | member | {"namespaces": ", ".join(member["namespaces"]) or None}
+    answer(app, data | member, field_lines(shown))
+
+
+COMMANDS = (claim, retarget, transfer, deactivate, list_names, whoami)
