@@ -89,8 +89,15 @@ ACTIVATE_MOVE = _move("activate", "At the destination: start serving")
 CANCEL_MOVE = _move("cancel", "At the source: drop a reservation")
 ABANDON_MOVE = _move("abandon", "At the destination: drop what was prepared for a cancelled move")
 
+# RESOLVE is last, since it matches every path.
+ALL: tuple[Route[object], ...] = (
+    *(HEALTH, READINESS, MEMBER, NAMES, NAME, REGISTRATION, CHOICE),
+    *(CLAIM, RETARGET, TRANSFER, DEACTIVATE, PUBLISH),
+    *(RESERVE_MOVE, PREPARE_MOVE, COMMIT_MOVE, ACTIVATE_MOVE, CANCEL_MOVE, ABANDON_MOVE),
+    RESOLVE,
+)
 OPENAPI_PATH = "/openapi.json"
 # Every fixed route begins with one of these, and the table of names holds them against claims.
 FIXED_WORDS = frozenset(
-    path.split("/")[1] for path in (HEALTH.path, READINESS.path, CLAIM.path, OPENAPI_PATH)
+    path.split("/")[1] for path in (OPENAPI_PATH, *(route.path for route in ALL[:-1]))
 )

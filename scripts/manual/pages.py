@@ -3,10 +3,15 @@
 import re
 from pathlib import Path
 
-from scripts.manual import commands, findings, screenshot
+from scripts.manual import commands, findings, routes, screenshot
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-PAGES = {"commands.md": commands.page, "findings.md": findings.page, "doctor.svg": screenshot.svg}
+PAGES = {
+    "commands.md": commands.page,
+    "findings.md": findings.page,
+    "routes.md": routes.page,
+    "doctor.svg": screenshot.svg,
+}
 
 
 def is_current(name: str, text: str) -> bool:

@@ -84,7 +84,6 @@ def _work_by_route(database: Database, peers: Peers) -> dict[routes.Route[object
         routes.ACTIVATE_MOVE: changes(arrivals.activate),
         routes.CANCEL_MOVE: changes(departures.cancel),
         routes.ABANDON_MOVE: changes(arrivals.abandon),
-        # Last, since it matches every path.
         routes.RESOLVE: lambda call: resolver.resolve(
             parse_address(call.rest), call.user, _trail(call)
         ),
@@ -107,9 +106,19 @@ def _sent(response: Response) -> Response:
     return response
 
 
+async def _wrong_method(request: Request, error: Exception) -> Response:
+    hint = f"{routes.OPENAPI_PATH} lists the routes."
+    return _sent(_refusal(OutlError("METHOD_NOT_ALLOWED", "there is no such route", hint)))
+
+
+async def _malformed_path(request: Request, error: Exception) -> Response:
+    """The router matches every path but one that holds a line break."""
+    return _sent(_refusal(OutlError("INVALID_ARG", "that path is malformed", "Check the address.")))
+
+
 def create_app(database: Database, peers: Peers, listening_at: str | None) -> Starlette:
     gate, work_by_route = Gate(database, listening_at), _work_by_route(database, peers)
-    description = openapi.document(work_by_route)
+    description = openapi.document()
 
     async def for_a_browser(request: Request, work: Work) -> Response:
         origin = await database.origin()
@@ -119,7 +128,8 @@ def create_app(database: Database, peers: Peers, listening_at: str | None) -> St
         assert isinstance(found, Resolution)
         return pages.resolution_page(found, origin)
 
-    async def answer(route: routes.Route[object], work: Work, request: Request) -> Response:
+    async def answer(route: routes.Route[object], request: Request) -> Response:
+        work = work_by_route[route]
         as_page = route is routes.RESOLVE and "text/html" in request.headers.get("accept", "")
         try:
             if as_page:
@@ -131,24 +141,15 @@ def create_app(database: Database, peers: Peers, listening_at: str | None) -> St
     async def describe(request: Request) -> Response:
         return _sent(_json(description))
 
-    async def wrong_method(request: Request, error: Exception) -> Response:
-        hint = f"{routes.OPENAPI_PATH} lists the routes."
-        return _sent(_refusal(OutlError("METHOD_NOT_ALLOWED", "there is no such route", hint)))
-
     served = [
         routing.Route(
-            route.path.replace("}", ":path}"), partial(answer, route, work), methods=[route.method]
+            route.path.replace("}", ":path}"), partial(answer, route), methods=[route.method]
         )
-        for route, work in work_by_route.items()
+        for route in routes.ALL
     ]
     app = Starlette(
         routes=[routing.Route(routes.OPENAPI_PATH, describe), *served],
-        exception_handlers={404: malformed_path, 405: wrong_method},
+        exception_handlers={404: _malformed_path, 405: _wrong_method},
     )
     app.router.redirect_slashes = False
     return app
-
-
-async def malformed_path(request: Request, error: Exception) -> Response:
-    """The router matches every path but one that holds a line break."""
-    return _sent(_refusal(OutlError("INVALID_ARG", "that path is malformed", "Check the address.")))

@@ -1,6 +1,5 @@
 """The OpenAPI document, from the table of routes and the types of their messages."""
 
-from collections.abc import Collection
 from typing import Any
 
 import msgspec
@@ -47,7 +46,8 @@ def _operation(route: routes.Route[object]) -> dict[str, Any]:
     return operation
 
 
-def document(served: Collection[routes.Route[object]]) -> dict[str, Any]:
+def document() -> dict[str, Any]:
+    served = routes.ALL
     types = [Refusal, *(each for route in served for each in (route.answer, route.change) if each)]
     _, schemas = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
     scheme = {"type": "apiKey", "in": "header", "name": "Authorization", "description": _SIGNATURE}

@@ -1,0 +1,85 @@
+"""The registry's routes, keys and stored forms stay as released. PIN=1 pins what is new."""
+
+import json
+
+import httpx
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+from outl_fs.registry.routes import STATUSES
+from outl_fs.registry.server import openapi
+from scripts.manual import routes
+from scripts.manual.scratch import outl
+from tests.promises import pins
+from tests.promises.answers import Answers
+from tests.support.machine import REPOSITORY
+from tests.support.postgres import sql
+from tests.support.registry import Person
+
+STORED = REPOSITORY / "tests/stored/registry-1"
+HANDBOOK, MOVED = "01K9Z3V7Q8R2M4N6P0T1W5X7YB", "01K9Z3V7Q8R2M4N6P0T1W5X7YC"
+
+
+def test_the_routes_are_as_promised(registry):
+    assert httpx.get(f"{registry.url}/openapi.json", trust_env=False).json() == openapi.document()
+    lines = [
+        f"{route}: takes {request or 'nothing'}, gives {answer}, signed: {signed}"
+        for route, _, signed, request, answer in routes.operations()
+    ]
+    lines += [
+        f"{name}.{key}{'' if needed else ' (optional)'}" for name, key, needed in routes.fields()
+    ]
+    pins.hold_to("routes", [*lines, *(f"{code}: {status}" for code, status in STATUSES.items())])
+
+
+def test_the_answers_about_team_names_are_as_promised(registries, tmp_path, monkeypatch):
+    here, there = registries.new("127.0.0.1", "127.0.0.1")
+    answers, colleague = Answers(), Person().user
+    ask = answers.ask
+    monkeypatch.setenv("OUTL_REGISTRY", here.url)
+    monkeypatch.setenv("OUTL_REGISTRY_DATABASE", here.dsn)
+    outl("init", "notes")
+    monkeypatch.chdir("notes")
+    answers.note("registry serve", {"listening": here.url})  # Where `Server` read the URL.
+    ask("registry grant", "team.example", ask("registry whoami")["user"])
+    ask("registry reserve", "admin")
+    ask("registry allow", there.url)
+    ask("registry claim", "handbook")
+    ask("registry publish", "--syncthing", "abcde-fghij")
+    ask("registry resolve", ask("registry url")["url"])
+    ask("registry deactivate", "handbook")
+    ask("registry retarget", "handbook")
+    ask("registry list")
+    ask("registry transfer", "handbook", colleague)
+    ask("registry move", "--to", there.url)
+    ask("registry configure", "--changes", "off")
+    names = tmp_path / "names.jsonl"
+    names.write_text(json.dumps({"name": "old", "owner": colleague, "workspace_id": HANDBOOK}))
+    ask("registry load", names)
+    answers.hold_to("registry")
+
+
+def test_the_first_schema_and_key_open_whole(postgres, registries, machine):
+    dsn = postgres.dsn(postgres.new_database())
+    sql(dsn, (STORED / "database.sql").read_text())
+    key = Ed25519PrivateKey.from_private_bytes(bytes(32))
+    key_file = machine.store / "fs/state/registry/key-1.pem"
+    key_file.parent.mkdir(parents=True)
+    key_file.write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+    server = registries.replica(dsn)
+
+    def data(*arguments):
+        return machine.data("registry", *arguments, "--server", server.url)
+
+    found = machine.data("registry", "resolve", f"{server.url}/@team.example/guide")
+    assert (found["workspace_id"], found["location"]["value"]) == (HANDBOOK, "abcde-fghij")
+    member = data("whoami")
+    assert (member["home"], member["namespaces"]) == (HANDBOOK, ["team.example"])
+    names = {each["name"]: each["active"] for each in data("list")["names"]}
+    assert names == {"handbook": True, "@team.example/guide": True, "retired": False}
+    moved = Person().at(server).registration(MOVED)
+    assert (moved.state, moved.destination) == ("moved", "http://127.0.0.1:8772")
+    assert data("claim", "newer", "-w", HANDBOOK)["changed"]
+    assert data("url", "-w", HANDBOOK)["url"] == "http://127.0.0.1:8771/newer"
+    refusal = machine.error("registry", "claim", f"{server.url}/admin", "-w", HANDBOOK)
+    assert refusal["code"] == "NAME_TAKEN"
