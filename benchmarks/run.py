@@ -9,6 +9,7 @@ import doctor
 import folder
 import maintenance
 import notes
+import registry
 import store
 import watch
 from measure import Bench
@@ -22,6 +23,7 @@ GROUPS = {
     "catalog": catalog.refs_and_listing,
     "watch": watch.idle_and_delay,
     "maintenance": maintenance.ten_workspaces,
+    "registry": registry.steady_and_overloaded,
 }
 
 

@@ -1,0 +1,107 @@
+"""Lookups among 100,000 names, on loopback: steady, overloaded, then steady again."""
+
+import asyncio
+import json
+import random
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+from measure import OUTL
+
+from outl_fs.system import ulid
+
+USUAL_NAMES = 100_000
+RATE = 500
+STEADY_SECONDS = 20
+FLOOD_SECONDS = 5
+FLOOD_CONNECTIONS = 400
+
+
+def steady_and_overloaded(bench):
+    sys.path.append(str(Path(__file__).resolve().parents[1]))
+    from tests.support.postgres import running_postgres
+
+    count, names = USUAL_NAMES * bench.scale, bench.directory / "names.jsonl"
+    with names.open("w") as file:
+        for number in range(count):
+            owner, workspace_id = f"ed25519:{number % 1000:064x}", ulid.encode(number)
+            line = {"name": f"team-{number}", "owner": owner, "workspace_id": workspace_id}
+            print(json.dumps(line), file=file)
+    with running_postgres() as postgres:
+        bench.environment["OUTL_REGISTRY_DATABASE"] = postgres.dsn()
+        bench.time([OUTL, "registry", "configure", "--changes", "off"])
+        bench.time([OUTL, "registry", "load", names])
+        command = [OUTL, "registry", "serve", "--listen", "127.0.0.1:0", "--json"]
+        with psutil.Popen(command, env=bench.environment, stdout=subprocess.PIPE) as server:
+            try:
+                url = json.loads(server.stdout.readline())["data"]["listening"]
+                asyncio.run(_measure(_Lookups(int(url.rpartition(":")[2]), count), server))
+            finally:
+                server.terminate()
+
+
+class _Lookups:
+    """Bare HTTP, since a full client would take more of the two cores than the server does."""
+
+    def __init__(self, port, count):
+        self._port, self.count, self._idle = port, count, []
+
+    async def one(self, due):
+        """The status, and the seconds since it was due, so that a stall delays no measurement."""
+        link = self._idle.pop() if self._idle else None
+        if link is None or link[0].at_eof():
+            link = await asyncio.open_connection("127.0.0.1", self._port)
+        reader, writer = link
+        number = random.randrange(self.count)
+        writer.write(f"GET /team-{number} HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n".encode())
+        head = await reader.readuntil(b"\r\n\r\n")
+        body = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
+        self._idle.append(link)
+        status = int(head.split()[1])
+        assert status == 503 or json.loads(body)["workspace_id"] == ulid.encode(number)
+        return status, time.perf_counter() - due
+
+    async def steadily(self, seconds):
+        started, tasks = time.perf_counter(), []
+        for number in range(RATE * seconds):
+            due = started + number / RATE
+            await asyncio.sleep(due - time.perf_counter())
+            tasks.append(asyncio.create_task(self.one(due)))
+        return await asyncio.gather(*tasks)
+
+    async def flooding(self):
+        end, results = time.perf_counter() + FLOOD_SECONDS, []
+
+        async def again_and_again():
+            while (now := time.perf_counter()) < end:
+                results.append(await self.one(now))
+
+        await asyncio.gather(*(again_and_again() for _ in range(FLOOD_CONNECTIONS)))
+        return results
+
+
+def _summary(results, status, seconds):
+    times = sorted(taken for each, taken in results if each == status)
+    if not times:
+        return f"no {status}s"
+    middle, slow = (1000 * times[int(len(times) * share)] for share in (0.5, 0.99))
+    return f"{len(times) / seconds:,.0f} {status}s a second, p50 {middle:.1f} ms, p99 {slow:.1f} ms"
+
+
+async def _measure(lookups, server):
+    def row(work, results, seconds, required):
+        figures = "; ".join(_summary(results, status, seconds) for status in (200, 503))
+        memory = server.memory_info().rss / (1 << 20)
+        print(f"| {work} | {figures} | {memory:.0f} MiB | {required} | |", flush=True)
+
+    await lookups.steadily(2)
+    steady, target = f"{RATE} lookups a second", "p99 < 20 ms"
+    results = await lookups.steadily(STEADY_SECONDS)
+    row(f"{steady}, {lookups.count:,} names", results, STEADY_SECONDS, target)
+    flood = await lookups.flooding()
+    row(f"{FLOOD_CONNECTIONS} clients without pause", flood, FLOOD_SECONDS, "quick 503s")
+    row(f"{steady}, straight after", await lookups.steadily(FLOOD_SECONDS), FLOOD_SECONDS, target)
