@@ -12,6 +12,7 @@ from outl_fs.registry.address import host_of, is_loopback
 from outl_fs.registry.server.database import Database
 
 LARGEST_BODY = 16 << 10
+LARGEST_HEAD = 16 << 10
 _BODY_SECONDS = 5
 # Nonces outlive their signatures by a day, so that no replica's wrong clock lets one through.
 _SPEND_NONCE = """
@@ -29,6 +30,14 @@ class Call(NamedTuple):
     rest: str  # The route's parameter, still percent-encoded.
     change: Any
     user: str  # Empty if the request is not signed.
+
+
+def _require_small_head(request: Request) -> None:
+    # The HTTP parser limits only a head that is still incomplete, not one that came in one read.
+    size = len(request.scope["raw_path"]) + len(request.scope["query_string"])
+    if size + sum(len(name) + len(value) for name, value in request.headers.raw) > LARGEST_HEAD:
+        message = f"the request's headers are larger than {LARGEST_HEAD:,} bytes"
+        raise OutlError("INVALID_ARG", message)
 
 
 async def _body(request: Request) -> bytes:
@@ -52,6 +61,7 @@ class Gate:
         self._database, self._listening_at = database, listening_at
 
     async def admit(self, route: routes.Route[object], request: Request) -> Call:
+        _require_small_head(request)
         path = request.scope["raw_path"].decode("latin-1")
         if not path.startswith(route.prefix):  # The router has decoded it.
             raise OutlError("INVALID_ARG", "that path is malformed", "Do not escape a route.")
