@@ -53,7 +53,7 @@ async def exchange(
             async for piece in response.aiter_raw():
                 content += piece
                 if len(content) > _LARGEST_ANSWER:
-                    raise _not_a_registry(origin, "its answer is too large")
+                    raise not_a_registry(origin, "its answer is too large")
     except (httpx.HTTPError, TimeoutError) as error:
         cause = str(error) or ("timed out" if isinstance(error, TimeoutError) else "disconnected")
         hint = "Check the address and the network, then run the command again."
@@ -69,11 +69,11 @@ def _understand(origin: str, route: Route[Answer], status: int, content: bytearr
     except (msgspec.MsgspecError, ValueError, RecursionError) as error:
         if httpx.codes.is_server_error(status):
             raise unavailable(f"{origin} answered with status {status}") from error
-        raise _not_a_registry(origin, f"status {status}, and {error}") from error
+        raise not_a_registry(origin, f"status {status}, and {error}") from error
     code = refusal.code if refusal.code in STATUSES else "BAD_ANSWER"
     raise OutlError(code, refusal.message, refusal.hint)
 
 
-def _not_a_registry(origin: str, why: str) -> OutlError:
+def not_a_registry(origin: str, why: str) -> OutlError:
     message = f"{origin} did not answer as a registry does ({why})"
     return OutlError("BAD_ANSWER", message, "Check the address.")

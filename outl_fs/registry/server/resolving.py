@@ -16,7 +16,7 @@ from outl_fs.registry.messages import Resolution
 from outl_fs.registry.server.database import Database
 from outl_fs.registry.server.peers import Peers
 from outl_fs.registry.server.rows import location_in, not_found
-from outl_fs.registry.transport import unavailable
+from outl_fs.registry.transport import not_a_registry, unavailable
 
 MOST_HOPS = 16
 
@@ -66,7 +66,11 @@ class Resolver:
         found = await self._peers.ask(url.origin, routes.RESOLVE, url.address, trail)
         if url.address.is_id and found.workspace_id != url.address.subject:
             raise _ends_elsewhere(url, url.address.subject, found)
-        return replace(found, server=parse_origin(found.server), via=[str(url), *found.via[1:]])
+        try:
+            server = parse_origin(found.server)
+        except OutlError as error:
+            raise not_a_registry(url.origin, error.message) from error
+        return replace(found, server=server, via=[str(url), *found.via[1:]])
 
     async def _at_a_name(self, url: Url, trail: Sequence[str]) -> Resolution:
         if str(url) in trail:
