@@ -106,7 +106,7 @@ def _sent(response: Response) -> Response:
     return response
 
 
-async def _wrong_method(request: Request, error: Exception) -> Response:
+async def _wrong_method(request: Request, error: Exception | None = None) -> Response:
     hint = f"{routes.OPENAPI_PATH} lists the routes."
     return _sent(_refusal(OutlError("METHOD_NOT_ALLOWED", "there is no such route", hint)))
 
@@ -147,8 +147,10 @@ def create_app(database: Database, peers: Peers, listening_at: str | None) -> St
         )
         for route in routes.ALL
     ]
+    # Or the route that matches every path would take a GET of these for an address.
+    only_posted = [routing.Route(each.path, _wrong_method) for each in work_by_route if each.change]
     app = Starlette(
-        routes=[routing.Route(routes.OPENAPI_PATH, describe), *served],
+        routes=[routing.Route(routes.OPENAPI_PATH, describe), *only_posted, *served],
         exception_handlers={404: _malformed_path, 405: _wrong_method},
     )
     app.router.redirect_slashes = False
