@@ -6,6 +6,7 @@ from outl_fs.errors import OutlError
 from outl_fs.registry import routes
 from outl_fs.registry.client import Client
 from outl_fs.registry.messages import MoveStep, RegistrationChange
+from outl_fs.registry.signatures import user_of
 
 _RESUME = "Run the same command again to finish the move."
 _RESUME_OR_CANCEL = "The move is reserved: run the same command again, or add --cancel."
@@ -16,6 +17,7 @@ class Mover:
         self, workspace_id: str, source: str, destination: str, key: Ed25519PrivateKey
     ) -> None:
         self._source, self._destination = Client(source, key), Client(destination, key)
+        self._user = user_of(key)
         self._found = self._source.get(routes.REGISTRATION, workspace_id)
 
     def _take(
@@ -40,7 +42,7 @@ class Mover:
                 is_committed = True
             return self._take(self._destination, routes.ACTIVATE_MOVE, committed).changed
         except OutlError as error:
-            if error.code == "NOT_OWNER" and found is self._found:
+            if found.owner != self._user:
                 raise
             hint = f"{error.hint} {_RESUME if is_committed else _RESUME_OR_CANCEL}"
             raise OutlError(error.code, error.message, hint) from error
