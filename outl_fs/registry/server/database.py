@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -45,15 +46,28 @@ def _reason(error: psycopg.Error) -> str:
     return " ".join(str(error).split())
 
 
+def _is_well_formed(dsn: str) -> bool:
+    """An unescaped @ or / in a URL's password puts part of it in the host or the port."""
+    try:
+        parts = conninfo_to_dict(dsn)
+    except psycopg.Error:
+        return False
+    hosts, ports = str(parts.get("host", "")).split(","), str(parts.get("port", ""))
+    # Only a socket's path, or the start of an abstract socket's name, can hold an @.
+    has_stray_at = any("@" in host[1:] and not host.startswith("/") for host in hosts)
+    return not has_stray_at and re.fullmatch("[0-9, ]*", ports) is not None
+
+
 @asynccontextmanager
 async def migrated(dsn: str) -> AsyncIterator[Connection]:
     """One connection outside the pool, for starting up and for the operator."""
-    try:
-        conninfo_to_dict(dsn)
-    except psycopg.Error:
+    if not _is_well_formed(dsn):
         # libpq's message would quote the text, password and all.
-        hint = "Write postgresql://USER@HOST/DATABASE, or libpq's key=value pairs."
-        raise OutlError("INVALID_ARG", "--database is not a connection string", hint) from None
+        hint = (
+            "Write postgresql://USER@HOST/DATABASE, with any password percent-encoded,"
+            " or libpq's key=value pairs."
+        )
+        raise OutlError("INVALID_ARG", "--database is not a connection string", hint)
     try:
         async with await psycopg.AsyncConnection.connect(dsn, **_OPTIONS) as connection:
             await connection.execute(_ISOLATION)
