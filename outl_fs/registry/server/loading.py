@@ -51,7 +51,8 @@ def _refused(file: Path, line: int, problem: object) -> OutlError:
 
 def _row(number: int, text: str) -> Row:
     line = msgspec.json.decode(text, type=_Line)
-    name, target = parse_name(line.name), parse_target(line.target or line.workspace_id)
+    name = parse_name(line.name)
+    target = parse_target(line.workspace_id if line.target is None else line.target)
     if target.address.is_id and target.address.subject != line.workspace_id:
         raise ValueError("its target is another id than its workspace_id")
     fields = line.owner, str(target), line.workspace_id, line.active
@@ -95,9 +96,10 @@ async def load(connection: Connection, file: Path, rows: list[Row]) -> int:
         " WHERE target = workspace_id ORDER BY line ON CONFLICT DO NOTHING"
     )
     await connection.execute("ANALYZE loaded, names, workspaces")
+    bad = []
     for problem, query in _PROBLEMS.items():
-        if (
-            line := (await one(connection, f"SELECT min(line) FROM ({query}) AS bad"))[0]
-        ) is not None:
-            raise _refused(file, line, problem)
+        if line := (await one(connection, f"SELECT min(line) FROM ({query}) AS bad"))[0]:
+            bad.append((line, problem))
+    if bad:
+        raise _refused(file, *min(bad))
     return added.rowcount
