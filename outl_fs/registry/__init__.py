@@ -4,7 +4,15 @@ from importlib.util import find_spec
 
 from outl_fs.errors import OutlError
 
-_LIBRARIES = ("cryptography", "httpx", "psycopg", "psycopg_pool", "starlette", "uvicorn")
+_LIBRARIES = (
+    "cryptography",
+    "httptools",
+    "httpx",
+    "psycopg",
+    "psycopg_pool",
+    "starlette",
+    "uvicorn",
+)
 
 
 def require_extra() -> None:

@@ -6,7 +6,6 @@ import re
 import socket
 import ssl
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
 import uvicorn
@@ -16,9 +15,9 @@ from outl_fs.registry.address import host_of, is_loopback, parse_origin
 from outl_fs.registry.server.app import create_app
 from outl_fs.registry.server.database import Database
 from outl_fs.registry.server.peers import Peers
+from outl_fs.registry.server.protocol import BoundedProtocol
 
 _MOST_CONNECTIONS = 900  # Within the 1,024 descriptors that a process usually gets.
-_LARGEST_HEAD = 16 << 10
 
 
 class Settings(NamedTuple):
@@ -56,8 +55,7 @@ def serve(settings: Settings, on_listening: Callable[[str], None]) -> None:
     peers = Peers(database)
     config = uvicorn.Config(
         create_app(database, peers, own_origin),
-        http="h11",  # The one parser whose limit on headers can be set.
-        h11_max_incomplete_event_size=_LARGEST_HEAD,
+        http=BoundedProtocol,
         limit_concurrency=_MOST_CONNECTIONS,
         ws="none",
         lifespan="off",
@@ -84,5 +82,5 @@ def serve(settings: Settings, on_listening: Callable[[str], None]) -> None:
             await peers.close()
             await database.close()
 
-    with listener, suppress(asyncio.CancelledError):
-        asyncio.run(run())
+    with listener, asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
+        runner.run(run())
