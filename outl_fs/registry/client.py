@@ -18,6 +18,7 @@ class Client:
     def __init__(self, origin: str, key: Ed25519PrivateKey | None = None) -> None:
         self.origin = origin
         self._key = key
+        self.user = signatures.user_of(key) if key else None
 
     def get(self, route: Route[Answer], rest: object = "") -> Answer:
         return asyncio.run(self._ask(route, f"{route.prefix}{rest}", b""))

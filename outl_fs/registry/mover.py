@@ -6,10 +6,11 @@ from outl_fs.errors import OutlError
 from outl_fs.registry import routes
 from outl_fs.registry.client import Client
 from outl_fs.registry.messages import MoveStep, RegistrationChange
-from outl_fs.registry.signatures import user_of
 
-_RESUME = "Run the same command again to finish the move."
-_RESUME_OR_CANCEL = "The move is reserved: run the same command again, or add --cancel."
+
+def move_command(workspace_id: str, source: str, destination: str) -> str:
+    """By id, since a workspace's URLs do not resolve in the middle of a move."""
+    return f"outl -w {workspace_id} registry move --server {source} --to {destination}"
 
 
 class Mover:
@@ -17,7 +18,6 @@ class Mover:
         self, workspace_id: str, source: str, destination: str, key: Ed25519PrivateKey
     ) -> None:
         self._source, self._destination = Client(source, key), Client(destination, key)
-        self._user = user_of(key)
         self._found = self._source.get(routes.REGISTRATION, workspace_id)
 
     def _take(
@@ -40,12 +40,21 @@ class Mover:
                 self._take(self._destination, routes.PREPARE_MOVE, found.revision)
                 self._take(self._source, routes.COMMIT_MOVE, found.revision)
                 is_committed = True
-            return self._take(self._destination, routes.ACTIVATE_MOVE, committed).changed
+            outcome = self._take(self._destination, routes.ACTIVATE_MOVE, committed)
         except OutlError as error:
-            if found.owner != self._user:
+            if found.owner != self._source.user:
                 raise
-            hint = f"{error.hint} {_RESUME if is_committed else _RESUME_OR_CANCEL}"
+            command = move_command(found.workspace_id, found.server, self._destination.origin)
+            state, otherwise = (
+                ("committed", "") if is_committed else ("reserved", ", or add --cancel")
+            )
+            hint = f"{error.hint} The move is {state}: finish it with `{command}`{otherwise}."
             raise OutlError(error.code, error.message, hint) from error
+        if (now := outcome.registration) and now.state == "moved":
+            message = f"workspace {now.workspace_id} has since moved on, to {now.destination}"
+            hint = f"`outl registry resolve {now.server}/{now.workspace_id}` shows where it is."
+            raise OutlError("MOVE_CONFLICT", message, hint)
+        return outcome.changed
 
     def cancel(self, revision: int | None) -> bool:
         expected = self._found.revision if revision is None else revision

@@ -10,9 +10,8 @@ from outl_fs.registry import routes
 from outl_fs.registry.messages import Location, Publish
 from outl_fs.registry.mover import Mover
 from outl_fs.system import ulid
-from tests.registry.test_names import claim
 from tests.support.needs import need_programs
-from tests.support.registry import Person
+from tests.support.registry import Person, claim
 
 FLAGS = [
     *("--headless", "--dump-dom", "--disable-gpu", "--disable-quic", "--no-first-run"),

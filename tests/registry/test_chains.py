@@ -9,8 +9,7 @@ from outl_fs.registry import routes
 from outl_fs.registry.messages import Deactivate, Retarget
 from outl_fs.registry.server import operating
 from outl_fs.system import ulid
-from tests.registry.test_names import claim, new_name, refusal, resolve
-from tests.support.registry import Person
+from tests.support.registry import Person, claim, new_name, refusal, resolve
 
 ID = ulid.fresh()
 

@@ -15,11 +15,11 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from outl_fs.registry import routes
 from outl_fs.registry.messages import Location, Publish
-from tests.registry.test_names import claim, new_name
+from outl_fs.system import ulid
 from tests.support.machine import Machine
-from tests.support.registry import Person
+from tests.support.registry import Person, claim, new_name
 
-EXTRA = {"cryptography", "httpx", "psycopg", "psycopg_pool", "starlette", "uvicorn"}
+EXTRA = {"cryptography", "httptools", "httpx", "psycopg", "psycopg_pool", "starlette", "uvicorn"}
 
 
 def located(registry, value):
@@ -146,3 +146,29 @@ def test_https_needs_a_trusted_certificate_for_that_host(
     for server, env in [(url, {}), (url.replace("localhost", "127.0.0.1"), trust)]:
         refused = machine.error("registry", "whoami", "--server", server, env=env)
         assert "CERTIFICATE_VERIFY_FAILED" in refused["message"]
+
+
+def test_a_repeated_transfer_succeeds_only_for_its_author(registry, machine, notes, tmp_path):
+    url, colleague = f"{registry.url}/{new_name()}", Person().user
+    machine.run("registry", "claim", url, "-w", notes)
+    transfer = "registry", "transfer", url, colleague
+    assert [machine.data(*transfer)["changed"] for _ in range(2)] == [True, False]
+    assert Machine(tmp_path / "stranger").error(*transfer)["code"] == "NOT_OWNER"
+
+
+def test_a_refused_claim_with_a_location_leaves_nothing_behind(registry, machine):
+    other, free, ours = Person().at(registry), new_name(), ulid.fresh()
+    theirs = claim(other)
+    command = "registry", "claim", "--server", registry.url, "--syncthing", "abcde-fghij"
+    assert machine.error(*command, theirs.name, "-w", ours)["code"] == "NAME_TAKEN"
+    assert other.registration(ours) is None
+    assert machine.error(*command, free, "-w", theirs.workspace_id)["code"] == "NOT_OWNER"
+    assert claim(other, name=free).active
+
+
+def test_reactivating_a_name_keeps_its_target_on_another_server(three, machine):
+    far, url = claim(Person().at(three[1])), f"{three[0].url}/{new_name()}"
+    machine.run("registry", "claim", url, "--to", far.url)
+    machine.run("registry", "deactivate", url)
+    assert machine.data("registry", "retarget", url, "-w", far.workspace_id)["target"] == far.url
+    assert Person().at(three[0]).registration(far.workspace_id) is None

@@ -9,10 +9,10 @@ import pytest
 
 from outl_fs.device.store import DeviceStore
 from outl_fs.registry.keys import ensure_key, key_file
-from tests.registry.test_moves import STEPS, Move, Workspace
 from tests.support.machine import Machine
 from tests.support.mounts import wait_until
 from tests.support.registry import Person, Registries
+from tests.support.registry_moves import STEPS, Move, Workspace
 
 # A step that has written its row, but not yet committed, waits for whoever has locked the gate.
 GATE = """

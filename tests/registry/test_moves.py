@@ -1,76 +1,25 @@
 """Moving a workspace between real registries, one step at a time."""
 
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 
+from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.registry import routes
 from outl_fs.registry.address import Address, parse_url
 from outl_fs.registry.client import Client
-from outl_fs.registry.messages import Claim, Location, MoveStep, Publish
+from outl_fs.registry.keys import key_file, read_key
+from outl_fs.registry.messages import Claim, Location, Publish
 from outl_fs.registry.mover import Mover
 from outl_fs.registry.server import operating
 from outl_fs.system import ulid
-from tests.support.registry import Person
-
-STEPS = "reserve", "prepare", "commit", "activate"
-LOCATION = Location("git", "git@git.example:team/handbook.git")
-
-
-def outcome(call, *arguments):
-    """What it returns, or the code of its refusal."""
-    try:
-        return call(*arguments)
-    except OutlError as error:
-        return error.code
-
-
-class Workspace:
-    """A new id, registered at `registry`."""
-
-    def __init__(self, registry, owner=None):
-        self.id, self.owner = ulid.fresh(), owner or Person()
-        self.owner.at(registry).send(routes.PUBLISH, Publish(self.id, 0, LOCATION))
-
-    def answers(self, *registries):
-        """For each registry, the server at which the id ends, or the code of its refusal."""
-        found = [outcome(Client(each.url).resolve, Address(self.id)) for each in registries]
-        return [getattr(each, "server", each) for each in found]
-
-    def rows(self, *registries):
-        return [each.sql("SELECT * FROM workspaces WHERE id = %s", self.id) for each in registries]
-
-    def mover(self, source, destination):
-        return Mover(self.id, source.url, destination.url, self.owner.key)
-
-
-class Move:
-    """The requests of a move that starts now. They stay the same when they are repeated."""
-
-    def __init__(self, workspace, source, destination):
-        self.workspace, self.source, self.destination = workspace, source, destination
-        self._revision = Client(source.url).registration(workspace.id).revision
-
-    def taker(self, step):
-        return self.source if step in ("reserve", "commit", "cancel") else self.destination
-
-    def attempt(self, step, *, person=None, off_by=0, through=None):
-        """Whether it changed anything, or the code of its refusal."""
-        revision = self._revision + {"reserve": 0, "activate": 2}.get(step, 1) + off_by
-        change = MoveStep(self.workspace.id, self.source.url, self.destination.url, revision)
-        client = (person or self.workspace.owner).at(through or self.taker(step))
-        return outcome(lambda: client.send(getattr(routes, f"{step.upper()}_MOVE"), change).changed)
-
-    def take(self, *steps):
-        for step in steps:
-            assert self.attempt(step) is True, step
-        return self
-
-    def up_to(self, step):
-        return self.take(*STEPS[: STEPS.index(step)])
+from tests.support.registry import Person, claim, new_name, resolve
+from tests.support.registry_moves import LOCATION, STEPS, Move, Workspace, outcome
 
 
 def at_once(*calls):
@@ -288,3 +237,42 @@ def test_a_stranger_is_not_told_to_resume_or_cancel(three, workspace, step):
         Mover(workspace.id, a.url, b.url, Person().key).move(None)
     assert refused.value.code == "NOT_OWNER"
     assert "again" not in refused.value.hint
+
+
+def test_repeating_a_move_that_a_later_one_has_overtaken_is_no_success(three, workspace):
+    a, b, c = three
+    workspace.mover(a, b).move(None)
+    workspace.mover(b, c).move(None)
+    assert outcome(workspace.mover(a, b).move, None) == "MOVE_CONFLICT"
+
+
+def test_the_command_in_the_hint_finishes_an_interrupted_move_back(three, machine, notes):
+    a, b, _ = three
+    name = machine.data("registry", "claim", new_name(), "--server", a.url, "-w", notes)
+    machine.run("registry", "move", "--server", a.url, "--to", b.url, "-w", name["url"])
+    owner = Person()
+    owner.key = read_key(key_file(DeviceStore()))
+    ours = SimpleNamespace(id=name["workspace_id"], owner=owner)
+    Move(ours, b, a).up_to("activate")
+    message = machine.error("page", "list", "-w", name["url"])["message"]
+    machine.run(*re.search("`outl (.*)`", message)[1].split())
+    assert resolve(b, name["workspace_id"]).server == a.url
+
+
+def test_a_half_cancelled_move_is_named_to_the_next_one(three, workspace):
+    a, b, c = three
+    Move(workspace, a, b).take("reserve", "prepare", "cancel")
+    workspace.mover(a, c).move(None)
+    with pytest.raises(OutlError, match=f"--server {a.url} --to {b.url}`, or add --cancel"):
+        workspace.mover(c, b).move(None)
+    assert workspace.mover(a, b).cancel(None)
+    assert workspace.mover(c, b).move(None)
+
+
+def test_the_operator_frees_a_move_that_a_colleague_has_blocked(three, workspace, machine):
+    a, b, _ = three
+    theirs = claim(Person().at(b), workspace.id)
+    assert outcome(workspace.mover(a, b).move, None) == "NOT_OWNER"
+    machine.run("registry", "reassign", workspace.id, workspace.owner.user, "--database", b.dsn)
+    assert workspace.mover(a, b).move(None)
+    assert resolve(b, theirs.name).owner == workspace.owner.user

@@ -1,4 +1,3 @@
-import secrets
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,13 +6,13 @@ import pytest
 
 from outl_fs.errors import OutlError
 from outl_fs.registry import routes
-from outl_fs.registry.address import Address, parse_address, parse_name
+from outl_fs.registry.address import Address, parse_name
 from outl_fs.registry.client import Client
 from outl_fs.registry.messages import Claim, Deactivate, Location, Publish, Retarget, Transfer
 from outl_fs.registry.server import operating, schema
 from outl_fs.registry.server.names import PAGE_SIZE
 from outl_fs.system import ulid
-from tests.support.registry import Person
+from tests.support.registry import Person, claim, new_name, refusal, resolve
 
 GIT = Location("git", "git@git.example:team/handbook.git")
 
@@ -26,26 +25,6 @@ def ada(registry):
 @pytest.fixture
 def ben(registry):
     return Person().at(registry)
-
-
-def new_name():
-    return f"name-{secrets.token_hex(6)}"
-
-
-def claim(client, target=None, name=None):
-    """The claimed Name. By default both it and its workspace are new."""
-    return client.send(routes.CLAIM, Claim(name or new_name(), target or ulid.fresh())).name
-
-
-def resolve(place, path):
-    return Client(place.url).resolve(parse_address(path))
-
-
-def refusal(call, *arguments):
-    """The code that the call fails with."""
-    with pytest.raises(OutlError) as caught:
-        call(*arguments)
-    return caught.value.code
 
 
 def user(client):
@@ -271,3 +250,32 @@ def test_home_is_the_callers_first_workspace_until_they_choose_another(registry,
     assert ada.resolve(Address()).workspace_id == second.workspace_id
     assert refusal(ben.resolve, Address()) == "REF_NOT_FOUND"
     assert refusal(resolve, registry, "") == "BAD_SIGNATURE"
+
+
+def test_a_reserved_name_is_as_new_as_its_claim(registry, ada):
+    official, workspace_id = new_name(), ulid.fresh()
+    operating.operate(registry.dsn, lambda db: operating.reserve(db, Address(official), ada.user))
+    claim(ada, workspace_id)
+    claim(ada, workspace_id, official)
+    assert ada.best_url(Address(workspace_id)) == f"{registry.url}/{official}"
+
+
+def test_a_mistaken_grant_can_be_undone(registry, ada):
+    host = f"{new_name()}.example"
+
+    async def grant_revoke_and_allow(db):
+        for revoke in (False, True):
+            await operating.grant(db, host, ada.user, revoke=revoke)
+        return [await operating.allow(db, f"https://{host}", revoke=each) for each in (False, True)]
+
+    assert operating.operate(registry.dsn, grant_revoke_and_allow) == [True, True]
+
+
+def test_the_operator_gives_a_name_to_a_new_key(registry, ada, ben):
+    name = claim(ada)
+    operating.operate(registry.dsn, lambda db: operating.reassign(db, Address(name.name), ben.user))
+    assert (ada.names(), [each.name for each in ben.names()]) == ([], [name.name])
+
+
+def test_a_query_is_refused(ada):
+    assert refusal(ada.get, routes.RESOLVE, f"{claim(ada).name}?x=1") == "INVALID_ARG"

@@ -51,6 +51,7 @@ def test_the_answers_about_team_names_are_as_promised(registries, tmp_path, monk
     ask("registry retarget", "handbook")
     ask("registry list")
     ask("registry transfer", "handbook", colleague)
+    ask("registry reassign", "admin", colleague)
     ask("registry move", "--to", there.url)
     ask("registry configure", "--changes", "off")
     names = tmp_path / "names.jsonl"

@@ -11,8 +11,7 @@ from outl_fs.registry import routes, signatures
 from outl_fs.registry.messages import Transfer
 from outl_fs.registry.server.gate import LARGEST_BODY
 from outl_fs.system import ulid
-from tests.registry.test_names import claim, new_name
-from tests.support.registry import Person
+from tests.support.registry import Person, claim, new_name
 
 CLAIM = routes.CLAIM.path
 BAD_SIGNATURE, REPLAYED, MALFORMED = (401, "BAD_SIGNATURE"), (409, "REPLAYED"), (400, "INVALID_ARG")

@@ -1,13 +1,20 @@
 """Real registry servers, and the people who use them."""
 
 import json
+import secrets
 from contextlib import ExitStack
 
+import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from outl_fs.errors import OutlError
+from outl_fs.registry import routes
+from outl_fs.registry.address import parse_address
 from outl_fs.registry.client import Client
+from outl_fs.registry.messages import Claim
 from outl_fs.registry.server import operating
 from outl_fs.registry.signatures import user_of
+from outl_fs.system import ulid
 from tests.support.postgres import sql
 
 
@@ -97,3 +104,23 @@ class Person:
     def at(self, place):
         """The client for a Registry or a Server."""
         return Client(place.url, self.key)
+
+
+def new_name():
+    return f"name-{secrets.token_hex(6)}"
+
+
+def claim(client, target=None, name=None):
+    """The claimed Name. By default both it and its workspace are new."""
+    return client.send(routes.CLAIM, Claim(name or new_name(), target or ulid.fresh())).name
+
+
+def resolve(place, path):
+    return Client(place.url).resolve(parse_address(path))
+
+
+def refusal(call, *arguments):
+    """The code that the call fails with."""
+    with pytest.raises(OutlError) as caught:
+        call(*arguments)
+    return caught.value.code

@@ -73,9 +73,12 @@ def claim(
     if location and target:
         raise click.UsageError("A location belongs to the -w workspace, so it cannot go with --to.")
     client = common.signed_client(origin)
-    if location:
+    if location and (found := client.registration(aim)) and found.owner != client.user:
+        # First, so that its refusal does not come after the name has been used up.
         workspaces.publish_to(client, aim, location)
     outcome = client.send(routes.CLAIM, messages.Claim(str(address), aim))
+    if location:
+        workspaces.publish_to(client, aim, location)
     _report(app, outcome, f"means workspace {outcome.name.workspace_id}")
 
 
@@ -93,6 +96,9 @@ def retarget(
 
     aim = _target(app, target)
     client, address, expected = _existing(server, name, revision)
+    if target is None and (now := client.get(routes.NAME, address)).workspace_id == aim:
+        # It reaches this workspace on another server, where the id alone would register it twice.
+        aim = now.target or aim
     outcome = client.send(routes.RETARGET, messages.Retarget(address, aim, expected))
     _report(app, outcome, f"means workspace {outcome.name.workspace_id}")
 

@@ -8,7 +8,7 @@ import click
 from outl_fs.cli.app import App
 from outl_fs.cli.output import answer, field_lines
 from outl_fs.cli.registry.common import ExtraCommand
-from outl_fs.registry.address import parse_name, parse_origin, require_namespace
+from outl_fs.registry.address import Address, is_id, parse_name, parse_origin, require_namespace
 from outl_fs.system.text import counted
 
 _database_option = click.option(
@@ -104,6 +104,22 @@ def reserve(app: App, name: str, user: str | None, dsn: str) -> None:
 
 
 @click.command(cls=ExtraCommand)
+@click.argument("subject", metavar="NAME_OR_ID")
+@click.argument("user")
+@_database_option
+@click.pass_obj
+def reassign(app: App, subject: str, user: str, dsn: str) -> None:
+    """Give a name or a workspace to USER without its owner, as when a key is lost."""
+    from outl_fs.registry.server import operating
+    from outl_fs.registry.signatures import require_user
+
+    address = Address(subject) if is_id(subject) else parse_name(subject)
+    require_user(user)
+    changed = operating.operate(dsn, lambda db: operating.reassign(db, address, user))
+    _report(app, {"subject": str(address), "user": user}, changed, f"{address} belongs to {user}.")
+
+
+@click.command(cls=ExtraCommand)
 @click.argument("origin")
 @_database_option
 @_revoke_option
@@ -159,4 +175,4 @@ def load(app: App, file: Path, dsn: str) -> None:
     answer(app, {"loaded": added, "unchanged": len(rows) - added}, [line])
 
 
-COMMANDS = (serve, grant, reserve, allow, configure, load)
+COMMANDS = (serve, grant, reserve, reassign, allow, configure, load)

@@ -36,7 +36,8 @@ _HEADERS_BY_STATUS = {
 
 def _workspace(call: Call) -> Address:
     address = parse_address(call.rest)
-    return Address(require_id(address.subject), block_id=address.block_id)
+    require_id(str(address._replace(block_id=None)))
+    return address
 
 
 def _after(call: Call) -> int:

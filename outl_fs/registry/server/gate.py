@@ -33,7 +33,6 @@ class Call(NamedTuple):
 
 
 def _require_small_head(request: Request) -> None:
-    # The HTTP parser limits only a head that is still incomplete, not one that came in one read.
     size = len(request.scope["raw_path"]) + len(request.scope["query_string"])
     if size + sum(len(name) + len(value) for name, value in request.headers.raw) > LARGEST_HEAD:
         message = f"the request's headers are larger than {LARGEST_HEAD:,} bytes"
@@ -66,6 +65,9 @@ class Gate:
         if not path.startswith(route.prefix):  # The router has decoded it.
             raise OutlError("INVALID_ARG", "that path is malformed", "Do not escape a route.")
         rest = path.removeprefix(route.prefix)
+        query = request.scope["query_string"].decode("latin-1")
+        if query and route is routes.RESOLVE:
+            raise OutlError("INVALID_ARG", "an address has no query", "Remove all from the `?` on.")
         body = await _body(request) if route.change else b""
         header = request.headers.get("authorization", "")
         # Any other scheme is a proxy's business.
@@ -73,16 +75,13 @@ class Gate:
         is_home = route is routes.RESOLVE and not rest
         if not (route.signature == "required" or is_offered or is_home):
             return Call(request, rest, None, "")
-        query = request.scope["query_string"].decode("latin-1")
         signed = signatures.Request(route.method, f"{path}?{query}" if query else path, body)
         signer = signatures.verify(header, await self._origins(), signed)
         if route.change is None:
             return Call(request, rest, None, signer.user)
         # Spent apart from the change, so that a refused request cannot be played again later.
-        if (
-            await self._database.read(_SPEND_NONCE, signer.user, signer.nonce, signer.seconds)
-            is None
-        ):
+        spent = await self._database.read(_SPEND_NONCE, signer.user, signer.nonce, signer.seconds)
+        if spent is None:
             raise OutlError("REPLAYED", "this request was received before", "Sign it afresh.")
         try:
             return Call(request, rest, msgspec.json.decode(body, type=route.change), signer.user)

@@ -15,7 +15,7 @@ from outl_fs.registry.server import rows
 from outl_fs.registry.server.database import Database
 from outl_fs.registry.server.peers import Peers
 from outl_fs.registry.server.schema import Connection, one
-from outl_fs.registry.server.workspaces import locked, require_settled
+from outl_fs.registry.server.workspaces import busy_moving, locked, require_settled
 
 _NO_ARRIVAL = {"arrival_source": None, "arrival_revision": None}
 
@@ -66,7 +66,7 @@ class Departures:
         async with self._database.changing() as connection:
             row = after = await _owned(connection, origin, step, user)
             if row.destination != step.destination:
-                require_settled(row)
+                require_settled(row, origin)
                 rows.require_revision(row.revision, step.revision, f"workspace {row.id}")
                 after = await _set(
                     connection, row, destination=step.destination, revision=row.revision + 1
@@ -133,11 +133,12 @@ class Arrivals:
                 (step.workspace_id, user),
             )
             row = await _owned(connection, origin, step, user)
-            # The whole move, and even a later one, may have happened while the source answered.
-            is_outdated = row.revision != (seen.revision if seen else 0)
             is_leaving = row.state == "serving" and row.destination
-            if is_outdated or is_leaving or row.arrival_source not in (None, step.source):
-                raise _conflict(step, f"is part of another move on {origin}")
+            if is_leaving or row.arrival_source not in (None, step.source):
+                raise busy_moving(row, origin)
+            # The whole move, and even a later one, may have happened while the source answered.
+            if row.revision != (seen.revision if seen else 0):
+                raise _conflict(step, f"has just changed on {origin}")
             revision = max(step.revision, row.arrival_revision or 0)
             after = await _set(
                 connection, row, arrival_source=step.source, arrival_revision=revision

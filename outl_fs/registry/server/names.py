@@ -30,7 +30,7 @@ def taken(row: Any, url: Url | Address, user: str | None) -> OutlError:
     if row.owner is None:
         why = "is a route of the server" if row.is_route else "is reserved"
     elif row.owner == user:
-        hint = "Point it elsewhere, or bring it back, with `outl registry retarget`."
+        hint = f"Point it elsewhere, or bring it back, with `outl registry retarget {url}`."
         return OutlError("NAME_TAKEN", f"{url} is already yours", hint)
     else:
         why = f"belongs to {row.owner}"
@@ -108,13 +108,13 @@ class Names:
             if row is None:
                 raise rows.not_found(url)
             # Whoever repeats a transfer has stopped being the owner, by the first one.
-            is_repeated_transfer = wanted.get("owner", "") == row.owner and revision < row.revision
-            if not is_repeated_transfer:
+            if not (row.previous_owner == user and wanted == {"owner": row.owner}):
                 rows.require_owner(row, user, url)
             if not _is_so(row, wanted):
                 rows.require_revision(row.revision, revision, url)
                 if recipient := wanted.get("owner"):
                     await require_grant(connection, namespace, str(recipient))
+                    wanted = wanted | {"previous_owner": user}
             return await _apply(connection, url, row, wanted)
 
 
@@ -128,6 +128,8 @@ async def _apply(
     if _is_so(row, wanted):
         return NameChange(False, rows.name_in(row, url.origin))
     columns = ", ".join(f"{column} = %s" for column in wanted)
+    if row.target is None:
+        columns += ", number = DEFAULT"  # A name is as new as its claim, not its reservation.
     query = f"""UPDATE names SET {columns}, revision = revision + 1
         WHERE namespace = %s AND name = %s RETURNING *"""
     row = await one(connection, query, *wanted.values(), row.namespace, row.name)

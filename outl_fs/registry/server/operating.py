@@ -30,11 +30,16 @@ def _two_hosts(namespace: str) -> OutlError:
 
 
 async def grant(connection: Connection, namespace: str, user: str, *, revoke: bool) -> bool:
-    """Whether anything changed. A revoked grant stays on record: its names still resolve."""
+    """Whether anything changed. A namespace that has names stays ours, so that they resolve."""
     if revoke:
         query = """UPDATE grants SET active = false
             WHERE namespace = %s AND member = %s AND active RETURNING 1"""
-        return await one(connection, query, namespace, user) is not None
+        changed = await one(connection, query, namespace, user) is not None
+        await connection.execute(
+            "DELETE FROM grants WHERE NOT active"
+            " AND NOT EXISTS (SELECT FROM names WHERE namespace = grants.namespace)"
+        )
+        return changed
     origin = (await one(connection, "SELECT origin FROM registry")).origin
     is_own_host = origin and host_of(origin) == namespace
     if not is_own_host and await one(connection, "SELECT 1 FROM peers WHERE host = %s", namespace):
@@ -75,6 +80,26 @@ async def reserve(connection: Connection, name: Address, user: str | None) -> bo
     if row.is_route or row.target:
         raise taken(row, name, None)
     return False
+
+
+async def reassign(connection: Connection, subject: Address, user: str) -> bool:
+    """Give a name or a workspace id to `user`, as when its owner's key is lost."""
+    if subject.is_id:
+        table, condition, key = "workspaces", "id = %s", [subject.subject]
+    else:
+        await require_grant(connection, subject.namespace, user)
+        table, key = "names", [subject.namespace, subject.subject]
+        condition = "namespace = %s AND name = %s AND NOT is_route"
+    row = await one(connection, f"SELECT * FROM {table} WHERE {condition} FOR UPDATE", *key)
+    if row is None:
+        raise OutlError("REF_NOT_FOUND", f"nobody has {subject} here", "Check the spelling.")
+    if row.owner == user:
+        return False
+    # A move is known by its source's revision, so that stays as it is.
+    step = int(not (subject.is_id and row.destination))
+    query = f"UPDATE {table} SET owner = %s, revision = revision + %s WHERE {condition}"
+    await connection.execute(query, (user, step, *key))
+    return True
 
 
 async def configure(

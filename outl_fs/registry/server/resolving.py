@@ -13,6 +13,7 @@ from outl_fs.errors import OutlError
 from outl_fs.registry import routes
 from outl_fs.registry.address import Address, Url, parse_origin, parse_target
 from outl_fs.registry.messages import Resolution
+from outl_fs.registry.mover import move_command
 from outl_fs.registry.server.database import Database
 from outl_fs.registry.server.peers import Peers
 from outl_fs.registry.server.rows import location_in, not_found
@@ -97,7 +98,10 @@ class Resolver:
         if row.state == "moved" and str(url) not in trail:
             return await self._onward(url, Url(row.destination, Address(row.id)), trail)
         if row.state != "serving" or row.arrival_source:
-            hint = "Try again shortly. If it lasts, its owner must run `outl registry move` again."
+            source = row.arrival_source or url.origin
+            destination = url.origin if row.arrival_source else row.destination
+            command = move_command(row.id, source, destination)
+            hint = f"Try again shortly. If it lasts, its owner must finish with `{command}`."
             raise unavailable(f"workspace {row.id} is moving between servers", hint)
         return Resolution(row.id, url.origin, row.owner, location_in(row), [str(url)])
 
@@ -110,5 +114,5 @@ def _ends_elsewhere(url: Url, recorded: str, found: Resolution) -> OutlError:
     return OutlError(
         "TARGET_CHANGED",
         f"{url} must end at workspace {recorded}, but now leads to {found.workspace_id}",
-        "If that is meant, its owner can accept it with `outl registry retarget`.",
+        "If that is meant, its owner can accept it with `outl registry retarget NAME --to TARGET`.",
     )

@@ -50,7 +50,7 @@ def not_found(url: Url) -> OutlError:
 
 def require_owner(row: Any, user: str, what: object) -> None:
     if row.owner != user:
-        hint = "Ask its owner. `outl registry whoami` shows your key."
+        hint = "`outl registry whoami` shows your key. The operator can `reassign` a wrong owner."
         raise OutlError("NOT_OWNER", f"{what} belongs to {row.owner or 'the operator'}", hint)
 
 

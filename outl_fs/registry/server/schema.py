@@ -33,6 +33,7 @@ MIGRATIONS = (
         workspace_id text,
         active boolean NOT NULL DEFAULT false,
         revision bigint NOT NULL DEFAULT 1,
+        previous_owner text,
         PRIMARY KEY (namespace, name),
         CHECK ((target IS NULL) = (workspace_id IS NULL)),
         CHECK (NOT active OR (owner IS NOT NULL AND target IS NOT NULL)),

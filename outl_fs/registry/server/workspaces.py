@@ -7,6 +7,7 @@ from msgspec import UNSET
 from outl_fs.errors import OutlError
 from outl_fs.registry.address import Address, Url
 from outl_fs.registry.messages import Choice, Member, Publish, Registration, RegistrationChange
+from outl_fs.registry.mover import move_command
 from outl_fs.registry.server import rows
 from outl_fs.registry.server.database import Database
 from outl_fs.registry.server.schema import Connection, one
@@ -36,15 +37,22 @@ async def register(connection: Connection, workspace_id: str, user: str) -> bool
     return is_new
 
 
-def require_settled(row: Any) -> None:
+def require_settled(row: Any, origin: str) -> None:
     """The workspace is served here, and no move is under way."""
     if row.state == "moved":
         message = f"workspace {row.id} has moved to {row.destination}"
         raise OutlError("MOVE_CONFLICT", message, f"Use --server {row.destination}.")
     if row.destination or row.arrival_source:
-        way = f"to {row.destination}" if row.destination else f"from {row.arrival_source}"
-        hint = "Finish that with `outl registry move`, or end it with --cancel."
-        raise OutlError("MOVE_CONFLICT", f"workspace {row.id} is being moved {way}", hint)
+        raise busy_moving(row, origin)
+
+
+def busy_moving(row: Any, origin: str) -> OutlError:
+    ends = (row.arrival_source, origin) if row.arrival_source else (origin, row.destination)
+    return OutlError(
+        "MOVE_CONFLICT",
+        f"workspace {row.id} is being moved from {ends[0]} to {ends[1]}",
+        f"Finish that with `{move_command(row.id, *ends)}`, or add --cancel to it.",
+    )
 
 
 class Workspaces:
@@ -72,7 +80,7 @@ class Workspaces:
             if change.location is not UNSET and change.location != rows.location_in(row):
                 what = f"workspace {workspace_id}"
                 rows.require_owner(row, user, what)
-                require_settled(row)
+                require_settled(row, origin)
                 rows.require_revision(0 if is_new else row.revision, change.revision, what)
                 query = (
                     "UPDATE workspaces SET location = %s, revision = %s WHERE id = %s RETURNING *"

@@ -21,6 +21,7 @@ CREATE TABLE public.names (
     workspace_id text,
     active boolean DEFAULT false NOT NULL,
     revision bigint DEFAULT 1 NOT NULL,
+    previous_owner text,
     CONSTRAINT names_check CHECK (((target IS NULL) = (workspace_id IS NULL))),
     CONSTRAINT names_check1 CHECK (((NOT active) OR ((owner IS NOT NULL) AND (target IS NOT NULL)))),
     CONSTRAINT names_check2 CHECK (((NOT is_route) OR (owner IS NULL)))
