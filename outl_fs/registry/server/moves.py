@@ -109,8 +109,7 @@ class Arrivals:
     async def _ours(self, step: MoveStep) -> tuple[str, Any]:
         origin = await self._database.origin()
         _require_here(origin, step.destination, step.source)
-        query = "SELECT * FROM workspaces WHERE id = %s"
-        return origin, await self._database.read(query, step.workspace_id)
+        return origin, await self._database.read(rows.WORKSPACE, step.workspace_id)
 
     async def _theirs(self, step: MoveStep, user: str) -> Registration:
         theirs = await self._peers.ask(step.source, routes.REGISTRATION, step.workspace_id)

@@ -13,7 +13,6 @@ from outl_fs.registry.server.schema import Connection, every, one
 from outl_fs.registry.server.workspaces import register
 
 PAGE_SIZE = 500
-_SELECT = "SELECT * FROM names WHERE namespace = %s AND name = %s"
 
 
 async def require_grant(connection: Connection, namespace: str, user: str) -> None:
@@ -46,7 +45,7 @@ class Names:
 
     async def get(self, name: str) -> Name:
         url = await self._url(name)
-        row = await self._database.read(_SELECT, url.address.namespace, url.address.subject)
+        row = await self._database.read(rows.NAME, url.address.namespace, url.address.subject)
         if row is None:
             raise rows.not_found(url)
         return rows.name_in(row, url.origin)
@@ -82,7 +81,7 @@ class Names:
                 " ON CONFLICT DO NOTHING",
                 (*key, user),
             )
-            row = await one(connection, f"{_SELECT} FOR UPDATE", *key)
+            row = await one(connection, f"{rows.NAME} FOR UPDATE", *key)
             if row.owner != user or not (row.target is None or _is_so(row, wanted)):
                 raise taken(row, url, user)
             return await _apply(connection, url, row, wanted)
@@ -104,7 +103,7 @@ class Names:
     ) -> NameChange:
         namespace, name = url.address.namespace, url.address.subject
         async with self._database.changing() as connection:
-            row = await one(connection, f"{_SELECT} FOR UPDATE", namespace, name)
+            row = await one(connection, f"{rows.NAME} FOR UPDATE", namespace, name)
             if row is None:
                 raise rows.not_found(url)
             # Whoever repeats a transfer has stopped being the owner, by the first one.

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from outl_fs.errors import OutlError
 from outl_fs.registry.address import Address, host_of
+from outl_fs.registry.server import rows
 from outl_fs.registry.server.database import migrated
 from outl_fs.registry.server.names import require_grant, taken
 from outl_fs.registry.server.schema import Connection, every, one
@@ -21,12 +22,16 @@ def operate(dsn: str, work: Callable[[Connection], Awaitable[Result]]) -> Result
     return asyncio.run(run())
 
 
-def _two_hosts(namespace: str) -> OutlError:
-    return OutlError(
-        "INVALID_ARG",
-        f"@{namespace} cannot be answered both here and by another registry",
-        "Grant only hostnames that lead to this registry, and allow only those that do not.",
-    )
+async def _require_one_answerer(connection: Connection, host: str, rivals: str) -> None:
+    """`rivals` is the query for whatever says that the other side answers for `host`."""
+    origin = (await one(connection, "SELECT origin FROM registry")).origin
+    is_own_host = origin and host_of(origin) == host
+    if not is_own_host and await one(connection, rivals, host):
+        raise OutlError(
+            "INVALID_ARG",
+            f"@{host} cannot be answered both here and by another registry",
+            "Grant only hostnames that lead to this registry, and allow only those that do not.",
+        )
 
 
 async def grant(connection: Connection, namespace: str, user: str, *, revoke: bool) -> bool:
@@ -40,10 +45,7 @@ async def grant(connection: Connection, namespace: str, user: str, *, revoke: bo
             " AND NOT EXISTS (SELECT FROM names WHERE namespace = grants.namespace)"
         )
         return changed
-    origin = (await one(connection, "SELECT origin FROM registry")).origin
-    is_own_host = origin and host_of(origin) == namespace
-    if not is_own_host and await one(connection, "SELECT 1 FROM peers WHERE host = %s", namespace):
-        raise _two_hosts(namespace)
+    await _require_one_answerer(connection, namespace, "SELECT 1 FROM peers WHERE host = %s")
     query = """INSERT INTO grants VALUES (%s, %s, true) ON CONFLICT (namespace, member)
         DO UPDATE SET active = true WHERE NOT grants.active RETURNING 1"""
     return await one(connection, query, namespace, user) is not None
@@ -55,10 +57,7 @@ async def allow(connection: Connection, origin: str, *, revoke: bool) -> bool:
             await one(connection, "DELETE FROM peers WHERE origin = %s RETURNING 1", origin)
         )
     host = host_of(origin)
-    ours = (await one(connection, "SELECT origin FROM registry")).origin
-    is_own_host = ours and host_of(ours) == host
-    if not is_own_host and await one(connection, "SELECT 1 FROM grants WHERE namespace = %s", host):
-        raise _two_hosts(host)
+    await _require_one_answerer(connection, host, "SELECT 1 FROM grants WHERE namespace = %s")
     query = "INSERT INTO peers VALUES (%s, %s) ON CONFLICT DO NOTHING RETURNING 1"
     return await one(connection, query, origin, host) is not None
 
@@ -75,8 +74,7 @@ async def reserve(connection: Connection, name: Address, user: str | None) -> bo
         RETURNING 1"""
     if await one(connection, query, name.namespace, name.subject, user):
         return True
-    query = "SELECT * FROM names WHERE namespace = %s AND name = %s"
-    row = await one(connection, query, name.namespace, name.subject)
+    row = await one(connection, rows.NAME, name.namespace, name.subject)
     if row.is_route or row.target:
         raise taken(row, name, None)
     return False

@@ -16,7 +16,7 @@ from outl_fs.registry.messages import Resolution
 from outl_fs.registry.mover import move_command
 from outl_fs.registry.server.database import Database
 from outl_fs.registry.server.peers import Peers
-from outl_fs.registry.server.rows import location_in, not_found
+from outl_fs.registry.server.rows import ends_of_move, location_in, not_found
 from outl_fs.registry.transport import not_a_registry, unavailable
 
 MOST_HOPS = 16
@@ -98,9 +98,7 @@ class Resolver:
         if row.state == "moved" and str(url) not in trail:
             return await self._onward(url, Url(row.destination, Address(row.id)), trail)
         if row.state != "serving" or row.arrival_source:
-            source = row.arrival_source or url.origin
-            destination = url.origin if row.arrival_source else row.destination
-            command = move_command(row.id, source, destination)
+            command = move_command(row.id, *ends_of_move(row, url.origin))
             hint = f"Try again shortly. If it lasts, its owner must finish with `{command}`."
             raise unavailable(f"workspace {row.id} is moving between servers", hint)
         return Resolution(row.id, url.origin, row.owner, location_in(row), [str(url)])

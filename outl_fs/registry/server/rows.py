@@ -9,6 +9,9 @@ from outl_fs.errors import OutlError
 from outl_fs.registry.address import Address, Url
 from outl_fs.registry.messages import Location, Name, Registration
 
+NAME = "SELECT * FROM names WHERE namespace = %s AND name = %s"
+WORKSPACE = "SELECT * FROM workspaces WHERE id = %s"
+
 
 def location_in(row: Any) -> Location | None:
     return Location(**row.location) if row.location else None
@@ -38,6 +41,11 @@ def registration_in(row: Any, origin: str) -> Registration:
         *arrival,
         row.revision,
     )
+
+
+def ends_of_move(row: Any, origin: str) -> tuple[str, str]:
+    """The source and destination of the move that this workspace is part of."""
+    return (row.arrival_source, origin) if row.arrival_source else (origin, row.destination)
 
 
 def not_found(url: Url) -> OutlError:

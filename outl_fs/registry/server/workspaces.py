@@ -25,7 +25,7 @@ _CHOOSE = """
 
 
 async def locked(connection: Connection, workspace_id: str) -> Any:
-    return await one(connection, "SELECT * FROM workspaces WHERE id = %s FOR UPDATE", workspace_id)
+    return await one(connection, f"{rows.WORKSPACE} FOR UPDATE", workspace_id)
 
 
 async def register(connection: Connection, workspace_id: str, user: str) -> bool:
@@ -47,7 +47,7 @@ def require_settled(row: Any, origin: str) -> None:
 
 
 def busy_moving(row: Any, origin: str) -> OutlError:
-    ends = (row.arrival_source, origin) if row.arrival_source else (origin, row.destination)
+    ends = rows.ends_of_move(row, origin)
     return OutlError(
         "MOVE_CONFLICT",
         f"workspace {row.id} is being moved from {ends[0]} to {ends[1]}",
@@ -61,7 +61,7 @@ class Workspaces:
 
     async def get(self, workspace_id: str) -> Registration:
         origin = await self._database.origin()
-        row = await self._database.read("SELECT * FROM workspaces WHERE id = %s", workspace_id)
+        row = await self._database.read(rows.WORKSPACE, workspace_id)
         if row is None:
             raise rows.not_found(Url(origin, Address(workspace_id)))
         return rows.registration_in(row, origin)
