@@ -1,13 +1,13 @@
 """Opening catalogs that other versions wrote."""
 
-import json
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import pytest
 
 from outl_fs.catalog.database import MIGRATIONS
-from outl_fs.cli.main import run
+from tests.support.commands import data_or_code
 from tests.support.machine import VECTORS
 
 DRIVE = "/media/example-drive"
@@ -25,12 +25,7 @@ def database(machine):
 
 @pytest.fixture
 def outl(capfd):
-    def command(*arguments, status=0):
-        assert run([*arguments, "--json"]) == status
-        envelope = json.loads(capfd.readouterr().out)
-        return envelope["data"] or envelope["error"]["code"]
-
-    return command
+    return partial(data_or_code, capfd)
 
 
 @pytest.fixture

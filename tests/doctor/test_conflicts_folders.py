@@ -1,18 +1,18 @@
 """`outl conflicts` in a folder that is no workspace."""
 
 import hashlib
-import json
 import os
 import pty
 import sys
+from functools import partial
 
 import pytest
 
-from outl_fs.cli.main import run
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.conflicts.plan import Plan
 from outl_fs.doctor.conflicts.survey import Survey
 from outl_fs.system.attributes import read_attributes, setxattr
+from tests.support.commands import data_or_code
 from tests.support.machine import age, snapshot
 
 TAG = ".sync-conflict-20260102-030405-ABCDEFG"
@@ -29,12 +29,7 @@ def vault(tmp_path, monkeypatch):
 
 @pytest.fixture
 def outl(capfd):
-    def command(*arguments, status=0):
-        assert run([*arguments, "--json"]) == status
-        envelope = json.loads(capfd.readouterr().out)
-        return envelope["data"] or envelope["error"]["code"]
-
-    return command
+    return partial(data_or_code, capfd)
 
 
 def fill(folder, files):

@@ -41,6 +41,13 @@ class Commands:
         return {log.name: log.read_bytes() for log in self.root.glob("ops/*.jsonl")}
 
 
+def data_or_code(capfd, *arguments, status=0):
+    """A command's data, or else its error code. It needs no workspace."""
+    assert run([*arguments, "--json"]) == status
+    envelope = json.loads(capfd.readouterr().out)
+    return envelope["data"] or envelope["error"]["code"]
+
+
 def on_a_terminal(machine, *arguments):
     """What the installed command writes to a terminal, on either stream."""
     ours, theirs = pty.openpty()
