@@ -58,7 +58,7 @@ def test_a_finding_needs_a_cause_a_cure_and_a_severity(monkeypatch, gap):
 
 def test_every_severity_that_a_check_spells_out_is_listed():
     spelt = set()
-    for source in (REPOSITORY / "outl_fs/doctor/checks").glob("*.py"):
+    for source in (REPOSITORY / "outl_fs/doctor/checks").rglob("*.py"):
         text = ast.unparse(ast.parse(source.read_text(encoding="utf-8")))
         ids = dict(re.findall(r"(\w+) = Kind\('(.+?)'", text))
         for literal, constant, rest in re.findall(r"\((?:'([\w.-]+)'|(\w+)\.id), ([^,]+),", text):

@@ -13,9 +13,9 @@ from outl_fs.backup.model import (
     ENTRIES_NAME,
     Change,
     DirectoryChange,
-    Entry,
     FileChange,
     RecordChange,
+    SavedFile,
     damaged,
     digest,
 )
@@ -28,7 +28,7 @@ _PIECE = 1 << 20
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError)
 
 
-def write_archive(path: Path, changes: Iterable[Change]) -> list[Entry]:
+def write_archive(path: Path, changes: Iterable[Change]) -> list[SavedFile]:
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         with zipfile.ZipFile(file, "w") as archive:
             entries = [_add(archive, number, change) for number, change in enumerate(changes)]
@@ -39,11 +39,11 @@ def write_archive(path: Path, changes: Iterable[Change]) -> list[Entry]:
     return entries
 
 
-def _add(archive: zipfile.ZipFile, number: int, change: Change) -> Entry:
+def _add(archive: zipfile.ZipFile, number: int, change: Change) -> SavedFile:
     if isinstance(change, RecordChange):
         member = "device-store/" + printable(change.name)
         archive.writestr(zipfile.ZipInfo(member), change.content)
-        return Entry(change.name, True, member, digest(change.content), None)
+        return SavedFile(change.name, True, member, digest(change.content), None)
     if isinstance(change, DirectoryChange):
         entry = _directory_entry(change)
     else:
@@ -51,19 +51,21 @@ def _add(archive: zipfile.ZipFile, number: int, change: Change) -> Entry:
     return entry._replace(real_parent=os.path.realpath(change.path.parent))
 
 
-def _directory_entry(change: DirectoryChange) -> Entry:
+def _directory_entry(change: DirectoryChange) -> SavedFile:
     after = DIRECTORY if change.remains else None
     try:
-        return Entry(str(change.path), False, "", DIRECTORY, after, read_attributes(change.path))
+        return SavedFile(
+            str(change.path), False, "", DIRECTORY, after, read_attributes(change.path)
+        )
     except FileNotFoundError:
-        return Entry(str(change.path), False, "", None, after)
+        return SavedFile(str(change.path), False, "", None, after)
 
 
-def _add_file(archive: zipfile.ZipFile, number: int, change: FileChange) -> Entry:
+def _add_file(archive: zipfile.ZipFile, number: int, change: FileChange) -> SavedFile:
     try:
         source = open_regular(change.path)
     except FileNotFoundError:
-        return Entry(str(change.path), False, "", None, change.after)
+        return SavedFile(str(change.path), False, "", None, change.after)
     member = f"files/{number}/{printable(change.path.name)}"
     hasher = hashlib.sha256()
     with source, archive.open(member, "w", force_zip64=True) as target:
@@ -71,7 +73,7 @@ def _add_file(archive: zipfile.ZipFile, number: int, change: FileChange) -> Entr
             hasher.update(piece)
             target.write(piece)
     attributes = read_attributes(change.path)
-    return Entry(str(change.path), False, member, hasher.hexdigest(), change.after, attributes)
+    return SavedFile(str(change.path), False, member, hasher.hexdigest(), change.after, attributes)
 
 
 class ArchiveReader:
@@ -80,14 +82,14 @@ class ArchiveReader:
         try:
             self._archive = zipfile.ZipFile(path)
             listed = json.loads(self._archive.read(ENTRIES_NAME))
-            self.entries = [Entry.from_json(fields) for fields in listed]
+            self.entries = [SavedFile.from_json(fields) for fields in listed]
         except _DAMAGE as error:
             raise damaged(path, error) from error
 
     def close(self) -> None:
         self._archive.close()
 
-    def pieces(self, entry: Entry) -> Iterator[bytes]:
+    def pieces(self, entry: SavedFile) -> Iterator[bytes]:
         """The saved bytes. Damage is raised before the last piece has been consumed."""
         hasher = hashlib.sha256()
         try:

@@ -54,7 +54,7 @@ class DirectoryChange(NamedTuple):
 Change = RecordChange | FileChange | DirectoryChange
 
 
-class Entry(NamedTuple):
+class SavedFile(NamedTuple):
     """One file in a backup. A digest of None stands for no file."""
 
     path: str
@@ -78,7 +78,7 @@ class Entry(NamedTuple):
         return fields
 
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Entry":
+    def from_json(cls, fields: dict[str, Any]) -> "SavedFile":
         attributes = PRIVATE
         if saved := fields.get("attributes"):
             xattrs = tuple((name, bytes.fromhex(value)) for name, value in saved["xattrs"].items())

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from outl_fs.catalog.database import Catalog
-from outl_fs.catalog.document import Document, require_name
 from outl_fs.catalog.entries import FORGOTTEN, Entry, at_root, select, update
+from outl_fs.catalog.settings import NamesAndSettings, require_name
 from outl_fs.errors import OutlError
 from outl_fs.system.text import well_formed
 from outl_fs.system.times import utc_text
@@ -36,8 +36,8 @@ def _latest(database: sqlite3.Connection) -> Version:
     return next(iter(_versions(database, "ORDER BY version DESC LIMIT 1")), _BEGINNING)
 
 
-def document_in(database: sqlite3.Connection) -> Document:
-    return Document(_latest(database).document)
+def document_in(database: sqlite3.Connection) -> NamesAndSettings:
+    return NamesAndSettings(_latest(database).document)
 
 
 def history(catalog: Catalog) -> list[Version]:
@@ -59,7 +59,7 @@ def _author() -> str:
 
 def _record(
     database: sqlite3.Connection,
-    document: Document,
+    document: NamesAndSettings,
     summary: str,
     previous: int | None,
     forgot: int | None,
@@ -82,16 +82,16 @@ def _record(
 def change(
     catalog: Catalog,
     summary: str,
-    edit: Callable[[sqlite3.Connection, Document], object],
+    edit: Callable[[sqlite3.Connection, NamesAndSettings], object],
     forgot: int | None = None,
 ) -> int:
     """Apply `edit` to the present document, and return the version. No change makes none."""
 
     def work(database: sqlite3.Connection) -> int:
         latest = _latest(database)
-        document = Document(latest.document)
+        document = NamesAndSettings(latest.document)
         edit(database, document)
-        if forgot is None and document.to_text() == Document(latest.document).to_text():
+        if forgot is None and document.to_text() == NamesAndSettings(latest.document).to_text():
             return latest.version
         return _record(database, document, summary, latest.version, forgot)
 
@@ -119,7 +119,12 @@ def _require_present(database: sqlite3.Connection, entry: Entry) -> None:
 
 
 def point(
-    database: sqlite3.Connection, document: Document, name: str, entry: Entry, *, force: bool
+    database: sqlite3.Connection,
+    document: NamesAndSettings,
+    name: str,
+    entry: Entry,
+    *,
+    force: bool,
 ) -> None:
     _require_present(database, entry)
     held = document.names.get(require_name(name), {}).get("entry")
@@ -144,7 +149,7 @@ def set_name(catalog: Catalog, name: str, entry: Entry, *, force: bool = False) 
 
 
 def remove_name(catalog: Catalog, name: str) -> int:
-    def edit(_: sqlite3.Connection, document: Document) -> None:
+    def edit(_: sqlite3.Connection, document: NamesAndSettings) -> None:
         if document.names.pop(name, None) is None:
             raise OutlError(
                 "REF_NOT_FOUND", f"there is no name `{name}`", "`outl name list` shows them."
@@ -154,7 +159,7 @@ def remove_name(catalog: Catalog, name: str) -> int:
 
 
 def set_setting(catalog: Catalog, entry: Entry, key: str, value: str) -> int:
-    def edit(database: sqlite3.Connection, document: Document) -> None:
+    def edit(database: sqlite3.Connection, document: NamesAndSettings) -> None:
         _require_present(database, entry)
         document.set(entry.number, key, value)
 
@@ -162,7 +167,7 @@ def set_setting(catalog: Catalog, entry: Entry, key: str, value: str) -> int:
 
 
 def forget(catalog: Catalog, entry: Entry) -> int:
-    def edit(database: sqlite3.Connection, document: Document) -> None:
+    def edit(database: sqlite3.Connection, document: NamesAndSettings) -> None:
         _require_present(database, entry)
         update(database, entry, retired=FORGOTTEN)
         document.drop(entry.number)
@@ -184,7 +189,7 @@ def undo(catalog: Catalog) -> tuple[int, str]:
             hint = "`outl catalog log` shows what was changed."
             raise OutlError("NOTHING_TO_UNDO", "there is no earlier version of the catalog", hint)
         [earlier] = found
-        document = Document(earlier.document)
+        document = NamesAndSettings(earlier.document)
         for entry in select(database, "retired = ?", FORGOTTEN):
             if successor := at_root(database, entry.root, entry.workspace_id):
                 # It was added again meanwhile, under a new ref, which must stay valid.

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from outl_fs.catalog.database import Catalog
-from outl_fs.device.sites import decode_path, encode_path
+from outl_fs.device.evidence import decode_path, encode_path
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.system.times import utc_text
@@ -121,7 +121,7 @@ def note_opened(store: DeviceStore, root: str, workspace_id: str | None, actor: 
 
 def admit(catalog: Catalog, root: str, workspace_id: str | None, actor: str | None) -> Entry:
     """Enter a folder that is there now, so that its path no longer leads to where another went."""
-    from outl_fs.catalog.moving.redirects import retire
+    from outl_fs.folders.redirects import retire
 
     retire(catalog.store, Path(root))
     provider = provider_over(root)

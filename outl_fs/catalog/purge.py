@@ -4,8 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
-from outl_fs.catalog.census import is_another
 from outl_fs.catalog.entries import Entry
+from outl_fs.catalog.refresh import is_another
 from outl_fs.device.store import DeviceStore
 from outl_fs.oplog.witness.homes import Home, Homes
 from outl_fs.oplog.witness.streams import Witness

@@ -34,7 +34,7 @@ def look_up(store: DeviceStore, word: str) -> Entry | None:
     try:
         entries = catalog.read(lambda database: _meanings(database, word)) if catalog.exists else []
         if not is_here and (ulid.parse(word) or (not entries and re.fullmatch(_NUMBER, word))):
-            from outl_fs.catalog.census import Census
+            from outl_fs.catalog.refresh import Census
 
             # Copies that only outl (Rust) or a program has opened count too.
             Census(catalog).entries()
@@ -75,7 +75,7 @@ def look_up_checked(store: DeviceStore, word: str) -> Entry | None:
 
 
 def _other_id_at(entry: Entry) -> bool:
-    from outl_fs.catalog.census import is_another
+    from outl_fs.catalog.refresh import is_another
     from outl_fs.system.markers import id_at
     from outl_fs.system.mounts import MountTable
     from outl_fs.system.probe import probe

@@ -7,8 +7,8 @@ from typing import Any
 
 from outl_fs.catalog.changes import change, document_in, point
 from outl_fs.catalog.database import Catalog
-from outl_fs.catalog.document import SIZE_LIMIT, Document, require_name
 from outl_fs.catalog.entries import Entry, select
+from outl_fs.catalog.settings import SIZE_LIMIT, NamesAndSettings, require_name
 from outl_fs.errors import OutlError, newer_format
 from outl_fs.system.text import decode_saved_text, well_formed
 
@@ -104,12 +104,12 @@ def import_document(
         raise _invalid(source, "gives one name to two workspaces")
     unmatched: list[str] = []
 
-    def edit(database: sqlite3.Connection, document: Document) -> None:
+    def edit(database: sqlite3.Connection, document: NamesAndSettings) -> None:
         entries = select(database)
         unmatched.clear()
         for item in items:
             entry = _match(entries, item)
-            trial = Document()
+            trial = NamesAndSettings()
             for key, value in item["settings"].items():
                 trial.set(0, key, value)
                 if entry:

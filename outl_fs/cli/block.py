@@ -3,9 +3,9 @@
 import click
 
 from outl_fs.cli.app import App, Group, shared_options
-from outl_fs.cli.intake import STDIN, read_text, require_confirmation, text_option
-from outl_fs.cli.opened import opened, respond
-from outl_fs.cli.shapes import incompleteness, outline_lines
+from outl_fs.cli.input import STDIN, read_text, require_confirmation, text_option
+from outl_fs.cli.page_output import incompleteness, outline_lines
+from outl_fs.cli.session import opened, respond
 from outl_fs.errors import OutlError
 from outl_fs.system import ulid
 from outl_fs.system.text import counted, trim

@@ -6,9 +6,9 @@ import sys
 import click
 
 from outl_fs.catalog import changes, transfer
-from outl_fs.catalog.census import Census
 from outl_fs.catalog.database import Catalog
-from outl_fs.catalog.document import SIZE_LIMIT
+from outl_fs.catalog.refresh import Census
+from outl_fs.catalog.settings import SIZE_LIMIT
 from outl_fs.cli.app import App, Group, shared_options
 from outl_fs.cli.output import answer, notify, print_json, print_table, say
 from outl_fs.device.store import DeviceStore

@@ -14,9 +14,9 @@ from outl_fs.cli.app import App, Group, shared_options
 from outl_fs.cli.entries import current_entry
 from outl_fs.cli.output import answer, print_json, print_table, say
 from outl_fs.device.store import DeviceStore
+from outl_fs.doctor.custom.approval import approvals_of
 from outl_fs.doctor.custom.code import Code, directory_of, no_such_check, read_code
 from outl_fs.doctor.custom.scaffold import scaffold
-from outl_fs.doctor.custom.standing import standings
 from outl_fs.errors import OutlError
 from outl_fs.system.files import status_of
 from outl_fs.system.text import counted, shell_word
@@ -64,7 +64,7 @@ def list_checks(app: App) -> None:
             "hash": code.digest if code else None,
             "problem": str(problem) if problem else None,
         }
-        for name, status, code, problem in standings(*_opened(app))
+        for name, status, code, problem in approvals_of(*_opened(app))
     ]
     if app.as_json:
         print_json({"checks": checks})

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from outl_fs.cli.app import App
 from outl_fs.cli.output import say
-from outl_fs.doctor.conflicts.difference import Difference
-from outl_fs.doctor.conflicts.survey import Conflict
+from outl_fs.conflicts.difference import Difference
+from outl_fs.conflicts.finder import Conflict
 from outl_fs.system.markers import enclosing_workspace
 from outl_fs.system.text import printable
 

@@ -6,10 +6,10 @@ from outl_fs.cli.app import App, Group, shared_options
 from outl_fs.cli.conflict_views import conflict_data, folder_to_search, print_difference, summary
 from outl_fs.cli.output import print_json, say
 from outl_fs.cli.resolve import resolve
+from outl_fs.conflicts.difference import difference_of
+from outl_fs.conflicts.finder import Conflict, ConflictFinder
+from outl_fs.conflicts.judge import REDUNDANT
 from outl_fs.device.store import DeviceStore
-from outl_fs.doctor.conflicts.difference import difference_of
-from outl_fs.doctor.conflicts.judge import REDUNDANT
-from outl_fs.doctor.conflicts.survey import Conflict, Survey
 from outl_fs.sync.relation import Relation
 from outl_fs.system.text import counted, shell_word
 
@@ -29,7 +29,7 @@ conflicts.add_command(resolve)
 def list_copies(app: App, path: str | None, ignore: tuple[str, ...]) -> None:
     """List the copies under PATH by original, with provider, date and relation."""
     root = folder_to_search(app, path)
-    with Survey(DeviceStore()) as survey:
+    with ConflictFinder(DeviceStore()) as survey:
         found = survey.under(root, ignore)
     root = root.resolve()
     groups: dict[str, list[Conflict]] = {}
@@ -60,7 +60,7 @@ def list_copies(app: App, path: str | None, ignore: tuple[str, ...]) -> None:
 @click.pass_obj
 def diff(app: App, copy: str) -> None:
     """Show how COPY differs from its original."""
-    with Survey(DeviceStore()) as survey:
+    with ConflictFinder(DeviceStore()) as survey:
         [conflict] = survey.named([copy])
     difference = difference_of(conflict)
     if app.as_json:

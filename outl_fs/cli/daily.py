@@ -5,9 +5,9 @@ from datetime import date
 import click
 
 from outl_fs.cli.app import App, Group, shared_options
-from outl_fs.cli.intake import read_text, text_option
-from outl_fs.cli.opened import opened, respond
-from outl_fs.cli.shapes import outline_data, page_data, page_lines
+from outl_fs.cli.input import read_text, text_option
+from outl_fs.cli.page_output import outline_data, page_data, page_lines
+from outl_fs.cli.session import opened, respond
 from outl_fs.errors import OutlError
 from outl_fs.system.text import trim
 from outl_fs.workspace.dates import parse_date

@@ -11,8 +11,8 @@ from outl_fs.device.explain import explain_actor
 from outl_fs.device.machine import observe_machine
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.forget import plan_forget
-from outl_fs.doctor.repair import carry_out
 from outl_fs.oplog.witness.homes import Homes
+from outl_fs.repair.engine import carry_out
 from outl_fs.system.files import space_used
 from outl_fs.system.host import this_host
 from outl_fs.workspace.layout import Layout

@@ -10,11 +10,11 @@ from outl_fs.cli.output import print_json, print_table, say
 from outl_fs.cli.progress import progress_bar
 from outl_fs.cli.report import print_report, repair_offer, report_data, totals
 from outl_fs.device.store import DeviceStore
+from outl_fs.doctor.context import Options
 from outl_fs.doctor.diagnose import Report, diagnose
 from outl_fs.doctor.findings import Severity
 from outl_fs.doctor.kinds import all_kinds, select_ids
-from outl_fs.doctor.repair import Outcome, Status, carry_out
-from outl_fs.doctor.subjects import Options
+from outl_fs.repair.engine import Outcome, Status, carry_out
 from outl_fs.system.text import counted
 
 

@@ -5,17 +5,17 @@ import os
 import click
 
 from outl_fs.catalog import changes, purge, refs
-from outl_fs.catalog.census import Census, add_folder, is_another
 from outl_fs.catalog.database import Catalog
-from outl_fs.catalog.document import SETTINGS, Document
 from outl_fs.catalog.entries import Entry
+from outl_fs.catalog.refresh import Census, add_folder, is_another
+from outl_fs.catalog.settings import SETTINGS, NamesAndSettings
 from outl_fs.cli.app import App, Command, complete_workspace
 from outl_fs.cli.locate import entry_at_url
 from outl_fs.cli.output import answer, notify, print_json, print_table, say
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
-from outl_fs.maintenance.watching.holders import holders
 from outl_fs.system.markers import id_at
+from outl_fs.watch.control import holders
 
 
 def current_entry(app: App, catalog: Catalog) -> Entry:
@@ -26,7 +26,9 @@ def current_entry(app: App, catalog: Catalog) -> Entry:
     return add_folder(catalog, app.require_folder())
 
 
-def _describe(entry: Entry, document: Document, names: dict[int, list[str]]) -> dict[str, object]:
+def _describe(
+    entry: Entry, document: NamesAndSettings, names: dict[int, list[str]]
+) -> dict[str, object]:
     settings = document.settings(entry.number)
     return {
         "ref": entry.ref,
@@ -159,7 +161,7 @@ def _by_path(entries: list[Entry], path: str) -> Entry:
 @click.pass_obj
 def set_setting(app: App, key: str, value: str) -> None:
     """Change a setting of the -w workspace, on this device. An empty VALUE unsets it."""
-    Document().set(0, key, value)
+    NamesAndSettings().set(0, key, value)
     if key == "skip":
         from outl_fs.doctor.kinds import matching_ids
 

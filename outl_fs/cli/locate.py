@@ -43,7 +43,7 @@ def locate(named: str | None, *, as_path: bool, follow_moves: bool) -> Path | No
         return path
     if not os.path.lexists(store.state_directory / "redirects"):
         return path
-    from outl_fs.catalog.moving.redirects import follow, is_vacant
+    from outl_fs.folders.redirects import follow, is_vacant
     from outl_fs.system.probe import probe
 
     # The doctor may have been asked about a mount that hangs.

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import click
 
-from outl_fs.catalog.care import CareRecords, Run
+from outl_fs.catalog.schedule import Run, ScheduleRecords
 from outl_fs.cli.app import App, Group, shared_options
 from outl_fs.cli.outcome import outcome_data
 from outl_fs.cli.output import answer, envelope, field_lines, print_json, say
@@ -14,9 +14,9 @@ from outl_fs.cli.schedule import start, stop
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.findings import Severity
 from outl_fs.errors import OutlError, explain
-from outl_fs.maintenance import outside
-from outl_fs.maintenance.run import scheduled_run
-from outl_fs.maintenance.schedulers import is_installed
+from outl_fs.schedule import notifications
+from outl_fs.schedule.run import scheduled_run
+from outl_fs.schedule.schedulers import is_installed
 from outl_fs.system.text import counted
 
 
@@ -37,7 +37,7 @@ def run(app: App) -> int:
     It prints only what is new or a week old, and exits 1 while an error stands.
     """
     store = DeviceStore()
-    records = CareRecords(store)
+    records = ScheduleRecords(store)
     try:
         with scheduled_run(store) as result:
             if result is None:
@@ -54,7 +54,7 @@ def run(app: App) -> int:
             else:
                 print_report(news, quiet=True)
             if news.findings:
-                outside.notify_desktop(
+                notifications.notify_desktop(
                     f"Your notes need attention: {totals(report)}. Run outl doctor --all."
                 )
     except (OSError, OutlError) as error:
@@ -66,9 +66,9 @@ def run(app: App) -> int:
     return 0 if is_told and not report.tally(Severity.ERROR) else 1
 
 
-def _call_hook(records: CareRecords, report: bytes) -> bool:
+def _call_hook(records: ScheduleRecords, report: bytes) -> bool:
     job = records.job()
-    problem = job and job.after and outside.run_hook(job.after, report)
+    problem = job and job.after and notifications.run_hook(job.after, report)
     if problem:
         *earlier, last = records.runs()
         records.add_run(last._replace(failure=last.failure or f"--after: {problem}"))
@@ -87,7 +87,7 @@ def _local(moment: float) -> str:
 def status(app: App) -> int:
     """Show the job, its last run and its next. Exits 1 if that run failed or is overdue."""
     store, now = DeviceStore(), time.time()
-    records = CareRecords(store)
+    records = ScheduleRecords(store)
     job, runs = records.job(), records.runs()
     last = runs[-1] if runs else None
     history = [

@@ -22,7 +22,7 @@ def move(app: App, source: str, dest: str | None, abort: bool, confirm: bool) ->
     DEST is the new root: an empty folder, or one that does not exist yet. If the move is
     interrupted, run the same command again.
     """
-    from outl_fs.catalog.moving.mover import abort_move, move_workspace
+    from outl_fs.move.steps import abort_move, move_workspace
 
     if dest == "":
         raise OutlError("INVALID_ARG", "the destination is empty", "Name a folder.")

@@ -3,9 +3,9 @@
 import click
 
 from outl_fs.catalog import changes
-from outl_fs.catalog.census import Census
 from outl_fs.catalog.database import Catalog
-from outl_fs.catalog.document import require_name
+from outl_fs.catalog.refresh import Census
+from outl_fs.catalog.settings import require_name
 from outl_fs.cli.app import App, Group, complete_workspace, shared_options
 from outl_fs.cli.entries import current_entry
 from outl_fs.cli.output import answer, print_json, print_table, say

@@ -5,39 +5,17 @@ from collections.abc import Iterable, Mapping
 
 from outl_fs.cli.app import App
 from outl_fs.cli.output import print_json, say
-from outl_fs.doctor.repair import Action, Outcome, Status
+from outl_fs.repair.engine import Action, Outcome, Status
+from outl_fs.repair.model import RepairKind
 from outl_fs.system.text import counted
 
 EXAMPLES = 3
 _COLOURS = {Status.DONE: "green", Status.SKIPPED: "yellow", Status.FAILED: "red"}
 
-# For each kind of action: the verb, its past tense, what it acts on, and any odd plural.
-_WORDING: dict[str, tuple[str, ...]] = {
-    "accept_finding": ("accept", "accepted", "warning"),
-    "reproject": ("render", "rendered", "page"),
-    "rebuild_sidecar": ("rebuild", "rebuilt", "sidecar"),
-    "delete_snapshot": ("delete", "deleted", "snapshot"),
-    "note_parse_warnings": ("note the odd lines of", "noted the odd lines of", "page"),
-    "prune_witness": ("delete", "deleted", "expired witness folder"),
-    "prune_binding": ("drop", "dropped", "binding"),
-    "forget_binding": ("drop", "dropped", "binding"),
-    "prune_scratch": ("delete", "deleted", "scratch file"),
-    "prune_backup": ("delete", "deleted", "expired backup"),
-    "restore_record": ("put back", "put back", "record"),
-    "restore_file": ("put back", "put back", "file"),
-    "remove_file": ("remove", "removed", "created file"),
-    "restore_directory": ("put back", "put back", "folder"),
-    "remove_directory": ("remove", "removed", "created folder"),
-    "retire_copy": ("retire", "retired", "conflict copy", "conflict copies"),
-    "promote_copy": ("replace", "replaced", "original"),
-    "rename_copy": ("rename", "renamed", "conflict copy", "conflict copies"),
-    "merge_copy": ("merge", "merged", "conflict copy", "conflict copies"),
-}
 
-
-def phrases(kinds: Iterable[str], *, past: bool = False) -> list[str]:
+def phrases(kinds: Iterable[RepairKind], *, past: bool = False) -> list[str]:
     return [
-        f"{_WORDING[kind][past]} {counted(number, *_WORDING[kind][2:])}"
+        f"{kind.past if past else kind.verb} {counted(number, kind.noun, kind.plural)}"
         for kind, number in Counter(kinds).items()
     ]
 
@@ -56,7 +34,7 @@ def outcome_data(outcome: Outcome) -> dict[str, object]:
 def _action_data(action: Action) -> dict[str, object]:
     kind, path, status, detail = action
     return {
-        "kind": kind,
+        "kind": kind.name,
         "path": path,
         "ok": status is Status.DONE,
         "status": status,

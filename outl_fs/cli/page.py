@@ -5,10 +5,10 @@ import sys
 import click
 
 from outl_fs.cli.app import App, Group, shared_options
-from outl_fs.cli.intake import Draft, argument_text, read_content, require_confirmation
-from outl_fs.cli.opened import opened, respond
+from outl_fs.cli.input import Draft, argument_text, read_content, require_confirmation
 from outl_fs.cli.output import print_table, say
-from outl_fs.cli.shapes import outline_data, page_data, page_lines, text_lines
+from outl_fs.cli.page_output import outline_data, page_data, page_lines, text_lines
+from outl_fs.cli.session import opened, respond
 from outl_fs.errors import OutlError
 from outl_fs.outline.pages import slugify
 from outl_fs.workspace.batch import Batch

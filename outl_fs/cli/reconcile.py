@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import click
 
 from outl_fs.cli.app import App, Command
-from outl_fs.cli.opened import opened, respond
+from outl_fs.cli.session import opened, respond
 from outl_fs.system.text import counted
-from outl_fs.workspace.reconcile import PageReport, Report, Status
+from outl_fs.workspace.reconcile.importing import PageReport, Report, Status
 
 _IN_A_TRIAL = {Status.IMPORTED: "would import", Status.REWRITTEN: "would rewrite"}
 

@@ -10,13 +10,13 @@ from outl_fs.cli.app import App, Command
 from outl_fs.cli.conflict_views import folder_to_search, print_difference
 from outl_fs.cli.outcome import conclude
 from outl_fs.cli.output import notify, print_json, say
+from outl_fs.conflicts.difference import difference_of
+from outl_fs.conflicts.finder import Conflict, ConflictFinder
+from outl_fs.conflicts.guards import require_one_winner
+from outl_fs.conflicts.merging import merge_by_hand, merge_command
+from outl_fs.conflicts.plan import ConflictPlan, sides_for_choice
+from outl_fs.conflicts.settle import Keep, Sides, merged
 from outl_fs.device.store import DeviceStore
-from outl_fs.doctor.conflicts.difference import difference_of
-from outl_fs.doctor.conflicts.guards import require_one_winner
-from outl_fs.doctor.conflicts.merging import merge_by_hand, merge_command
-from outl_fs.doctor.conflicts.plan import Plan, sides_for_choice
-from outl_fs.doctor.conflicts.settle import Keep, Sides, merged
-from outl_fs.doctor.conflicts.survey import Conflict, Survey
 from outl_fs.errors import OutlError, Skipped, explain
 from outl_fs.system.text import counted
 
@@ -59,13 +59,13 @@ def resolve(
         message = "a probable copy may be a file that someone named that way on purpose"
         hint = "See which would go with --dry-run, then pass --confirm."
         raise OutlError("CONFIRM_REQUIRED", message, hint)
-    store, plan = DeviceStore(), Plan()
+    store, plan = DeviceStore(), ConflictPlan()
     if choice:
         choices = dict.fromkeys(paths, choice)
         _plan_choices(store, plan, choices, confirmed=confirm, dry_run=dry_run)
         command = "conflicts resolve " + ("--merge" if merge else f"--keep {keep}")
     elif redundant:
-        with Survey(store) as survey:
+        with ConflictFinder(store) as survey:
             found = survey.under(folder_to_search(app, paths[0] if paths else None), ignore)
             plan.add_redundant(found, probable=probable)
         command = "conflicts resolve --redundant"
@@ -88,7 +88,7 @@ def _ask(
     store: DeviceStore, root: Path, ignore: Sequence[str], *, confirmed: bool
 ) -> tuple[dict[str, str], list[Sides]]:
     candidates = []
-    with Survey(store) as survey:
+    with ConflictFinder(store) as survey:
         for conflict in survey.under(root, ignore):
             try:
                 candidates.append(sides_for_choice(conflict, confirmed=confirmed))
@@ -127,7 +127,7 @@ def _answer_for(sides: Sides) -> str:
 
 def _plan_choices(
     store: DeviceStore,
-    plan: Plan,
+    plan: ConflictPlan,
     choices: dict[str, str],
     *,
     confirmed: bool,
@@ -137,7 +137,7 @@ def _plan_choices(
     """`shown` is what a person saw when choosing; a choice lapses if that has changed."""
     seen = {sides.copy.path: (sides.copy, sides.original) for sides in shown}
     to_merge = []
-    with Survey(store) as survey:
+    with ConflictFinder(store) as survey:
         conflicts, wanted = {}, {}
         for name, choice in choices.items():
             [conflict] = survey.named([name])
@@ -167,7 +167,9 @@ def _left_data(conflict: Conflict, reason: str) -> dict[str, object]:
     return {"path": conflict.path, "relation": conflict.relation, "reason": reason}
 
 
-def _finish(app: App, store: DeviceStore, plan: Plan, command: str, *, dry_run: bool) -> int:
+def _finish(
+    app: App, store: DeviceStore, plan: ConflictPlan, command: str, *, dry_run: bool
+) -> int:
     extra = {
         "dry_run": dry_run,
         "left": [_left_data(*each) for each in plan.left],
@@ -178,7 +180,7 @@ def _finish(app: App, store: DeviceStore, plan: Plan, command: str, *, dry_run: 
     if dry_run:
         if app.as_json:
             planned = [
-                {"kind": each.kind, "path": each.path, "detail": each.description}
+                {"kind": each.kind.name, "path": each.path, "detail": each.description}
                 for each in plan.repairs
             ]
             print_json({**extra, "planned": planned})
@@ -189,7 +191,7 @@ def _finish(app: App, store: DeviceStore, plan: Plan, command: str, *, dry_run: 
     return status
 
 
-def _print_plan(plan: Plan, *, dry_run: bool) -> None:
+def _print_plan(plan: ConflictPlan, *, dry_run: bool) -> None:
     for repair in plan.repairs:
         say(repair.description, mark="  would    " if dry_run else "  will     ")
     for conflict, reason in plan.left:

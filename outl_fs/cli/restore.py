@@ -7,7 +7,7 @@ from outl_fs.cli.app import App, Command
 from outl_fs.cli.outcome import conclude
 from outl_fs.cli.output import notify, print_json, print_table, say
 from outl_fs.device.store import DeviceStore
-from outl_fs.doctor.restore import restore as restore_backup
+from outl_fs.repair.undo import restore as restore_backup
 from outl_fs.system.times import utc_text
 
 

@@ -17,11 +17,11 @@ from outl_fs.oplog.ops import Op
 from outl_fs.oplog.witness.homes import Home, Homes
 from outl_fs.system.markers import is_workspace
 from outl_fs.system.text import counted, shell_word
-from outl_fs.workspace import rebuild
-from outl_fs.workspace import salvage as salvaging
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.replica import Replica
-from outl_fs.workspace.salvage import Discarded, PageSalvage, Salvage
+from outl_fs.workspace.salvage import ops as salvaging
+from outl_fs.workspace.salvage import rebuild
+from outl_fs.workspace.salvage.ops import Discarded, PageSalvage, Salvage
 
 _BACKUPS_STAY = "Backups were not touched; `outl restore --list` shows them."
 

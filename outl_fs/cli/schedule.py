@@ -5,13 +5,13 @@ from pathlib import Path
 
 import click
 
-from outl_fs.catalog.care import PERIODS, CareRecords
-from outl_fs.catalog.census import Census, add_folder, root_of
 from outl_fs.catalog.database import Catalog
+from outl_fs.catalog.refresh import Census, add_folder, root_of
+from outl_fs.catalog.schedule import PERIODS, ScheduleRecords
 from outl_fs.cli.app import App, Command
 from outl_fs.cli.output import answer, notify
 from outl_fs.device.store import DeviceStore
-from outl_fs.maintenance.schedulers.choice import SCHEDULERS, install_job, plan_job, remove_job
+from outl_fs.schedule.schedulers.choice import SCHEDULERS, install_job, plan_job, remove_job
 
 
 def _folders(app: App, paths: tuple[str, ...]) -> list[str]:
@@ -39,7 +39,7 @@ def start(
     """Add each PATH to the catalog, and schedule one job that checks all of it."""
     store = DeviceStore()
     catalog, roots = Catalog(store), _folders(app, paths)
-    earlier = CareRecords(store).job()
+    earlier = ScheduleRecords(store).job()
     plan = plan_job(store, scheduler, every, after or None)
     job, notices = plan.job, []
     if not dry_run:

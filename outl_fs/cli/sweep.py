@@ -7,11 +7,11 @@ from outl_fs.cli.outcome import print_outcome, undo_advice
 from outl_fs.cli.output import report_failure, say
 from outl_fs.cli.report import print_report
 from outl_fs.device.store import DeviceStore
+from outl_fs.doctor.context import Options
 from outl_fs.doctor.diagnose import diagnose
 from outl_fs.doctor.findings import Severity
-from outl_fs.doctor.repair import Status, carry_out
-from outl_fs.doctor.subjects import Options
 from outl_fs.errors import OutlError
+from outl_fs.repair.engine import Status, carry_out
 from outl_fs.system.text import shell_word
 
 _SWEPT = frozenset({"device.binding-stale", "device.scratch-stale"})

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING
 import click
 
 from outl_fs.catalog import refs
-from outl_fs.catalog.census import Census, add_folder
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import Entry
+from outl_fs.catalog.refresh import Census, add_folder
 from outl_fs.cli.app import App, Command, complete_workspace
 from outl_fs.cli.output import answer, field_lines, notify, print_json, say
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
-from outl_fs.maintenance.watching import holders
 from outl_fs.system.times import utc_text
+from outl_fs.watch import control
 
 if TYPE_CHECKING:
-    from outl_fs.maintenance.watching.post import Event
+    from outl_fs.watch.watched_folder import Event
 
 _SENTENCES = {
     "watching": "watching {root}, by {mode}",
@@ -52,12 +52,12 @@ def watch(app: App, workspaces: tuple[str, ...], status: str | None, stop: str |
         raise OutlError("UNSUPPORTED", "`outl watch` needs Linux or macOS", hint)
     catalog = Catalog(DeviceStore())
     if status is not None:
-        reply = holders.ask(catalog.store, _entry(app, catalog, status), holders.STATUS)
+        reply = control.ask(catalog.store, _entry(app, catalog, status), control.STATUS)
         fields = {name: value for name, value in reply.items() if name != "findings"}
         found = [f"{f['severity']}: {f['message']}  [{f['id']}]" for f in reply["findings"]]
         answer(app, reply, [*field_lines(fields), *found])
     elif stop is not None:
-        reply = holders.ask(catalog.store, _entry(app, catalog, stop), holders.STOP)
+        reply = control.ask(catalog.store, _entry(app, catalog, stop), control.STOP)
         answer(app, reply, [f"Process {reply['pid']} no longer watches {reply['root']}."])
     elif words := workspaces or ([] if app.workspace is None else [app.workspace]):
         named = (_entry(app, catalog, word, adding=True) for word in words)
@@ -83,8 +83,8 @@ def _entry(app: App, catalog: Catalog, word: str, *, adding: bool = False) -> En
 
 
 def _run(app: App, store: DeviceStore, entries: Sequence[Entry], *, named: bool) -> None:
-    from outl_fs.maintenance.watching.loop import attend, ending_signals
-    from outl_fs.maintenance.watching.post import Post
+    from outl_fs.watch.loop import attend, ending_signals
+    from outl_fs.watch.watched_folder import WatchedFolder
 
     if not entries:
         hint = "Name a folder, or run `outl workspace add PATH`."
@@ -93,7 +93,7 @@ def _run(app: App, store: DeviceStore, entries: Sequence[Entry], *, named: bool)
     with ending_signals() as alarm, ExitStack() as held:
         for entry in entries:
             try:
-                posts.append(Post(store, entry, lambda event: _print(app, event)))
+                posts.append(WatchedFolder(store, entry, lambda event: _print(app, event)))
                 held.callback(posts[-1].release)
             except OutlError as error:
                 if named or error.code != "BUSY" or (entry is entries[-1] and not posts):

@@ -19,7 +19,7 @@ from outl_fs.cli.output import field_lines
 @click.pass_obj
 def init(app: App, path: str | None, scope: str) -> None:
     """Create a workspace at PATH, keeping whatever is already there."""
-    from outl_fs.cli.opened import opened, respond
+    from outl_fs.cli.session import opened, respond
 
     context = click.get_current_context()
     if scope != "global":
@@ -59,7 +59,7 @@ for command in (entries.list_entries, entries.add, entries.set_setting, move, en
 @click.pass_obj
 def info(app: App) -> None:
     """Show the workspace, its size, and the actor that this device writes under there."""
-    from outl_fs.cli.opened import opened, respond
+    from outl_fs.cli.session import opened, respond
 
     root = app.require_folder()
     with opened(root) as found:

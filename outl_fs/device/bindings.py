@@ -6,7 +6,13 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from outl_fs.device import records
-from outl_fs.device.sites import Site, decode_path, encode_path, evidence_from, evidence_values
+from outl_fs.device.evidence import (
+    RecordedPlace,
+    decode_path,
+    encode_path,
+    evidence_from,
+    evidence_values,
+)
 from outl_fs.system import ulid
 from outl_fs.system.text import short_hash, trim
 from outl_fs.system.volumes import Place
@@ -66,7 +72,7 @@ class Binding(NamedTuple):
     record: records.Record
     damage: str | None
     actor: str | None
-    site: Site
+    site: RecordedPlace
 
     @property
     def root(self) -> str | None:
@@ -128,13 +134,13 @@ def parse_binding(name: str, content: bytes, mtime_ns: int) -> Binding:
     elif root and (written := _root_as_written(content.decode())) not in (None, root):
         root, exact = written, False
     evidence = evidence_from(values) if "fs_origin" in values else None
-    site = Site(root, exact, values.get("dev"), evidence)
+    site = RecordedPlace(root, exact, values.get("dev"), evidence)
     return Binding(name, content, mtime_ns, record, damage, actor, site)
 
 
 def unreadable_binding(name: str, cause: str) -> Binding:
     nothing = records.Record({}, lossy=True)
-    nowhere = Site(None, False, None, None)
+    nowhere = RecordedPlace(None, False, None, None)
     return Binding(name, b"", None, nothing, f"cannot be read ({cause})", None, nowhere)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from outl_fs.device.bindings import Binding
 from outl_fs.device.moves import moving_roots
-from outl_fs.device.sighting import Lookout, sight
+from outl_fs.device.observation import RootObserver, observe_roots
 from outl_fs.device.store import BINDING_FOLDERS, DeviceStore
 from outl_fs.device.verdict import BINDING_TTL, Judgement, Verdict, judge
 from outl_fs.errors import OutlError, Skipped
@@ -31,7 +31,7 @@ class Judged(NamedTuple):
 
 def survey(store: DeviceStore, ttl: float = BINDING_TTL) -> list[Judged]:
     bindings = store.bindings()
-    seen, now = sight(each.root or "" for each in bindings), time.time()
+    seen, now = observe_roots(each.root or "" for each in bindings), time.time()
     moving = moving_roots(store)
     return [
         Judged(each, judge(each, seen[each.root or ""], now, ttl, is_moving=each.root in moving))
@@ -45,7 +45,7 @@ class Collector:
     def __init__(self, store: DeviceStore, ttl: float = BINDING_TTL) -> None:
         self._store = store
         self._ttl = ttl
-        self._lookout = Lookout()
+        self._lookout = RootObserver()
         self._unlinker = Unlinker()
         self._caches: set[str] = set()
         with suppress(OSError):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from outl_fs.device import records
 from outl_fs.device.bindings import workspace_key
-from outl_fs.device.sites import decode_path, encode_path, evidence_from, evidence_values
+from outl_fs.device.evidence import decode_path, encode_path, evidence_from, evidence_values
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError, newer_format
 from outl_fs.system import durable, host, ulid

@@ -5,8 +5,8 @@ from enum import Enum
 from typing import NamedTuple
 
 from outl_fs.device.bindings import lossy_text, root_as_value
-from outl_fs.device.sighting import Presence, Sighting, lingers_nearby, sight
-from outl_fs.device.sites import Site
+from outl_fs.device.evidence import RecordedPlace
+from outl_fs.device.observation import Observation, PathState, is_renamed_nearby, observe_roots
 from outl_fs.device.verdict import doubt_about_absence, is_on_recorded_volume
 from outl_fs.system.volumes import Evidence, Place
 
@@ -23,23 +23,25 @@ class Match(NamedTuple):
     relation: Relation
 
 
-def is_proved_here(site: Site, here: Place) -> bool:
+def is_proved_here(site: RecordedPlace, here: Place) -> bool:
     """The everyday case, which needs no look at any other path or record."""
     return _is_at_home(site, here) and _hint(site) == here.evidence.hint
 
 
-def _is_at_home(site: Site, here: Place) -> bool:
+def _is_at_home(site: RecordedPlace, here: Place) -> bool:
     evidence = site.evidence
     if site.root != here.path or evidence is None or evidence.contradicts(here.evidence):
         return False
     return evidence.proves(here.evidence) or evidence.volume.subtree == here.evidence.volume.subtree
 
 
-def _hint(site: Site) -> int | None:
+def _hint(site: RecordedPlace) -> int | None:
     return site.evidence.hint if site.evidence else None
 
 
-def recognise(here: Place, workspace_id: str | None, sites: Sequence[Site]) -> Match | None:
+def recognise(
+    here: Place, workspace_id: str | None, sites: Sequence[RecordedPlace]
+) -> Match | None:
     """Look at the other recorded roots if need be, then judge."""
     # A hint that has changed means nothing, unless it is now the hint of another copy.
     hint = here.evidence.hint
@@ -50,15 +52,15 @@ def recognise(here: Place, workspace_id: str | None, sites: Sequence[Site]) -> M
             return Match(number, Relation.SAME)
     possible = [sites[number] for number in numbers]
     elsewhere = [site.root for site in possible if site.root and not _names(site, here)]
-    match = judge_match(here, workspace_id, possible, sight(elsewhere), lingers_nearby)
+    match = judge_match(here, workspace_id, possible, observe_roots(elsewhere), is_renamed_nearby)
     return match and match._replace(number=numbers[match.number])
 
 
 def judge_match(
     here: Place,
     workspace_id: str | None,
-    sites: Sequence[Site],
-    seen: Mapping[str, Sighting],
+    sites: Sequence[RecordedPlace],
+    seen: Mapping[str, Observation],
     lingers: Callable[[str, Evidence], bool],
 ) -> Match | None:
     """The strongest evidence wins. None means that the directory is a stranger."""
@@ -94,14 +96,14 @@ def judge_match(
     return None
 
 
-def _names(site: Site, here: Place) -> bool:
+def _names(site: RecordedPlace, here: Place) -> bool:
     if site.evidence is None:
         return site.root in (here.path, lossy_text(here.path), root_as_value(here.path))
     return site.root == here.path
 
 
-def _leads_here(site: Site, there: Sighting, here: Place) -> Relation | None:
-    if there.presence is not Presence.PRESENT or not site.root_is_exact:
+def _leads_here(site: RecordedPlace, there: Observation, here: Place) -> Relation | None:
+    if there.presence is not PathState.PRESENT or not site.root_is_exact:
         return None
     if there.place is None or not there.place.is_same_directory(here):
         return None
@@ -117,16 +119,16 @@ def _leads_here(site: Site, there: Sighting, here: Place) -> Relation | None:
     return Relation.MOVED if moved_away and left_link else None
 
 
-def _was_renamed(site: Site, there: Sighting, here: Place) -> bool:
+def _was_renamed(site: RecordedPlace, there: Observation, here: Place) -> bool:
     """Standing on the recorded mount shows that it is present, whatever became of the parent."""
-    return there.presence in (Presence.ABSENT, Presence.NO_PARENT) and is_on_recorded_volume(
+    return there.presence in (PathState.ABSENT, PathState.NO_PARENT) and is_on_recorded_volume(
         site, here
     )
 
 
-def _is_vacated(site: Site, there: Sighting, workspace_id: str | None) -> bool:
+def _is_vacated(site: RecordedPlace, there: Observation, workspace_id: str | None) -> bool:
     """The old root's volume is present, and the recorded directory is not at that root."""
-    if there.presence is not Presence.PRESENT or there.place is None:
+    if there.presence is not PathState.PRESENT or there.place is None:
         return doubt_about_absence(site, there) is None
     if not site.root_is_exact or not is_on_recorded_volume(site, there.place):
         return False
@@ -135,11 +137,11 @@ def _is_vacated(site: Site, there: Sighting, workspace_id: str | None) -> bool:
     return there.workspace_id not in (None, workspace_id)
 
 
-def _inode_should_match(site: Site, here: Place) -> bool:
+def _inode_should_match(site: RecordedPlace, here: Place) -> bool:
     if site.evidence is None or site.evidence.inode is None:
         return False
     return site.evidence.volume.may_be(here.evidence.volume)
 
 
-def _lingers(site: Site, lingers: Callable[[str, Evidence], bool]) -> bool:
+def _lingers(site: RecordedPlace, lingers: Callable[[str, Evidence], bool]) -> bool:
     return bool(site.root and site.evidence and lingers(site.root, site.evidence))

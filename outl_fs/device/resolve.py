@@ -5,10 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from outl_fs.device.binding_files import BindingFiles
 from outl_fs.device.bindings import Binding, Origin, binding_content, fits_the_format, workspace_key
 from outl_fs.device.machine import establish_machine, observe_machine
 from outl_fs.device.recognise import Relation, is_proved_here, recognise
-from outl_fs.device.slots import Slots
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError, explain, newer_format
 from outl_fs.system import host, ulid
@@ -30,10 +30,10 @@ class Resolution(NamedTuple):
     refusal: OutlError | None = None  # Why there is no actor.
 
 
-class Standing(NamedTuple):
+class BindingLookup(NamedTuple):
     """What the store says about a copy, before anything is written."""
 
-    slots: Slots
+    slots: BindingFiles
     binding: Binding | None
     relation: Relation | None
     others: list[Binding]  # Every binding of this workspace, where they had to be listed.
@@ -65,19 +65,19 @@ class Resolver:
         self._workspace_id = workspace_id
         self.here = observe_place(str(root))
 
-    def _slots(self, machine: str | None) -> Slots:
-        return Slots(self._store, self._workspace_id, self.here.path, machine)
+    def _slots(self, machine: str | None) -> BindingFiles:
+        return BindingFiles(self._store, self._workspace_id, self.here.path, machine)
 
-    def _proved(self, slots: Slots) -> Binding | None:
+    def _proved(self, slots: BindingFiles) -> Binding | None:
         visible = slots.visible
         is_proved = visible and not visible.is_newer and is_proved_here(visible.site, self.here)
         return visible if is_proved else None
 
-    def standing(self, machine: str | None) -> Standing:
+    def standing(self, machine: str | None) -> BindingLookup:
         """Writes nothing."""
         slots = self._slots(machine)
         if proved := self._proved(slots):
-            return Standing(slots, proved, Relation.SAME, [])
+            return BindingLookup(slots, proved, Relation.SAME, [])
         visible = slots.visible
         others = self._store.bindings(workspace_key(self._workspace_id))
         if newer := next((each for each in others if each.is_newer), None):
@@ -87,8 +87,8 @@ class Resolver:
         ours += [b for b in others if b != visible and b.root and b.usable_by(machine)]
         match = recognise(self.here, self._workspace_id, [each.site for each in ours])
         if match is None:
-            return Standing(slots, None, None, others)
-        return Standing(slots, ours[match.number], match.relation, others)
+            return BindingLookup(slots, None, None, others)
+        return BindingLookup(slots, ours[match.number], match.relation, others)
 
     def resolve(self, claim: Claim) -> Resolution:
         """Find this copy's actor, binding one durably if need be."""
@@ -137,7 +137,9 @@ class Resolver:
             standing.slots.seat(standing.binding, content)
             return fresh
 
-    def _take(self, standing: Standing, binding: Binding, actor: str, machine: str) -> Resolution:
+    def _take(
+        self, standing: BindingLookup, binding: Binding, actor: str, machine: str
+    ) -> Resolution:
         if standing.relation is Relation.SAME:
             has_evidence = binding.site.evidence is not None
             content = binding_content(actor, machine, self.here, Origin.UNKNOWN, None)
@@ -150,7 +152,7 @@ class Resolver:
         return Resolution(actor)
 
     def _mint(
-        self, standing: Standing, machine: str, claim: Claim, objection: str | None
+        self, standing: BindingLookup, machine: str, claim: Claim, objection: str | None
     ) -> Resolution | None:
         slots = standing.slots
         source = next((each.root for each in standing.others if each.root), None)
@@ -179,7 +181,7 @@ class Resolver:
             )
         return Resolution(actor, tuple(notices))
 
-    def _may_adopt(self, standing: Standing, machine: str, claim: Claim) -> bool:
+    def _may_adopt(self, standing: BindingLookup, machine: str, claim: Claim) -> bool:
         primary = standing.slots.primary
         return (
             claim.machine == machine

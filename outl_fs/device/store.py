@@ -17,7 +17,7 @@ from outl_fs.system.markers import id_at
 from outl_fs.system.text import short_hash
 
 if TYPE_CHECKING:
-    from outl_fs.backup.shelf import Shelf
+    from outl_fs.backup.store import BackupStore
 
 PARKED = "fs/bindings"
 HOSTS = "fs/hosts"
@@ -55,11 +55,11 @@ class DeviceStore:
         return self.directory / "fs" / "writers" / actor
 
     @cached_property
-    def backups(self) -> "Shelf":
-        from outl_fs.backup.shelf import Shelf
+    def backups(self) -> "BackupStore":
+        from outl_fs.backup.store import BackupStore
 
         chosen = locations.backup_directory()
-        return Shelf(
+        return BackupStore(
             chosen or self.state_directory / "backups",
             lambda root: bool(chosen) or self.keeps_text(root),
         )

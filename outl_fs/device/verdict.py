@@ -5,8 +5,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from outl_fs.device.bindings import Binding
-from outl_fs.device.sighting import Presence, Sighting
-from outl_fs.device.sites import Site
+from outl_fs.device.evidence import RecordedPlace
+from outl_fs.device.observation import Observation, PathState
 from outl_fs.system.times import DAY
 from outl_fs.system.volumes import Place
 
@@ -28,7 +28,7 @@ class Judgement(NamedTuple):
 
 def judge(
     binding: Binding,
-    seen: Sighting,
+    seen: Observation,
     now: float,
     ttl: float = BINDING_TTL,
     *,
@@ -39,7 +39,7 @@ def judge(
         return Judgement(Verdict.INCONCLUSIVE, doubt)
     if is_moving:
         return Judgement(Verdict.LIVE, "its workspace is being moved")
-    if seen.presence is Presence.PRESENT:
+    if seen.presence is PathState.PRESENT:
         return Judgement(Verdict.LIVE, "its root exists")
     if doubt := doubt_about_absence(binding.site, seen) or _doubt_about_drive(binding, seen):
         return Judgement(Verdict.INCONCLUSIVE, doubt)
@@ -68,7 +68,7 @@ def _doubt_about_record(binding: Binding) -> str | None:
     return None
 
 
-def doubt_about_absence(site: Site, seen: Sighting) -> str | None:
+def doubt_about_absence(site: RecordedPlace, seen: Observation) -> str | None:
     """Why a root that is not there may still exist. Collecting and moving both rest on this."""
     if seen.place is None:
         return seen.doubt
@@ -82,7 +82,7 @@ def doubt_about_absence(site: Site, seen: Sighting) -> str | None:
     return None
 
 
-def is_on_recorded_volume(site: Site, place: Place) -> bool:
+def is_on_recorded_volume(site: RecordedPlace, place: Place) -> bool:
     if site.evidence is not None:
         return site.evidence.volume.is_mounted_like(place.evidence.volume)
     if site.device is None or not re.fullmatch(r"\+?[0-9]{1,64}", site.device):
@@ -90,7 +90,7 @@ def is_on_recorded_volume(site: Site, place: Place) -> bool:
     return int(site.device) == place.device
 
 
-def _doubt_about_drive(binding: Binding, seen: Sighting) -> str | None:
+def _doubt_about_drive(binding: Binding, seen: Observation) -> str | None:
     """A move has the directory itself to show. Collection has only an absence, so it asks more."""
     if "\ufffd" in binding.record.values.get("root", ""):
         return "its root is a path that the record's format cannot hold"

@@ -1,1 +1,1 @@
-"""Checks that yield findings, the repairs that they offer, and undoing those."""
+"""Checks that yield findings, and running them."""

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor import kinds
-from outl_fs.doctor.findings import INCOMPLETE, Check, Finding, Kind, Repair, Severity, Summary
-from outl_fs.doctor.subjects import Device, Folder, Options
+from outl_fs.doctor.context import DeviceContext, FolderContext, Options
+from outl_fs.doctor.findings import INCOMPLETE, Check, Finding, Kind, Severity, Summary
 from outl_fs.errors import OutlError, explain
+from outl_fs.repair.model import Repair
 
 _GAPS = (
     INCOMPLETE.id,
@@ -71,19 +72,19 @@ def diagnose(
     *,
     everywhere: bool = False,
     also: Collection[str] = (),
-    each: Callable[[Folder], FolderReport] | None = None,
+    each: Callable[[FolderContext], FolderReport] | None = None,
 ) -> Report:
     """Check the device, and one folder or all that it knows. Nothing is minted or repaired.
 
     `also` are roots that count as known unless forgotten, and `each` stands in for `examine`.
     """
-    subject = Device(store, options)
+    subject = DeviceContext(store, options)
     device_areas = _run(kinds.DEVICE_CHECKS, subject)
     if folder is None and not everywhere:
         return Report(device_areas, [])
-    from outl_fs.doctor.roster import Roster
+    from outl_fs.doctor.targets import Targets
 
-    roster = Roster(subject, everywhere=everywhere)
+    roster = Targets(subject, everywhere=everywhere)
     folders = [] if folder is None else [roster.folder(folder, named=True)]
     if everywhere:
         named = {str(one.layout.root) for one in folders if not one.offline}
@@ -106,7 +107,7 @@ def diagnose(
     return Report(device_areas, reports)
 
 
-def examine(folder: Folder) -> FolderReport:
+def examine(folder: FolderContext) -> FolderReport:
     with folder:
         modules = (
             *kinds.FOLDER_CHECKS,
@@ -128,7 +129,7 @@ def examine(folder: Folder) -> FolderReport:
     return FolderReport(folder.path, actor, folder.op_count, providers, ref, areas)
 
 
-def _is_silenced(folder: Folder, finding: Finding) -> bool:
+def _is_silenced(folder: FolderContext, finding: Finding) -> bool:
     # An absolute path is the folder itself or one of ours, which no glob is meant for.
     return (
         finding.path is not None
@@ -137,7 +138,7 @@ def _is_silenced(folder: Folder, finding: Finding) -> bool:
     )
 
 
-def _run(modules: Sequence[str], subject: Device | Folder) -> list[Area]:
+def _run(modules: Sequence[str], subject: DeviceContext | FolderContext) -> list[Area]:
     areas: dict[str, Area] = {}
     incomplete: set[str] = set()
     wanted = subject.options.ids
@@ -165,11 +166,11 @@ def _run(modules: Sequence[str], subject: Device | Folder) -> list[Area]:
     return [area for area in areas.values() if area.summaries or area.findings]
 
 
-def _is_named_and_offline(subject: Device | Folder) -> bool:
-    return isinstance(subject, Folder) and subject.named and bool(subject.offline)
+def _is_named_and_offline(subject: DeviceContext | FolderContext) -> bool:
+    return isinstance(subject, FolderContext) and subject.named and bool(subject.offline)
 
 
-def _guarded(check: Check, subject: Device | Folder) -> Iterator[Finding | Summary]:
+def _guarded(check: Check, subject: DeviceContext | FolderContext) -> Iterator[Finding | Summary]:
     try:
         yield from check.run(subject)
     except (OSError, OutlError) as failure:

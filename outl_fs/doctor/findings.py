@@ -5,23 +5,13 @@ from enum import StrEnum
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from outl_fs.backup.model import Change
+from outl_fs.repair.model import Repair
 
 
 class Severity(StrEnum):
     INFO = "info"
     WARN = "warn"
     ERROR = "error"
-
-
-class Repair(NamedTuple):
-    """An action on offer. `apply` looks again first, and raises Skipped if it should not act."""
-
-    kind: str
-    path: str
-    description: str
-    apply: Callable[[], None]
-    changes: tuple[Change, ...] = ()  # Backed up before `apply` is called.
 
 
 class Finding(NamedTuple):

@@ -7,9 +7,11 @@ from outl_fs.backup.model import RecordChange
 from outl_fs.device.bindings import Binding
 from outl_fs.device.gc import Collector
 from outl_fs.device.store import DeviceStore
-from outl_fs.doctor.findings import Repair
 from outl_fs.errors import OutlError
+from outl_fs.repair.model import Repair, RepairKind
 from outl_fs.system.text import shell_word
+
+FORGET_BINDING = RepairKind("forget_binding", "drop", "dropped", "binding")
 
 
 def plan_forget(store: DeviceStore, target: str) -> Repair:
@@ -17,7 +19,7 @@ def plan_forget(store: DeviceStore, target: str) -> Repair:
     binding = _find(store, target)
     path = store.path_of(binding.name)
     return Repair(
-        "forget_binding",
+        FORGET_BINDING,
         path,
         f"drop the binding of {binding.root or path}",
         partial(Collector(store).forget, binding),

@@ -8,11 +8,27 @@ from outl_fs.doctor.findings import INCOMPLETE, Check, Kind
 from outl_fs.errors import OutlError
 
 # Modules of doctor/checks, in the order of the report. Each group is imported only when it runs.
-DEVICE_CHECKS = ("device", "moves", "surface", "backups", "retention", "catalog", "care")
-FOLDER_CHECKS = ("workspace", "deleted")
-LOG_CHECKS = ("logs", "tree", "snapshots", "housekeeping", "pages", "dialect", "witness")
-SCAN_CHECKS = ("sync", "files", "names")
-CUSTOM_CHECKS = ("custom",)
+DEVICE_CHECKS = (
+    "device.identity",
+    "device.moves",
+    "device.store_location",
+    "device.backups",
+    "device.retention",
+    "device.catalog",
+    "device.schedule",
+)
+FOLDER_CHECKS = ("folder.presence", "folder.deleted")
+LOG_CHECKS = (
+    "logs.damage",
+    "logs.tree",
+    "logs.snapshots",
+    "logs.housekeeping",
+    "logs.pages",
+    "logs.dialect",
+    "logs.witness",
+)
+SCAN_CHECKS = ("files.sync", "files.contents", "files.names")
+CUSTOM_CHECKS = ("custom.approved",)
 
 # Custom ids are not known until a check has run. So a set of ids holds patterns for them: this,
 # `custom.NAME` or `custom.NAME.ID`, each with _EXCEPT before it if it is left out.

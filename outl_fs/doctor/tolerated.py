@@ -2,17 +2,20 @@
 
 from functools import cached_property, partial
 
-from outl_fs.doctor.findings import Finding, Repair, Severity
-from outl_fs.doctor.subjects import Folder
+from outl_fs.doctor.context import FolderContext
+from outl_fs.doctor.findings import Finding, Severity
+from outl_fs.repair.model import Repair, RepairKind
 from outl_fs.system.durable import make_directories
 from outl_fs.system.files import entries_of
 from outl_fs.system.text import short_hash
+
+ACCEPT_FINDING = RepairKind("accept_finding", "accept", "accepted", "warning")
 
 
 class Tolerated:
     """Each is an empty file, named by a hash, in the workspace's state directory."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: FolderContext) -> None:
         self._folder = folder
         self._directory = folder.device.store.state_for(str(folder.layout.root)) / "tolerated"
 
@@ -33,7 +36,7 @@ class Tolerated:
             return finding
         path, accept = str(self._directory / name), partial(self._accept, name)
         return finding._replace(
-            repair=Repair("accept_finding", path, f"accept that {finding.message}", accept)
+            repair=Repair(ACCEPT_FINDING, path, f"accept that {finding.message}", accept)
         )
 
     def _accept(self, name: str) -> None:

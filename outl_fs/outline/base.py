@@ -12,7 +12,7 @@ from outl_fs.outline.render import render, shown_properties
 from outl_fs.outline.sidecar import Sidecar, content_hash, file_hash
 
 if TYPE_CHECKING:
-    from outl_fs.outline.sidecar_schema import Entry
+    from outl_fs.outline.sidecar_schema import SidecarBlock
 
 _MOST_ROLLED_BACK = 200
 
@@ -29,7 +29,7 @@ class Base(NamedTuple):
     is_certain: bool = True  # False if the file may descend from an earlier rendering.
 
 
-def _base_text(entry: "Entry", history: History) -> str | None:
+def _base_text(entry: "SidecarBlock", history: History) -> str | None:
     logged = history.logged_text(entry)
     if logged is not None or entry.text is None or not history.exists:
         return logged

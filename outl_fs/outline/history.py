@@ -11,7 +11,7 @@ from outl_fs.outline.sidecar import content_hash
 from outl_fs.outline.text import Document, read_text
 
 if TYPE_CHECKING:
-    from outl_fs.outline.sidecar_schema import Entry
+    from outl_fs.outline.sidecar_schema import SidecarBlock
 
 
 class History:
@@ -40,7 +40,7 @@ class History:
     def text_with_hash(self, wanted: str) -> str | None:
         return next((text for text in self.texts() if content_hash(text) == wanted), None)
 
-    def logged_text(self, entry: "Entry") -> str | None:
+    def logged_text(self, entry: "SidecarBlock") -> str | None:
         """A sidecar entry's text as the logs once had it, or None if they never did."""
         if not self.exists:
             return None

@@ -35,7 +35,7 @@ class Remark(NamedTuple):
 
 
 @dataclass
-class Plan:
+class ImportPlan:
     """To be carried out in the order of these fields."""
 
     placements: list[Placement] = field(default_factory=list)
@@ -61,7 +61,7 @@ def plan_merge(
     base: Base | None,
     history_of: HistoryOf,
     new_id: Callable[[], str],
-) -> Plan:
+) -> ImportPlan:
     """Without a base, the file is compared with the logs and nothing is trashed."""
     return _Merge(outline, page, file, base, history_of, new_id).plan()
 
@@ -90,9 +90,9 @@ class _Merge:
             for block, parent in zip(blocks, parents_of(blocks), strict=True)
         }
         self._placed: dict[str, str] = {}  # The parents that the plan so far gives.
-        self._plan = Plan()
+        self._plan = ImportPlan()
 
-    def plan(self) -> Plan:
+    def plan(self) -> ImportPlan:
         ids = self._identify()
         parents = [self._page.id if up is None else ids[up] for up in parents_of(self._file.blocks)]
         reordered = self._reordered(ids, parents)

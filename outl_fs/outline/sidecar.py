@@ -10,7 +10,7 @@ from outl_fs.system import ulid
 from outl_fs.system.text import WHITESPACE, decode_saved_text
 
 if TYPE_CHECKING:
-    from outl_fs.outline.sidecar_schema import Entry
+    from outl_fs.outline.sidecar_schema import SidecarBlock
 
 VERSION = 2
 PIPELINE_VERSION = 4
@@ -27,7 +27,7 @@ class NewerSidecarError(SidecarError):
 class Sidecar(NamedTuple):
     page_id: str
     markdown_hash: str  # Empty if outl could not import every line.
-    entries: "list[Entry]"
+    entries: "list[SidecarBlock]"
 
 
 def file_hash(content: bytes) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 
 
-class Entry(msgspec.Struct, gc=False):
+class SidecarBlock(msgspec.Struct, gc=False):
     id: str
     depth: Annotated[int, msgspec.Meta(ge=0)] = msgspec.field(name="indent")
     content_hash: str
@@ -19,7 +19,7 @@ class Versioned(msgspec.Struct, gc=False):
 class Document(Versioned):
     page_id: str
     last_synced_hash: str
-    blocks: list[Entry]
+    blocks: list[SidecarBlock]
 
 
 _decode_version = msgspec.json.Decoder(Versioned).decode

@@ -9,7 +9,7 @@ from ipaddress import ip_address
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from outl_fs.catalog.document import require_name
+from outl_fs.catalog.settings import require_name
 from outl_fs.errors import OutlError
 from outl_fs.system import ulid
 

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from outl_fs.sync.configured import configured_roots, in_home, rclone_key, rclone_pairs
+from outl_fs.sync.client_configs import configured_roots, in_home, rclone_key, rclone_pairs
 from outl_fs.sync.providers import PROVIDERS
 from outl_fs.system.mounts import MountTable
 from outl_fs.system.probe import probe

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.sync import git
-from outl_fs.sync.configured import base_directory, in_home, names_in, text_of
+from outl_fs.sync.client_configs import base_directory, in_home, names_in, text_of
 
 _CHEZMOI_PREFIXES = r"\A(?:(?:create|encrypted|exact|private|readonly|empty|executable)_)*"
 _STOW_MARKERS = (".stow", ".stowrc", ".stow-local-ignore")

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from outl_fs.sync import git, stignore
-from outl_fs.sync.configured import text_of
+from outl_fs.sync.client_configs import text_of
 from outl_fs.sync.detect import Detected
 from outl_fs.sync.providers import PROVIDERS
 from outl_fs.system.attributes import read_xattrs

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from outl_fs.errors import cause_of
 from outl_fs.sync import content
-from outl_fs.sync.memory import ScanMemory
 from outl_fs.sync.names import Recognised, classify_directory
 from outl_fs.sync.portable import Unportable, collisions, unportable
+from outl_fs.sync.scan_cache import ScanCache
 from outl_fs.sync.walk import (
     HAS_DATALESS_FILES,
     Directory,
@@ -103,7 +103,7 @@ def _unused(name: str, taken: set[str]) -> str:
 class Scanner:
     def __init__(
         self,
-        memory: ScanMemory,
+        memory: ScanCache,
         providers: Collection[str],
         *,
         unread: Collection[str] = (),

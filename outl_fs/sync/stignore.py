@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from outl_fs.sync.configured import text_of
+from outl_fs.sync.client_configs import text_of
 
 _WILDCARDS = {"**": ".*", "*": "[^/]*", "?": "[^/]"}
 

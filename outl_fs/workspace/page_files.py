@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.errors import Skipped, cause_of
-from outl_fs.outline.account import is_older_rendering, unlogged_entries
 from outl_fs.outline.model import Node, Rows, walk
 from outl_fs.outline.pages import file_stem, slug_of, slug_problem
 from outl_fs.outline.render import render
@@ -19,6 +18,7 @@ from outl_fs.outline.sidecar import (
     read_sidecar,
     write_sidecar,
 )
+from outl_fs.outline.unlogged import is_older_rendering, unlogged_entries
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.system import durable
 from outl_fs.system.attributes import attributes_for
@@ -26,7 +26,7 @@ from outl_fs.system.files import read_file
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES, MAX_PAGE_LINES
-from outl_fs.workspace.seen import Seen
+from outl_fs.workspace.page_hashes import PageHashes
 
 NOT_DOWNLOADED = "it is not downloaded"
 
@@ -96,7 +96,7 @@ def why_precious(index: Index, disk: OnDisk, *renderings: Rendering) -> str | No
 
 
 class PageFiles:
-    def __init__(self, layout: Layout, seen: Seen) -> None:
+    def __init__(self, layout: Layout, seen: PageHashes) -> None:
         self._layout = layout
         self.seen = seen
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from outl_fs.oplog.ops import CREATE, MOVE, Op
-from outl_fs.outline.earlier import is_earlier_rendering
+from outl_fs.outline.earlier_renderings import is_earlier_rendering
 from outl_fs.workspace.index.tables import Index
 
 

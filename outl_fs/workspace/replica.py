@@ -17,7 +17,7 @@ from outl_fs.workspace.index.feeding import Appended, OnProgress
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.page_files import PageFiles
-from outl_fs.workspace.seen import Seen
+from outl_fs.workspace.page_hashes import PageHashes
 
 if TYPE_CHECKING:
     from outl_fs.workspace.loss import Loss
@@ -29,7 +29,7 @@ class Replica:
         self.layout = layout
         self.store = store
         self.keeps_text = store.keeps_text(root)
-        self.files = PageFiles(layout, Seen(store.state_for(root)))
+        self.files = PageFiles(layout, PageHashes(store.state_for(root)))
         self.listing = Listing([], {}, [])
         self.witness: Witness | None = None
         self.witness_problem: OutlError | None = None
@@ -87,7 +87,7 @@ class Replica:
         )
 
     def loss(self, index: Index) -> "Loss":
-        from outl_fs.workspace.accepted import accepted_in
+        from outl_fs.folders.accepted import accepted_in
         from outl_fs.workspace.loss import find_loss
 
         accepted = accepted_in(self.acceptances)

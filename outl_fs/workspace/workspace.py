@@ -23,7 +23,7 @@ from outl_fs.workspace.views import Block, Counts, Page
 if TYPE_CHECKING:
     from outl_fs.workspace.batch import Batch
     from outl_fs.workspace.editor import Editor
-    from outl_fs.workspace.reconcile import Report
+    from outl_fs.workspace.reconcile.importing import Report
 
 
 def open_workspace(
@@ -165,7 +165,7 @@ class Workspace:
 
     def reconcile(self, *slugs: str, dry_run: bool = False, force: bool = False) -> "Report":
         """Import the Markdown files of `slugs`, or else all, as `outl reconcile` does."""
-        from outl_fs.workspace.reconcile import Reconciliation
+        from outl_fs.workspace.reconcile.importing import Reconciliation
 
         with self._writing() as actor:
             with self._drafting(actor) as editor:

@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 
-from outl_fs.catalog.moving import redirects
-from outl_fs.catalog.moving.mover import move_workspace
 from outl_fs.device import moves
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
+from outl_fs.folders import redirects
+from outl_fs.move.steps import move_workspace
 from outl_fs.oplog.witness.homes import Homes
 from outl_fs.system import durable, locks
 from outl_fs.workspace.workspace import init_workspace, open_workspace

@@ -7,9 +7,9 @@ import signal
 
 import pytest
 
-from outl_fs.catalog.moving.mover import abort_move, move_workspace
 from outl_fs.device import gc, moves
 from outl_fs.device.store import DeviceStore
+from outl_fs.move.steps import abort_move, move_workspace
 from outl_fs.oplog.witness.homes import Homes
 from outl_fs.system.markers import is_workspace
 from outl_fs.workspace.layout import Layout

@@ -16,9 +16,9 @@ from hypothesis.stateful import (
 )
 
 from outl_fs.device.store import DeviceStore
+from outl_fs.doctor.context import Options
 from outl_fs.doctor.diagnose import diagnose
-from outl_fs.doctor.repair import carry_out
-from outl_fs.doctor.subjects import Options
+from outl_fs.repair.engine import carry_out
 from outl_fs.system import host
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.opening import identify, initialise

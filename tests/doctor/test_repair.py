@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from outl_fs.device.store import DeviceStore
+from outl_fs.doctor.context import Options
 from outl_fs.doctor.diagnose import diagnose
-from outl_fs.doctor.repair import Status, carry_out
-from outl_fs.doctor.subjects import Options
+from outl_fs.repair.engine import Status, carry_out
 from tests.support.machine import age, snapshot, with_id
 
 

@@ -6,13 +6,13 @@ import shutil
 import pytest
 
 from outl_fs.device.store import DeviceStore
-from outl_fs.doctor.checks import housekeeping, snapshots, tree
+from outl_fs.doctor.checks.logs import housekeeping, snapshots, tree
+from outl_fs.doctor.context import Options
 from outl_fs.doctor.diagnose import diagnose
-from outl_fs.doctor.repair import Status, carry_out
-from outl_fs.doctor.subjects import Options
 from outl_fs.oplog.ops import CREATE, SET_COLLAPSED, SNOOZE, stamp_parts
 from outl_fs.outline.pages import page_id
 from outl_fs.outline.snapshot import SnapshotError, decode_snapshot
+from outl_fs.repair.engine import Status, carry_out
 from tests.support.commands import Commands
 from tests.support.findings import found
 from tests.support.logs import Peer, logs_in, ops_in, replayed

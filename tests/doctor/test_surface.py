@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from outl_fs.device.store import DeviceStore
-from outl_fs.doctor.checks.surface import check_location
-from outl_fs.doctor.subjects import Device, Options
+from outl_fs.doctor.checks.device.store_location import check_location
+from outl_fs.doctor.context import DeviceContext, Options
 from outl_fs.system import mounts as mount_table
 from tests.support.machine import with_id
 from tests.support.needs import need_programs
@@ -30,7 +30,7 @@ def store(machine, monkeypatch):
 
 
 def verdicts():
-    findings = check_location(Device(DeviceStore(), Options()))
+    findings = check_location(DeviceContext(DeviceStore(), Options()))
     return [
         (each.severity, each.details.get("provider") or each.details["manager"])
         for each in findings

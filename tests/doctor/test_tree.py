@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 from outl_fs.device.store import DeviceStore
-from outl_fs.doctor.tree_survey import survey_tree
+from outl_fs.doctor.tree_problems import find_tree_problems
 from outl_fs.oplog.ops import EDIT, ROOT, encode_op
 from outl_fs.system import ulid
 from outl_fs.workspace.layout import Layout
@@ -170,6 +170,6 @@ def test_absent_nodes_are_the_same_whether_ops_arrive_singly_or_together(outl, s
     for op in ops:
         append_bytes(log_of(outl.root, op.actor), encode_op(op))
         with Replica(Layout(outl.root), DeviceStore()).reading() as index:
-            survey = survey_tree(index, ())
+            survey = find_tree_problems(index, ())
             index.remember("absent-nodes", None)
-            assert survey == survey_tree(index, ())
+            assert survey == find_tree_problems(index, ())

@@ -3,9 +3,9 @@ import time
 
 import pytest
 
-from outl_fs.catalog.care import CareRecords
+from outl_fs.catalog.schedule import ScheduleRecords
 from outl_fs.device.store import DeviceStore
-from outl_fs.maintenance.schedulers import is_installed
+from outl_fs.schedule.schedulers import is_installed
 from tests.support.needs import need_programs, need_root
 from tests.support.schedulers import AWKWARD, launcher_in
 
@@ -34,21 +34,21 @@ def test_a_last_line_without_a_newline_is_not_joined_to_the_job(machine, stand_i
 
 def test_a_crontab_that_cannot_be_read_is_never_written(machine, stand_ins):
     machine.run(*START)
-    job = CareRecords(DeviceStore()).job()
+    job = ScheduleRecords(DeviceStore()).job()
     assert is_installed(DeviceStore(), job) is True
     stand_ins.refuse("crontab", "-l")
 
     assert "Permission denied" in machine.error(*START, "--every", "daily")["message"]
     assert machine.error("maintenance", "stop")["code"] == "SCHEDULER_FAILED"
     assert stand_ins.calls("crontab").count("-") == 1
-    assert CareRecords(DeviceStore()).job() == job
+    assert ScheduleRecords(DeviceStore()).job() == job
     assert is_installed(DeviceStore(), job) is None
 
 
 def test_a_line_that_was_commented_out_is_not_installed(machine, stand_ins):
     machine.run(*START)
     stand_ins.table.write_text("#" + stand_ins.table.read_text())
-    assert is_installed(DeviceStore(), CareRecords(DeviceStore()).job()) is False
+    assert is_installed(DeviceStore(), ScheduleRecords(DeviceStore()).job()) is False
 
 
 @pytest.mark.parametrize("folder", ["/a\nb", "/long" * 200], ids=["newline", "long"])
@@ -92,4 +92,4 @@ def test_a_real_cron_runs_the_job_from_an_awkward_path_and_it_collects_a_binding
         finally:
             daemon.terminate()
     assert not stale.exists()
-    assert [run.errors for run in CareRecords(DeviceStore(machine.store)).runs()] == [0]
+    assert [run.errors for run in ScheduleRecords(DeviceStore(machine.store)).runs()] == [0]

@@ -1,9 +1,9 @@
 import plistlib
 from pathlib import Path
 
-from outl_fs.catalog.care import CareRecords
+from outl_fs.catalog.schedule import ScheduleRecords
 from outl_fs.device.store import DeviceStore
-from outl_fs.maintenance.schedulers import is_installed
+from outl_fs.schedule.schedulers import is_installed
 from tests.support.schedulers import AWKWARD, launcher_in, start_from
 
 
@@ -25,7 +25,7 @@ def test_each_start_replaces_one_plist_that_parses(machine, stand_ins, tmp_path)
 
 def test_stop_unloads_the_agent_and_removes_its_plist(machine, stand_ins):
     [file] = machine.data("maintenance", "start", "--scheduler", "launchd")["definition"]
-    job = CareRecords(DeviceStore()).job()
+    job = ScheduleRecords(DeviceStore()).job()
     assert is_installed(DeviceStore(), job) is True
 
     machine.run("maintenance", "stop")

@@ -4,10 +4,10 @@ import time
 
 import pytest
 
-from outl_fs.catalog.care import CareRecords, Job, Run
+from outl_fs.catalog.schedule import Job, Run, ScheduleRecords
 from outl_fs.device.store import DeviceStore
-from outl_fs.maintenance import folders, outside
-from outl_fs.maintenance.run import scheduled_run
+from outl_fs.schedule import folders, notifications
+from outl_fs.schedule.run import scheduled_run
 from outl_fs.system import locks
 from outl_fs.system.times import DAY
 from tests.support.logs import logs_in
@@ -18,7 +18,7 @@ CONFLICT = "a.sync-conflict-20260314-091502-K7QW2ZD.md"
 
 @pytest.fixture
 def records():
-    return CareRecords(DeviceStore())
+    return ScheduleRecords(DeviceStore())
 
 
 def run(machine, status=0):
@@ -113,7 +113,7 @@ def test_runs_never_overlap(machine, notes, records):
 
 @pytest.fixture
 def in_process(monkeypatch):
-    monkeypatch.setattr(outside, "take_low_priority", lambda: None)
+    monkeypatch.setattr(notifications, "take_low_priority", lambda: None)
 
     def run_here():
         with scheduled_run(DeviceStore()) as result:
@@ -136,7 +136,7 @@ def test_a_folder_that_hangs_does_not_stop_the_rest(
 @pytest.mark.parametrize("is_low", [True, False])
 def test_the_weekly_reread_waits_for_the_battery(notes, records, monkeypatch, in_process, is_low):
     records.write("folders", {str(notes): [1, None]})
-    monkeypatch.setattr(outside, "battery_is_low", lambda: is_low)
+    monkeypatch.setattr(notifications, "battery_is_low", lambda: is_low)
     in_process()
     assert (records.read("folders")[str(notes)][0] == 1) == is_low
 

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from outl_fs.catalog.care import CareRecords
+from outl_fs.catalog.schedule import ScheduleRecords
 from outl_fs.device.store import DeviceStore
-from outl_fs.maintenance.schedulers.invocation import current_invocation
+from outl_fs.schedule.schedulers.invocation import current_invocation
 from tests.support.machine import OUTL, isolated_environment
 
 START = ("maintenance", "start")
@@ -22,7 +22,7 @@ def test_start_adds_the_paths_and_keeps_after_out_of_the_crontab(machine, stand_
     assert f"Covers {tmp_path}/plain\n" in done.stdout
     [entry] = machine.data("workspace", "list")["workspaces"]
     assert entry["root"] == str(tmp_path / "plain")
-    job = CareRecords(DeviceStore()).job()
+    job = ScheduleRecords(DeviceStore()).job()
     assert (job.every, job.after, job.executable) == ("hourly", "report-it", OUTL)
     table = stand_ins.table.read_text()
     assert "report-it" not in table
@@ -36,7 +36,7 @@ def test_neither_a_dry_run_nor_a_wrong_path_adds_or_installs_anything(machine, s
     assert f"{OUTL} maintenance run" in machine.run(*WITH_CRON, "plain", "--dry-run").stdout
     assert machine.error(*WITH_CRON, "plain", "absent")["code"] == "NO_WORKSPACE"
     assert not stand_ins.table.exists()
-    assert CareRecords(DeviceStore()).job() is None
+    assert ScheduleRecords(DeviceStore()).job() is None
     assert "covers nothing" in machine.run(*WITH_CRON).stderr
 
 
@@ -50,18 +50,18 @@ def test_auto_falls_back_from_systemd_to_cron_to_an_error(machine, stand_ins):
 
 def test_changing_scheduler_removes_the_old_job_even_if_its_record_is_lost(machine, stand_ins):
     machine.run(*WITH_CRON)
-    shutil.rmtree(CareRecords(DeviceStore()).directory)
+    shutil.rmtree(ScheduleRecords(DeviceStore()).directory)
     machine.run(*START, "--scheduler", "systemd")
     assert stand_ins.table.read_text() == ""
     assert machine.data("maintenance", "stop") == {"removed": ["systemd"]}
-    assert CareRecords(DeviceStore()).job() is None
+    assert ScheduleRecords(DeviceStore()).job() is None
 
 
 def test_a_change_of_scheduler_that_fails_leaves_only_the_old_job(machine, stand_ins):
     machine.run(*WITH_CRON)
     stand_ins.refuse("systemctl", "enable")
     assert machine.error(*START, "--scheduler", "systemd")["code"] == "SCHEDULER_FAILED"
-    assert CareRecords(DeviceStore()).job().scheduler == "cron"
+    assert ScheduleRecords(DeviceStore()).job().scheduler == "cron"
     assert machine.data("maintenance", "stop") == {"removed": ["cron"]}
 
 
@@ -98,4 +98,4 @@ def test_without_a_launcher_of_ours_the_job_runs_the_interpreter(stand_ins, monk
     arguments, environment = current_invocation()
     assert arguments[0] == sys.executable
     assert subprocess.run(arguments, env=environment).returncode == 0
-    assert len(CareRecords(DeviceStore()).runs()) == 1
+    assert len(ScheduleRecords(DeviceStore()).runs()) == 1

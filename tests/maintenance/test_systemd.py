@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from outl_fs.catalog.care import CareRecords
+from outl_fs.catalog.schedule import ScheduleRecords
 from outl_fs.device.store import DeviceStore
-from outl_fs.maintenance.schedulers import is_installed
+from outl_fs.schedule.schedulers import is_installed
 from tests.support.needs import need_programs
 from tests.support.schedulers import AWKWARD, StandIns, launcher_in, start_from
 
@@ -49,7 +49,7 @@ def test_a_dollar_is_doubled_in_the_command_but_not_in_the_environment(
 
 def test_the_timer_is_enabled_and_stop_takes_it_all_away(machine, stand_ins):
     service, timer = map(Path, machine.data(*START)["definition"])
-    job = CareRecords(DeviceStore()).job()
+    job = ScheduleRecords(DeviceStore()).job()
     assert f"--user enable {timer.name}" in stand_ins.calls("systemctl")
     assert is_installed(DeviceStore(), job) is True
 
@@ -64,6 +64,6 @@ def test_without_a_manager_the_state_is_unknown_and_stop_still_removes_the_units
 ):
     service, _ = map(Path, machine.data(*START)["definition"])
     stand_ins.refuse("systemctl", "--user")
-    assert is_installed(DeviceStore(), CareRecords(DeviceStore()).job()) is None
+    assert is_installed(DeviceStore(), ScheduleRecords(DeviceStore()).job()) is None
     assert "may fire until" in machine.run("maintenance", "stop").stderr
     assert list(service.parent.iterdir()) == []

@@ -6,8 +6,8 @@ from pathlib import Path
 import psutil
 
 from outl_fs.device.store import DeviceStore
-from outl_fs.maintenance.watching.listening import Listener
-from outl_fs.maintenance.watching.polling import Poller, noise_filter
+from outl_fs.watch.listening import Listener
+from outl_fs.watch.polling import Poller, noise_filter
 from tests.support.logs import Peer, append_bytes
 from tests.support.mounts import wait_until
 from tests.support.syncthing import SyncthingPair

@@ -9,7 +9,7 @@ import psutil
 
 from outl_fs.catalog.entries import Entry
 from outl_fs.device.store import DeviceStore
-from outl_fs.maintenance.watching.holders import STOP, Hold
+from outl_fs.watch.control import STOP, Hold
 from tests.support.machine import Machine
 from tests.support.mounts import wait_until
 from tests.support.needs import need_root

@@ -6,14 +6,14 @@ import pytest
 
 from outl_fs.oplog import ops
 from outl_fs.outline.base import recover_base
-from outl_fs.outline.earlier import is_earlier_rendering
+from outl_fs.outline.earlier_renderings import is_earlier_rendering
 from outl_fs.outline.history import History
 from outl_fs.outline.merge import is_mass_deletion, plan_merge
 from outl_fs.outline.model import walk
 from outl_fs.outline.parse import parse_page
 from outl_fs.outline.render import render
 from outl_fs.outline.sidecar import Sidecar, content_hash, file_hash
-from outl_fs.outline.sidecar_schema import Entry
+from outl_fs.outline.sidecar_schema import SidecarBlock
 from outl_fs.outline.text import write_text
 from tests.support.logs import replay
 
@@ -51,7 +51,7 @@ class Logs:
     def project(self):
         tree = replay(self.ops)
         rows = walk(tree, "page")
-        entries = [Entry(n.id, depth, content_hash(n.text), n.text) for depth, n in rows]
+        entries = [SidecarBlock(n.id, depth, content_hash(n.text), n.text) for depth, n in rows]
         self.sidecar = Sidecar("page", file_hash(render(tree.node("page"), rows).encode()), entries)
 
     def plan(self, text):

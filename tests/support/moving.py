@@ -8,9 +8,9 @@ import traceback
 
 import pytest
 
-from outl_fs.catalog.moving.mover import move_workspace
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
+from outl_fs.move.steps import move_workspace
 from outl_fs.system.attributes import read_xattrs
 from outl_fs.workspace.workspace import init_workspace, open_workspace
 

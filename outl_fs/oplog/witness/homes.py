@@ -9,10 +9,16 @@ from typing import NamedTuple
 
 from outl_fs.device import records
 from outl_fs.device.bindings import workspace_key
+from outl_fs.device.evidence import (
+    RecordedPlace,
+    decode_path,
+    encode_path,
+    evidence_from,
+    evidence_values,
+)
 from outl_fs.device.moves import moving_roots
+from outl_fs.device.observation import Observation, PathState, is_renamed_nearby, observe_roots
 from outl_fs.device.recognise import Relation, is_proved_here, recognise
-from outl_fs.device.sighting import Presence, Sighting, lingers_nearby, sight
-from outl_fs.device.sites import Site, decode_path, encode_path, evidence_from, evidence_values
 from outl_fs.device.store import DeviceStore
 from outl_fs.device.verdict import is_on_recorded_volume
 from outl_fs.errors import newer_format
@@ -33,8 +39,8 @@ class Home(NamedTuple):
         return decode_path(self.values.get("root", ""))
 
     @property
-    def site(self) -> Site:
-        return Site(self.root, True, None, evidence_from(self.values))
+    def site(self) -> RecordedPlace:
+        return RecordedPlace(self.root, True, None, evidence_from(self.values))
 
     @property
     def workspace_id(self) -> str | None:
@@ -81,7 +87,7 @@ class Homes:
         """Those whose directory was deleted or emptied."""
         moving = moving_roots(self._store) if homes else ()
         homes = [home for home in homes if home.values and home.root not in moving]
-        seen = sight(home.root for home in homes)
+        seen = observe_roots(home.root for home in homes)
         return [home for home in homes if _is_lost(home, seen[home.root])]
 
     def claim(self, root: Path, workspace_id: str | None) -> Home:
@@ -142,15 +148,15 @@ class Homes:
         durable.sync_directory(self.directory)
 
 
-def _is_lost(home: Home, seen: Sighting) -> bool:
+def _is_lost(home: Home, seen: Observation) -> bool:
     """Whether the directory was deleted or emptied. Out of reach or renamed is neither."""
     evidence, place = home.site.evidence, seen.place or seen.above
     if evidence is None or place is None or not is_on_recorded_volume(home.site, place):
         return False
-    if seen.presence is Presence.PRESENT and not evidence.contradicts(place.evidence):
+    if seen.presence is PathState.PRESENT and not evidence.contradicts(place.evidence):
         with suppress(OSError):
             return seen.workspace_id == "" and not list_logs(Path(home.root, "ops")).has_any
         return False
-    if seen.presence is Presence.PRESENT and seen.workspace_id in (None, home.workspace_id):
+    if seen.presence is PathState.PRESENT and seen.workspace_id in (None, home.workspace_id):
         return False  # A restored copy, which inherits the witness when it is read.
-    return not lingers_nearby(home.root, evidence)
+    return not is_renamed_nearby(home.root, evidence)

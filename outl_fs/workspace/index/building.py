@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 
+from outl_fs.oplog.chunks import Chunk, ChunkRead, LogChangedError, cut, join
 from outl_fs.oplog.listing import Log
 from outl_fs.oplog.reading import LogReader, Progress
-from outl_fs.oplog.stretches import LogChangedError, Reading, Stretch, cut, join
 from outl_fs.system.workers import share_out
 from outl_fs.workspace.index.feeding import OnProgress
 from outl_fs.workspace.index.replaying import Row, add_ops, replay_all
@@ -26,7 +26,7 @@ def build(index: Index, logs: Sequence[Log], on_progress: OnProgress | None) -> 
             _load(index, [each for log in logs for each in cut(log, STRETCH_BYTES)], on_progress)
         except LogChangedError:
             index.database.execute("DELETE FROM ops")
-            _load(index, [Stretch(log, 0, None) for log in logs], on_progress)
+            _load(index, [Chunk(log, 0, None) for log in logs], on_progress)
         replay_all(index)
     index.database.execute("COMMIT")
 
@@ -43,23 +43,23 @@ def _no_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _decode(stretches: Sequence[Stretch]) -> Iterator[Sequence[Row] | Reading]:
+def _decode(stretches: Sequence[Chunk]) -> Iterator[Sequence[Row] | ChunkRead]:
     for stretch in stretches:
         reader = LogReader(stretch.log, Progress(size=stretch.start), stretch.end)
         ops = iter(reader)
         while rows := [op[:5] for op in islice(ops, _OPS_PER_BATCH)]:
             yield rows
-        yield Reading(stretch, reader.progress, reader.flaws)
+        yield ChunkRead(stretch, reader.progress, reader.flaws)
 
 
-def _load(index: Index, stretches: Sequence[Stretch], on_progress: OnProgress | None) -> None:
+def _load(index: Index, stretches: Sequence[Chunk], on_progress: OnProgress | None) -> None:
     done, total = 0, sum(log.size for log in {stretch.log for stretch in stretches})
     # Small logs are read sooner than a worker is started.
     parts = [[each] for each in stretches] if total > STRETCH_BYTES else [list(stretches)]
     show = on_progress if total > _WORTH_SHOWING else None
-    readings: dict[str, list[Reading]] = defaultdict(list)
+    readings: dict[str, list[ChunkRead]] = defaultdict(list)
     for result in share_out(_decode, parts):
-        if isinstance(result, Reading):
+        if isinstance(result, ChunkRead):
             readings[result.stretch.log.name].append(result)
             done += result.progress.size - result.stretch.start
             if show and done < total:

@@ -1,0 +1,105 @@
+"""The record of this device's scheduled job, and of its recent runs."""
+
+import json
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from outl_fs.device.store import DeviceStore
+from outl_fs.errors import newer_format
+from outl_fs.system import durable, host
+from outl_fs.system.files import read_file
+
+VERSION = 1
+PERIODS = {"hourly": timedelta(hours=1), "daily": timedelta(days=1), "weekly": timedelta(weeks=1)}
+_RUNS_KEPT = 100
+_GRACE = timedelta(hours=1)
+
+
+class Job(NamedTuple):
+    scheduler: str  # "cron", "launchd" or "systemd".
+    every: str
+    minute: int
+    hour: int  # Local time. Unused when hourly.
+    weekday: int  # As cron counts: 0 is Sunday. Used only when weekly.
+    executable: str
+    after: str | None
+    installed_at: float
+
+    def next_run(self, after: float) -> float:
+        start = datetime.fromtimestamp(after)
+        moment = start.replace(minute=self.minute, second=0, microsecond=0)
+        while not (
+            moment > start
+            and (self.every == "hourly" or moment.hour == self.hour)
+            and (self.every != "weekly" or moment.isoweekday() % 7 == self.weekday)
+        ):
+            moment += timedelta(hours=1)
+        return moment.timestamp()
+
+    def is_overdue(self, last_run: float | None, now: float) -> bool:
+        """Two runs in a row were missed. One alone may be a sleeping laptop."""
+        since = max(self.installed_at, last_run or 0)
+        return now > self.next_run(self.next_run(since)) + _GRACE.total_seconds()
+
+
+class Run(NamedTuple):
+    at: float
+    seconds: float
+    errors: int
+    warnings: int
+    denied: list[str]  # Folders that the system refused to this run.
+    failure: str | None = None  # Why the run itself, or its --after command, failed.
+
+    @property
+    def is_ok(self) -> bool:
+        return not self.errors and not self.failure
+
+
+class ScheduleRecords:
+    def __init__(self, store: DeviceStore) -> None:
+        # Hosts that share a home each have their own scheduler.
+        self.directory = (
+            store.state_directory / "maintenance" / (host.this_host().fingerprint or "host")
+        )
+
+    def read(self, name: str) -> Any:
+        """None if it is missing or damaged: all of it is rewritten in the normal course."""
+        path = self._path(name)
+        try:
+            document = json.loads(read_file(path, 1 << 30) or b"")
+            if document["version"] > VERSION:
+                raise newer_format(path)
+            return document[name]
+        except (ValueError, LookupError, TypeError):
+            return None
+
+    def write(self, name: str, value: object) -> None:
+        durable.make_directories(self.directory)
+        durable.replace_file(
+            self._path(name), json.dumps({"version": VERSION, name: value}).encode()
+        )
+
+    def _path(self, name: str) -> Path:
+        return self.directory / f"{name}.json"
+
+    def job(self) -> Job | None:
+        try:
+            return Job(**self.read("job"))
+        except TypeError:
+            return None
+
+    def set_job(self, job: Job | None) -> None:
+        self.write("job", job and job._asdict())
+
+    def runs(self) -> list[Run]:
+        """Oldest first."""
+        try:
+            return [Run(**each) for each in self.read("runs")]
+        except TypeError:
+            return []
+
+    def add_run(self, run: Run) -> None:
+        """A run that is there already, by its time, is replaced."""
+        others = (each for each in self.runs() if each.at != run.at)
+        self.write("runs", [each._asdict() for each in (*others, run)][-_RUNS_KEPT:])

@@ -1,0 +1,106 @@
+"""Whether a workspace's logs hold everything in a copy of a log, a page or a sidecar."""
+
+import os
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from outl_fs.oplog.decode import decode_line
+from outl_fs.oplog.reading import lines_of
+from outl_fs.outline.encoding import decode_markdown
+from outl_fs.outline.model import Node
+from outl_fs.outline.pages import file_stem, slug_problem
+from outl_fs.outline.sidecar import Sidecar, SidecarError, read_sidecar
+from outl_fs.outline.unlogged import is_older_rendering, unlogged_entries
+from outl_fs.sync.names import classify_directory
+from outl_fs.sync.placeholders import is_not_downloaded
+from outl_fs.system.files import naming, open_regular, read_file
+from outl_fs.workspace.flaws import is_accounted_for
+from outl_fs.workspace.inspection import Inspection
+from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
+from outl_fs.workspace.page_files import rendering_of
+from outl_fs.workspace.past import Past
+
+
+class Evidence:
+    def __init__(self, folder: Inspection) -> None:
+        self._index = folder.index
+        self._past = Past(folder.index)
+        self._root = folder.path
+        self._sidecar_copies: dict[str, dict[str | None, list[str]]] = {}
+
+    def page_at(self, stem: str) -> Node | None:
+        slug = stem.partition("/")[2]
+        page = None if slug_problem(slug) else self._index.page(slug)
+        return page if page and file_stem(page) == stem else None
+
+    def is_page_file(self, path: str) -> bool:
+        """A page may be called `plan 2`, and its files are then no copies."""
+        return self.page_at(path.rpartition(".")[0]) is not None
+
+    def holds_log(self, path: Path) -> bool:
+        with naming(path), open_regular(path) as file:
+            for line, is_whole in lines_of(file):
+                ops = decode_line(line).ops if is_whole else []
+                if line.strip() and not ops:
+                    return False
+                if not all(is_accounted_for(self._index, op) for op in ops):
+                    return False
+        return True
+
+    def holds_sidecar(self, sidecar: Sidecar) -> bool:
+        is_known = self._index.node(sidecar.page_id) is not None
+        return is_known and not unlogged_entries(sidecar, [], self._index.history)
+
+    def holds_sidecar_at(self, path: Path) -> bool:
+        sidecar = _sidecar_at(path)
+        return sidecar is not None and self.holds_sidecar(sidecar)
+
+    def holds_page(self, stem: str, markdown: bytes) -> bool:
+        page = self.page_at(stem)
+        if page is None:
+            return False
+        if markdown == rendering_of(self._index, page).markdown:
+            return True
+        # Sync may have kept one device's page and the other's sidecar.
+        for sidecar in map(_sidecar_at, self._sidecars_of(stem)):
+            if sidecar and is_older_rendering(markdown, sidecar, self._index.history):
+                return True
+        try:
+            text = decode_markdown(markdown)
+        except ValueError:
+            return False
+        # Every page was empty once, but an empty file is more likely damage.
+        return bool(text.strip()) and self._past.could_show(text, page.id)
+
+    def holds_page_at(self, stem: str, path: Path) -> bool:
+        markdown = read_file(path, MAX_PAGE_FILE_BYTES)
+        return markdown is not None and self.holds_page(stem, markdown)
+
+    def _sidecars_of(self, stem: str) -> list[Path]:
+        folder, _, slug = stem.partition("/")
+        if folder not in self._sidecar_copies:
+            copies = self._sidecar_copies[folder] = defaultdict(list)
+            for name, recognised in classify_directory(os.listdir(self._root / folder)).items():
+                if recognised.kind in ("conflict", "ambiguous"):
+                    copies[recognised.original].append(name)
+        names = [f"{slug}.outl", *self._sidecar_copies[folder][f"{slug}.outl"]]
+        return [self._root / folder / name for name in names]
+
+
+def _sidecar_at(path: Path) -> Sidecar | None:
+    with suppress(OSError, SidecarError):
+        if not is_not_downloaded(path) and (content := read_file(path, MAX_PAGE_FILE_BYTES)):
+            return read_sidecar(content)
+    return None
+
+
+_gathered: WeakKeyDictionary[Inspection, Evidence] = WeakKeyDictionary()
+
+
+def evidence_in(folder: Inspection) -> Evidence:
+    """One for each run over a folder, so that a thousand copies list their directory once."""
+    if folder not in _gathered:
+        _gathered[folder] = Evidence(folder)
+    return _gathered[folder]

@@ -1,0 +1,141 @@
+"""Turning a decision about one copy into a repair, which looks again before it acts."""
+
+import os
+from collections.abc import Callable, Collection, Sequence
+from enum import StrEnum
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from outl_fs.backup.model import Change, FileChange, digest
+from outl_fs.conflicts.contents import (
+    Contents,
+    contents_of,
+    move,
+    movement,
+    removal,
+    remove,
+)
+from outl_fs.conflicts.finder import Conflict
+from outl_fs.conflicts.judge import REDUNDANT, is_log_copy, judge_copy, page_stem
+from outl_fs.errors import Skipped
+from outl_fs.oplog.listing import Log, actor_of, list_logs
+from outl_fs.repair.model import Repair, RepairKind
+from outl_fs.sync.placeholders import is_not_downloaded
+from outl_fs.sync.relation import Relation
+from outl_fs.system.attributes import attributes_for
+from outl_fs.system.durable import replace_file
+
+RETIRE_COPY = RepairKind("retire_copy", "retire", "retired", "conflict copy", "conflict copies")
+PROMOTE_COPY = RepairKind("promote_copy", "replace", "replaced", "original")
+RENAME_COPY = RepairKind("rename_copy", "rename", "renamed", "conflict copy", "conflict copies")
+MERGE_COPY = RepairKind("merge_copy", "merge", "merged", "conflict copy", "conflict copies")
+
+
+class Keep(StrEnum):
+    ORIGINAL = "original"
+    COPY = "copy"
+    BOTH = "both"
+
+
+class Sides(NamedTuple):
+    """A conflict with everything that its relation rests on."""
+
+    conflict: Conflict
+    copy: Contents
+    original: Contents
+    logs: list[Log]
+
+    def require_unchanged(self) -> None:
+        self.copy.require_unchanged()
+        self.original.require_unchanged()
+        ops = self.conflict.folder.path / "ops"
+        now = {log.name: log for log in list_logs(ops).logs} if self.logs else {}
+        for log in self.logs:
+            found = now.get(log.name)
+            if not found or found.size != log.size or log.signature not in ("", found.signature):
+                raise Skipped("the logs changed since the copies were judged; run this again")
+
+    @property
+    def holds_logs(self) -> bool:
+        """Whether either side is a directory with a workspace's logs in it."""
+        return any(
+            actor_of((side.path / name).as_posix().rpartition("/ops/")[2])
+            for side in (self.copy, self.original)
+            for name in side.digests
+        )
+
+
+def sides_of(conflict: Conflict) -> Sides:
+    """Judged after being noted, so that any change since the verdict shows."""
+    folder, named = conflict.folder, conflict.copy
+    copy, original = contents_of(conflict.path), contents_of(conflict.original)
+    if not copy.digests or bool(original.digests) != bool(named.recognised.sibling):
+        raise Skipped(f"{conflict.path} or its original changed just now")
+    rests_on_logs = (is_log_copy(named) or page_stem(named)) and folder.has_logs
+    logs = folder.logs if rests_on_logs else []
+    return Sides(conflict._replace(relation=judge_copy(folder, named)), copy, original, logs)
+
+
+def _repair(
+    kind: RepairKind,
+    sides: Sides,
+    description: str,
+    changes: Sequence[Change],
+    *steps: Callable[[], None],
+) -> Repair:
+    def apply() -> None:
+        sides.require_unchanged()
+        for step in steps:
+            step()
+
+    return Repair(kind, str(sides.copy.path), description, apply, tuple(changes))
+
+
+def retire(sides: Sides) -> Repair:
+    conflict = sides.conflict
+    changes = removal(sides.copy, only_copy=conflict.relation not in REDUNDANT)
+    description = f"retire {conflict.copy.path} ({conflict.relation})"
+    return _repair(RETIRE_COPY, sides, description, changes, partial(remove, sides.copy))
+
+
+def promote(sides: Sides) -> Repair:
+    conflict, copy, original, _ = sides
+    loses_nothing = conflict.relation in (Relation.IDENTICAL, Relation.EXTENDS, Relation.ORPHAN)
+    changes = movement(copy, original, only_copy=not loses_nothing)
+    description = f"put {conflict.copy.path} in place of {original.path.name}"
+    return _repair(PROMOTE_COPY, sides, description, changes, partial(move, copy, original))
+
+
+def rename(sides: Sides, target: Path) -> Repair:
+    vacancy = Contents(target, {})
+    changes = movement(sides.copy, vacancy, only_copy=False)
+    description = f"rename {sides.conflict.copy.path} to {target.name}"
+    steps = vacancy.require_unchanged, partial(move, sides.copy, vacancy)
+    return _repair(RENAME_COPY, sides, description, changes, *steps)
+
+
+def ordinary_path(conflict: Conflict, taken: Collection[Path]) -> Path:
+    """A free name that no sync tool would have made, and that is also a good slug."""
+    name = conflict.original.name
+    stem, ending = (name, "") if conflict.copy.is_directory else os.path.splitext(name)
+    tags = (f"-version-{number}" for number in count(2))
+    paths = (conflict.path.with_name(f"{stem}{tag}{ending}") for tag in tags)
+    return next(
+        path
+        for path in paths
+        if path not in taken and not os.path.lexists(path) and not is_not_downloaded(path)
+    )
+
+
+def merged(sides: Sides, content: bytes) -> Repair:
+    conflict, copy, original, _ = sides
+
+    def write() -> None:
+        attributes = attributes_for(original.path)
+        replace_file(original.path, content, attributes, sides.require_unchanged)
+
+    changes = [FileChange(original.path, digest(content), True), *removal(copy, only_copy=True)]
+    description = f"merge {conflict.copy.path} into {original.path.name}"
+    return _repair(MERGE_COPY, sides, description, changes, write, partial(remove, copy))

@@ -1,0 +1,134 @@
+"""Looking at the place where a root should be. Judging what was seen is for other modules."""
+
+import os
+import stat
+from collections import deque
+from collections.abc import Iterable
+from contextlib import suppress
+from enum import Enum
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from outl_fs.errors import cause_of
+from outl_fs.system.files import status_of
+from outl_fs.system.markers import id_at
+from outl_fs.system.mounts import MountTable
+from outl_fs.system.probe import probe
+from outl_fs.system.volumes import Evidence, Place, observe_place
+
+_SEARCH_FOLDERS = 5_000
+
+
+class PathState(Enum):
+    PRESENT = "present"
+    ABSENT = "absent"  # The parent folder answered, and has no such entry.
+    NO_PARENT = "no parent"  # Not there, but an unplugged drive would look the same.
+    UNKNOWN = "unknown"
+
+
+class Observation(NamedTuple):
+    presence: PathState
+    doubt: str = ""  # Why the presence is unknown.
+    place: Place | None = None  # The root, or its parent if the root is absent.
+    parent_has_entries: bool = False
+    workspace_id: str | None = None  # Empty if it is no workspace; None if that is not known.
+    link_in: Place | None = None  # If the root is now a symlink, the folder that holds the link.
+    above: Place | None = None  # With no parent, the nearest folder above that exists.
+
+
+def _unknown(doubt: str) -> Observation:
+    return Observation(PathState.UNKNOWN, doubt)
+
+
+class RootObserver:
+    """Looks directly, so only at roots that have just answered `sight`."""
+
+    def __init__(self) -> None:
+        self._mounts = MountTable()
+        self._parents: dict[tuple[str, int, int, int], Observation] = {}
+
+    def look_at(self, root: str) -> Observation:
+        if not os.path.isabs(root):
+            return _unknown("its root is a relative path")
+        root = root.rstrip(os.sep) or os.sep
+        try:
+            try:
+                is_link = stat.S_ISLNK(os.lstat(root).st_mode)
+            except FileNotFoundError:
+                return self._look_at_parent(root)
+            if is_link:
+                os.stat(root)
+            place = observe_place(root, self._mounts)
+            link_in = observe_place(os.path.dirname(root), self._mounts) if is_link else None
+        except FileNotFoundError:
+            return _unknown("its root is a link to something that is not there, perhaps unplugged")
+        except OSError as error:
+            return _unknown(f"its root cannot be examined ({cause_of(error)})")
+        except ValueError:
+            return _unknown("its root is not a valid path")
+        return Observation(PathState.PRESENT, "", place, True, _workspace_id_at(root), link_in)
+
+    def _look_at_parent(self, root: str) -> Observation:
+        parent, _, name = root.rpartition(os.sep)
+        parent += os.sep
+        try:
+            status = os.stat(parent)
+        except FileNotFoundError:
+            doubt = "the folder above its root is missing too, as on an unplugged drive"
+            above = next(filter(os.path.lexists, map(str, Path(parent).parents)))
+            return Observation(PathState.NO_PARENT, doubt, above=observe_place(above, self._mounts))
+        try:
+            os.lstat(f"{parent}.{name}.icloud")
+            return _unknown("its root is in iCloud and not downloaded")
+        except FileNotFoundError:
+            pass
+        version = (parent, status.st_dev, status.st_ino, status.st_ctime_ns)
+        if version not in self._parents:
+            with os.scandir(parent) as entries:
+                has_entries = next(entries, None) is not None
+            place = observe_place(parent, self._mounts)
+            self._parents[version] = Observation(PathState.ABSENT, "", place, has_entries)
+        return self._parents[version]
+
+
+def _workspace_id_at(root: str) -> str | None:
+    with suppress(OSError):
+        return "" if status_of(f"{root}/.outl") is None else id_at(root)
+    return None
+
+
+def observe_roots(roots: Iterable[str]) -> dict[str, Observation]:
+    """Look at every root, giving up on those that do not answer."""
+    wanted = list(roots)
+    seen = probe(RootObserver().look_at, wanted) if wanted else {}
+    silent = _unknown("its volume did not answer, so the state of its root is unknown")
+    return {root: seen.get(root, silent) for root in wanted}
+
+
+def is_renamed_nearby(root: str, evidence: Evidence) -> bool:
+    """Whether the directory that was at `root` has been put aside near it. Silence is yes."""
+    if evidence.inode is None:
+        return False
+    return probe(partial(_search_around, evidence), [root]).get(root, True)
+
+
+def _search_around(evidence: Evidence, root: str) -> bool:
+    """Nearest folders first, up and down, on this one mount."""
+    mounts = MountTable()
+    queue = deque([os.path.dirname(root)])
+    visited: set[str] = set()
+    while queue and len(visited) < _SEARCH_FOLDERS:
+        folder = queue.popleft()
+        if folder in visited or mounts.holding(folder).point != evidence.volume.mount:
+            continue
+        visited.add(folder)
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if not entry.is_dir(follow_symlinks=False) or entry.path in mounts.by_point:
+                    continue
+                if entry.inode() == evidence.inode:
+                    return observe_place(entry.path, mounts).evidence.proves(evidence)
+                queue.append(entry.path)
+        queue.append(os.path.dirname(folder))
+    return False

@@ -1,0 +1,1 @@
+"""A workspace's own checks. They run last, once its index is closed."""

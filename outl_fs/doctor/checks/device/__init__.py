@@ -1,0 +1,1 @@
+"""Checks of this device. Each takes a DeviceContext."""

@@ -1,0 +1,78 @@
+"""Retention of our own backups."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from outl_fs.backup.store import BackupStore, expired
+from outl_fs.device.gc import is_abandoned
+from outl_fs.doctor.context import DeviceContext
+from outl_fs.doctor.findings import Check, Finding, Kind, Severity
+from outl_fs.errors import Skipped
+from outl_fs.repair.model import Repair, RepairKind, Unattended
+from outl_fs.system.files import status_of
+
+PRUNE_BACKUP = RepairKind(
+    "prune_backup", "delete", "deleted", "expired backup", unattended=Unattended.ALWAYS
+)
+
+
+def check_backups(device: DeviceContext) -> Iterator[Finding]:
+    shelf = device.store.backups
+    backups, unreadable = shelf.survey()
+    for path, error in unreadable.items():
+        yield Finding(
+            "device.backup-unreadable", Severity.WARN, error.message, str(path), error.hint
+        )
+    for backup in expired(backups, time.time()):
+        message = f"backup {backup.id} has expired"
+        if backup.only_copy and not device.options.force:
+            yield Finding(
+                "device.backup-old",
+                Severity.INFO,
+                f"{message}, but is kept: it holds text that may exist nowhere else",
+                str(backup.directory),
+                "`outl doctor --repair --force --only device.backup-old` deletes it.",
+            )
+        else:
+            yield _removable(shelf, backup.directory, message)
+    for directory in filter(is_abandoned, shelf.unfinished()):
+        yield _removable(shelf, directory, f"{directory} is a backup that was never finished")
+
+
+def _removable(shelf: BackupStore, directory: Path, message: str) -> Finding:
+    path = str(directory)
+    remove = partial(_remove, shelf, directory)
+    repair = Repair(PRUNE_BACKUP, path, f"delete the backup {directory.name}", remove)
+    hint = "`outl doctor --repair` deletes it."
+    return Finding("device.backup-old", Severity.INFO, message, path, hint, repair=repair)
+
+
+def _remove(shelf: BackupStore, directory: Path) -> None:
+    if status_of(directory) is None:
+        raise Skipped(f"{directory} is already gone")
+    shelf.remove(directory)
+
+
+CHECKS = (
+    Check(
+        "Device",
+        check_backups,
+        (
+            Kind(
+                "device.backup-old",
+                "backups have expired",
+                "A backup is over 14 days old and outside the newest 10.",
+                "`outl doctor --repair` deletes it; "
+                "one that holds the only copy of text needs `--force`.",
+            ),
+            Kind(
+                "device.backup-unreadable",
+                "backups cannot be read",
+                "A backup is damaged, or was made by a newer outl-fs.",
+                "Upgrade outl-fs, or unzip what you need and delete that folder.",
+            ),
+        ),
+    ),
+)

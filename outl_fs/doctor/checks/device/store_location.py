@@ -1,0 +1,79 @@
+"""The check that this device's own folders do not travel to other machines."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from outl_fs.device.machine import DEVICE_ACTOR, MACHINE_ID
+from outl_fs.doctor.context import DeviceContext
+from outl_fs.doctor.findings import INCOMPLETE, Check, Finding, Kind, Severity
+from outl_fs.sync.client_configs import names_in
+from outl_fs.sync.providers import PROVIDERS
+from outl_fs.sync.store_location import Carrier, carriers_of
+from outl_fs.system.probe import probe
+
+_MOVE = "Point OUTL_DEVICE_DIR at a folder that is not synced."
+_STORE = ("the device store", "Devices that share a store overwrite each other's notes.")
+_STATE = ("the state folder", "It records what this device alone has seen.")
+
+
+def check_location(device: DeviceContext) -> Iterator[Finding]:
+    store, state = Path(os.path.abspath(device.store.directory)), device.store.state_directory
+    subjects = {str(store): _STORE}
+    if not state.is_relative_to(store):
+        subjects[str(state)] = _STATE
+
+    def look(directory: str) -> list[Carrier]:
+        if subjects[directory] is _STORE:
+            return carriers_of(directory, (MACHINE_ID, DEVICE_ACTOR, "actors"))
+        return carriers_of(directory, names_in(directory) or ["witness"])
+
+    answers = probe(look, subjects)
+    for directory, (subject, risk) in subjects.items():
+        if directory not in answers:
+            message = f"{subject} {directory} did not answer, so it is unknown whether it is synced"
+            yield Finding(INCOMPLETE.id, Severity.WARN, message, directory, INCOMPLETE.cure)
+        for carrier in answers.get(directory, ()):
+            severity, place, advice, details = _judged(carrier)
+            message = f"{subject} {carrier.carried} is {place}"
+            hint = advice if severity is Severity.INFO else f"{risk} {advice}"
+            yield Finding(
+                "device.on-sync-surface", severity, message, carrier.carried, hint, details
+            )
+
+
+def _judged(carrier: Carrier) -> tuple[Severity, str, str, dict[str, str]]:
+    kind, name, root = carrier.kind, carrier.name, carrier.root
+    if kind == "workspace":
+        return Severity.ERROR, f"inside the workspace {root}", _MOVE, {"workspace": root}
+    if kind == "dotfiles":
+        advice = f"Take it out of {name}. {_MOVE}"
+        return Severity.WARN, f"managed by {name} ({root})", advice, {"manager": name, "root": root}
+    provider = PROVIDERS[name]
+    details = {"provider": name, "root": root, "evidence": carrier.evidence}
+    if provider.role == "share":
+        advice = "Each machine that mounts it gets its own identity, so nothing needs doing."
+        return Severity.INFO, f"on the {provider.name} share {root}", advice, details
+    place = f"inside the {provider.name} folder {root}"
+    relative = Path(carrier.carried).relative_to(root)
+    advice = f"{_MOVE} Or exclude it. {provider.exclude_advice(relative.as_posix())}"
+    if not carrier.is_certain:
+        return Severity.WARN, f"{place}, and git did not say if it is ignored", advice, details
+    return Severity.ERROR, place, advice if relative.parts else _MOVE, details
+
+
+CHECKS = (
+    Check(
+        "Device",
+        check_location,
+        (
+            Kind(
+                "device.on-sync-surface",
+                "device folders would travel to other machines",
+                "The device store or state folder is inside a workspace or a synced folder, "
+                "or a dotfile manager holds it, so other devices would share its identity.",
+                "Point OUTL_DEVICE_DIR at a folder that is not synced, or exclude it from sync.",
+            ),
+        ),
+    ),
+)

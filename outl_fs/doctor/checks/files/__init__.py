@@ -1,0 +1,1 @@
+"""Checks of the files in any folder that is there."""

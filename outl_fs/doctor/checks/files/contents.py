@@ -1,0 +1,128 @@
+"""Checks of what is inside text files."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from outl_fs.doctor.context import FolderContext
+from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
+from outl_fs.outline.sidecar import file_hash, read_sidecar
+from outl_fs.sync.placeholders import is_not_downloaded
+from outl_fs.sync.versions import EarlierVersions
+from outl_fs.system.files import read_file
+from outl_fs.system.text import counted, shell_word
+from outl_fs.system.times import DAY
+from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
+
+_SUSPICION_SECONDS = 7 * DAY
+
+
+def check_readable(folder: FolderContext) -> Iterator[Finding | Summary]:
+    yield Summary(counted(folder.scan.count, "name") + " checked")
+    for path, cause in sorted(folder.scan.unreadable.items()):
+        hint = "It was not checked. Make it readable, or pass --ignore."
+        yield Finding(
+            "file.unreadable", Severity.WARN, f"{path} cannot be read ({cause})", path, hint
+        )
+
+
+def check_zeroed(folder: FolderContext) -> Iterator[Finding]:
+    for path, run in sorted(folder.scan.zeroed.items()):
+        message = f"{path} has {counted(run['length'], 'NUL byte')} at offset {run['offset']:,}"
+        hint = (
+            "A crash or a transfer wiped that part. Take the file from a backup or another device."
+        )
+        yield Finding("file.zeroed", Severity.ERROR, message, path, hint, run)
+
+
+def check_markers(folder: FolderContext) -> Iterator[Finding]:
+    for path, found in sorted(folder.scan.markers.items()):
+        message = (
+            f"{path} has an unresolved merge at lines {found['lines'][0]} to {found['lines'][2]}"
+        )
+        hint = "Keep the right side, or both, and delete the marker lines."
+        yield Finding("file.merge-markers", Severity.ERROR, message, path, hint, found)
+
+
+def check_emptied(folder: FolderContext) -> Iterator[Finding]:
+    root = folder.layout.root
+    versions = EarlierVersions(root)
+    for path, emptied_at in sorted(folder.scan.empty.items()):
+        source = None
+        with suppress(OSError, ValueError):
+            sidecar = (root / path).with_suffix(".outl")
+            content = (
+                None if is_not_downloaded(sidecar) else read_file(sidecar, MAX_PAGE_FILE_BYTES)
+            )
+            if content and path.endswith(".md"):
+                recorded = read_sidecar(content)
+                if recorded.markdown_hash == file_hash(b""):
+                    continue
+                source = sidecar if any(each.text for each in recorded.entries) else None
+        if source := source or versions.latest(path):
+            shown = os.path.relpath(source, root) if source.is_relative_to(root) else str(source)
+            hint = (
+                f"Copy the text back from {shell_word(source)}. If you emptied it, pass --ignore."
+            )
+            if source.suffix == ".outl" and folder.has_logs:
+                hint = "Delete the empty file, and `outl doctor --repair` renders it from the logs."
+            message = f"{path} is empty, but {shown} has an earlier version"
+            yield Finding("file.emptied", Severity.ERROR, message, path, hint, {"source": shown})
+        elif emptied_at is not None and time.time() - emptied_at < _SUSPICION_SECONDS:
+            hint = "If that was not you, take it from another device. This lapses after a week."
+            message = f"{path} is empty, and was not at an earlier scan"
+            yield Finding("file.emptied", Severity.WARN, message, path, hint, {"source": None})
+
+
+CHECKS = (
+    Check(
+        "Files",
+        check_readable,
+        (
+            Kind(
+                "file.unreadable",
+                "places cannot be read",
+                "A folder or a text file cannot be read, so the scan is incomplete.",
+                "Make it readable, or pass `--ignore`.",
+            ),
+        ),
+    ),
+    Check(
+        "Files",
+        check_zeroed,
+        (
+            Kind(
+                "file.zeroed",
+                "files are partly wiped",
+                "A text file holds a run of NUL bytes.",
+                "Take it from a backup or another device.",
+            ),
+        ),
+    ),
+    Check(
+        "Files",
+        check_emptied,
+        (
+            Kind(
+                "file.emptied",
+                "files have been emptied",
+                "A text file is empty despite evidence of content. A warning, for a week, "
+                "if the last scan is the only evidence.",
+                "Copy the text back from where the finding says.",
+            ),
+        ),
+    ),
+    Check(
+        "Files",
+        check_markers,
+        (
+            Kind(
+                "file.merge-markers",
+                "files have unresolved merges",
+                "A file holds git's conflict markers.",
+                "Finish the merge.",
+            ),
+        ),
+    ),
+)

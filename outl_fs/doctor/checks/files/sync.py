@@ -1,0 +1,224 @@
+"""Checks of what sync tools leave behind, and of which tools are at work."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from outl_fs.doctor.context import FolderContext
+from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
+from outl_fs.sync.detect import detect
+from outl_fs.sync.exclusion import is_excluded
+from outl_fs.sync.providers import PROVIDERS
+from outl_fs.sync.scan import Named
+from outl_fs.system.text import shell_word
+
+# Files that an app rewrites all the time on every device. They hold no notes.
+_APP_STATE = (
+    r"(.*/)?(\.obsidian/(workspace(-mobile)?(\.json)?|cache|graph\.json)|\.DS_Store|Thumbs\.db"
+    r"|logseq/graphs-txid\.edn|\.outl/(\.lock|tui\.log)|ops/\.(lock-\w+|append\.lock|ops-.*\.idx))"
+)
+_ONLY_ONE = "Each takes the other's changes for yours, which breeds conflicts. Use only one."
+_RELATIONS = {
+    "identical": "identical to its original",
+    "contained": "it adds nothing",
+    "extends": "it has all of its original, and more",
+    "diverged": "each side has something that the other lacks",
+    "orphan": "its original is gone",
+    "unknown": "a side is not downloaded or cannot be read",
+}
+
+
+def check_conflicts(folder: FolderContext) -> Iterator[Finding | Summary]:
+    copies = folder.scan.of_kind("conflict", "ambiguous")
+    if copies and folder.has_logs:
+        from outl_fs.conflicts.evidence import evidence_in
+        from outl_fs.conflicts.judge import page_stem
+
+        is_a_page = evidence_in(folder).is_page_file
+        copies = [each for each in copies if not (page_stem(each) and is_a_page(each.path))]
+    if not any(each.recognised.kind == "conflict" for each in copies):
+        yield Summary("no conflict copies")
+    stand_ins = {
+        os.path.join(os.path.dirname(path), known.original or ""): path
+        for path, known, _, _ in folder.scan.of_kind("placeholder")
+    }
+    for copy in copies:
+        yield _conflict(folder, copy)._replace(path=stand_ins.get(copy.path, copy.path))
+
+
+def _conflict(folder: FolderContext, copy: Named) -> Finding:
+    from outl_fs.conflicts.judge import judge_copy
+
+    known, relation = copy.recognised, judge_copy(folder, copy)
+    original = os.path.join(os.path.dirname(copy.path), known.original or "")
+    details = {
+        "provider": known.provider,
+        "original": known.original,
+        "relation": relation,
+        "probable": known.is_probable,
+        "date": known.date,
+    }
+    is_redundant = relation in ("identical", "contained")
+    severity = Severity.WARN if known.is_probable or is_redundant else Severity.ERROR
+    likely = "probably " if known.is_probable else ""
+    message = f"{copy.path} is {likely}a conflict copy: {_RELATIONS[relation]}"
+    whole_path = shell_word(folder.path / copy.path)
+    hint = f"It may exist only on this device. Compare with `outl conflicts diff {whole_path}`."
+    if copy.in_git:
+        ref = original.partition(".git/")[2]
+        severity, message = Severity.ERROR, f"{copy.path} is a conflict copy of git's {ref}"
+        details["ref"] = ref
+        hint = (
+            "Commits may be reachable only from it. Inspect it with git; outl never changes .git."
+        )
+    elif known.kind == "ambiguous":
+        severity, message = Severity.INFO, f"{copy.path} may be a conflict copy, or just a name"
+        hint = "If it is yours, --ignore silences this."
+    elif re.fullmatch(_APP_STATE, original):
+        severity, message = (
+            Severity.WARN,
+            f"{copy.path} is a conflict copy of app state, not of a note",
+        )
+        details["app_state"] = True
+        hint = f"Stop syncing {original}. {_exclusion(folder, known.provider, original)}".strip()
+    elif known.provider == "resilio":
+        hint = "Do not delete it: Resilio would delete the real file on a peer. Rename it instead."
+    elif is_redundant:
+        flags = " --probable --confirm" if known.is_probable else ""
+        hint = (
+            f"Retire it with `outl conflicts resolve --redundant{flags} {shell_word(folder.path)}`."
+        )
+    elif copy.path.startswith("ops/") and folder.has_logs:
+        hint = f"Never replace a log. {folder.command('salvage')} brings back the copy's ops."
+    return Finding("sync.conflict", severity, message, copy.path, hint, details)
+
+
+def _exclusion(folder: FolderContext, provider: str | None, path: str) -> str:
+    detected = [each for each in folder.providers if each.provider != "git"]
+    chosen = next((each for each in detected if each.provider == provider), None)
+    chosen = chosen or next(iter(detected), None)
+    if chosen:
+        within = os.path.relpath(folder.layout.root / path, chosen.root)
+        return PROVIDERS[chosen.provider].exclude_advice(within)
+    return PROVIDERS[provider].exclude_advice(path) if provider else ""
+
+
+def check_downloads(folder: FolderContext) -> Iterator[Finding | Summary]:
+    # A stand-in beside the real file is only a leftover.
+    placeholders = folder.scan.of_kind("placeholder")
+    missing = [each for each in placeholders if each.recognised.sibling != each.recognised.original]
+    if not missing and not folder.scan.unreadable:
+        yield Summary("everything is downloaded")
+    for path, known, _, _ in missing:
+        name = os.path.join(os.path.dirname(path), known.original or "")
+        hint = "They were not read, so this check is incomplete. Have your sync tool download them."
+        details = {"provider": known.provider, "original": known.original}
+        yield Finding(
+            "sync.placeholder", Severity.WARN, f"{name} is not downloaded", path, hint, details
+        )
+
+
+def check_debris(folder: FolderContext) -> Iterator[Finding]:
+    for path, known, _, _ in folder.scan.of_kind("temp"):
+        hint = "If sync is idle and the real file is whole, it can be deleted."
+        details = {"provider": known.provider, "original": known.original}
+        yield Finding(
+            "sync.temp", Severity.INFO, f"{path} is left from a transfer", path, hint, details
+        )
+
+
+def check_nesting(folder: FolderContext) -> Iterator[Finding]:
+    root = folder.layout.root
+    tools = {each.provider: each for each in folder.providers if each.provider != "git"}
+    # An outer tool that leaves this folder out is not at work here.
+    tools = {name: each for name, each in tools.items() if not is_excluded(each, root)}
+    if len(tools) > 1:
+        names = " and ".join(PROVIDERS[name].name for name in tools)
+        message = f"{names} both sync this folder"
+        yield Finding(
+            "sync.nested", Severity.WARN, message, None, _ONLY_ONE, {"providers": list(tools)}
+        )
+    for prefix in folder.scan.marked if tools else ():
+        for inner in detect(root / prefix):
+            outer = [name for name, each in tools.items() if not is_excluded(each, root / prefix)]
+            if (
+                outer
+                and inner.provider not in (*tools, "git")
+                and Path(inner.root) == root / prefix
+            ):
+                names = " and ".join(PROVIDERS[name].name for name in (*outer, inner.provider))
+                path, both = prefix.rstrip("/"), {"providers": [*outer, inner.provider]}
+                yield Finding(
+                    "sync.nested", Severity.WARN, f"{names} both sync {path}", path, _ONLY_ONE, both
+                )
+    above = [Path(each.root, ".git") for each in folder.providers if each.provider == "git"]
+    for repository in dict.fromkeys([*above, *(root / path for path in folder.scan.repositories)]):
+        for tool in tools.values():
+            if tool.provider in ("nfs", "smb") or not repository.is_relative_to(tool.root):
+                continue
+            if not is_excluded(tool, repository) and repository.is_dir():
+                provider = PROVIDERS[tool.provider]
+                path = (
+                    os.path.relpath(repository, root)
+                    if repository.is_relative_to(root)
+                    else str(repository)
+                )
+                message = f"{provider.name} syncs {path}, which can corrupt that repository"
+                hint = provider.exclude_advice(os.path.relpath(repository, tool.root))
+                details = {"providers": [tool.provider, "git"]}
+                yield Finding("sync.nested", Severity.WARN, message, path, hint, details)
+
+
+CHECKS = (
+    Check(
+        "Sync",
+        check_conflicts,
+        (
+            Kind(
+                "sync.conflict",
+                "conflict copies",
+                "A sync tool kept two versions of a file. A warning if only probable, "
+                "redundant or app state; info if the name is ambiguous.",
+                "`outl conflicts list`, then `outl conflicts resolve`.",
+            ),
+        ),
+    ),
+    Check(
+        "Sync",
+        check_downloads,
+        (
+            Kind(
+                "sync.placeholder",
+                "files are not downloaded",
+                "A file is only in the cloud. It is never read, "
+                "and never taken for empty or deleted.",
+                "Have the sync tool keep the folder downloaded.",
+            ),
+        ),
+    ),
+    Check(
+        "Sync",
+        check_debris,
+        (
+            Kind(
+                "sync.temp",
+                "files are left from transfers",
+                "A transfer is under way, or was abandoned.",
+                "Delete it once sync is idle.",
+            ),
+        ),
+    ),
+    Check(
+        "Sync",
+        check_nesting,
+        (
+            Kind(
+                "sync.nested",
+                "places are synced twice",
+                "Two sync tools cover one folder, or one covers a `.git`.",
+                "Exclude it from one of them.",
+            ),
+        ),
+    ),
+)

@@ -1,0 +1,1 @@
+"""Checks that run on every folder, even one that is not there."""

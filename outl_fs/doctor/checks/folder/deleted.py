@@ -1,0 +1,41 @@
+"""A witnessed folder that was deleted or emptied."""
+
+import os
+from collections.abc import Iterator
+
+from outl_fs.doctor.checks.logs.damage import LOST_OPS, day_of, pages_line
+from outl_fs.doctor.context import FolderContext
+from outl_fs.doctor.findings import Check, Finding, Severity
+from outl_fs.system.text import counted
+
+
+def check_deleted(folder: FolderContext) -> Iterator[Finding]:
+    if folder.offline and not folder.answers:
+        return
+    root = os.path.realpath(folder.path)
+    for home in folder.device.lost_witnesses:
+        if home.root != root:
+            continue
+        from outl_fs.workspace.salvage.rebuild import preview, witnessed_ops
+
+        if ops := witnessed_ops(home):
+            details: dict[str, object] = {
+                "count": len(ops),
+                "actors": sorted({op.actor for op in ops}),
+                "first": day_of(ops[0]),
+                "last": day_of(ops[-1]),
+                "pages": [page.slug for page in preview(ops).pages if page.slug],
+            }
+            yield Finding(
+                "log.lost-ops",
+                Severity.ERROR,
+                f"the workspace at {root} was deleted or emptied; "
+                f"this device had seen {counted(len(ops), 'op')}",
+                root,
+                f"{pages_line(details)}Rebuild it with {folder.command('salvage --into DIR')}, "
+                f"or let it go with {folder.command('salvage --discard --confirm')}.",
+                details,
+            )
+
+
+CHECKS = (Check("Logs", check_deleted, (LOST_OPS,)),)

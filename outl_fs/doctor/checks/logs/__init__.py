@@ -1,0 +1,1 @@
+"""Checks that run on a folder with outl's logs."""

@@ -1,0 +1,213 @@
+"""Checks of page files against the logs. Only a provably older rendering is ever rewritten."""
+
+from collections.abc import Iterator
+
+from outl_fs.doctor.context import FolderContext
+from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
+from outl_fs.outline.pages import slug_of
+from outl_fs.system.text import counted, shell_word
+from outl_fs.workspace.page_files import NOT_DOWNLOADED, why_unwritable
+from outl_fs.workspace.page_repairs import MOST_LINES, MOST_PAGES, lines_removed, page_repair
+from outl_fs.workspace.page_states import Mismatch, PageState
+
+_REPAIRABLE = (PageState.MISSING, PageState.STALE, PageState.SIDECAR)
+_RENDER = "`outl doctor --repair` renders it from the logs, after a backup."
+
+
+def check_pages(folder: FolderContext) -> Iterator[Finding | Summary]:
+    survey, force = folder.pages, folder.options.force
+    yield Summary(f"{survey.matching:,} {'matches' if survey.matching == 1 else 'match'} the logs")
+    # What is not downloaded is the sync check's to report.
+    findings = [
+        (each, _describe(folder, each))
+        for each in survey.mismatches
+        if each.disk.obstacle != NOT_DOWNLOADED
+    ]
+    wanted = folder.options.ids
+    planned = [
+        each
+        for each, finding in findings
+        if each.state in _REPAIRABLE or (force and _only_the_sidecar_is_ahead(each))
+        if (wanted is None or finding.id in wanted) and finding.id not in folder.options.skipped
+    ]
+    may_repair = True
+    if planned:
+        objection, may_repair = _weigh(folder, planned)
+        yield from filter(None, [objection])
+    stems = {each.disk.stem for each in planned if may_repair}
+    for each, finding in findings:
+        if each.disk.stem in stems:
+            finding = finding._replace(repair=page_repair(folder.replica, each))
+        elif each.state in _REPAIRABLE and not may_repair:
+            finding = finding._replace(hint="")
+        yield finding
+
+
+def _only_the_sidecar_is_ahead(each: Mismatch) -> bool:
+    return each.state is PageState.SIDECAR_AHEAD and each.disk.markdown == each.rendering.markdown
+
+
+def _weigh(folder: FolderContext, planned: list[Mismatch]) -> tuple[Finding | None, bool]:
+    """What must be said about the planned repairs, and whether they may go ahead."""
+    hold = folder.loss.hold
+    if hold is None and folder.replica.listing.has_shards:
+        hold = "there are per-page logs, which outl's apps do not all replay"
+    if hold:
+        message = f"the repair of {counted(len(planned), 'page')} is held, because {hold}"
+        hint = "They resume once the logs are whole. --force does not override this."
+        return Finding(
+            "page.repairs-held", Severity.WARN, message, None, hint, {"count": len(planned)}
+        ), False
+    removed = [count for each in planned if (count := lines_removed(each))]
+    if not removed:
+        return None, True
+    is_large = sum(removed) > MOST_LINES or len(removed) > MOST_PAGES
+    hint = "The logs have changed or deleted those lines, and the backup will hold them."
+    if is_large:
+        hint = "If that much was really changed on another device, add --force."
+    finding = Finding(
+        "page.repair-size",
+        Severity.ERROR if is_large else Severity.WARN,
+        f"a repair would remove {counted(sum(removed), 'line')} from "
+        f"{counted(len(removed), 'page')}",
+        None,
+        hint,
+        {"lines": sum(removed), "pages": len(removed)},
+    )
+    return finding, folder.options.force or not is_large
+
+
+def _describe(folder: FolderContext, mismatch: Mismatch) -> Finding:
+    state, rendering, disk = mismatch
+    path, slug = f"{disk.stem}.md", slug_of(rendering.page) or ""
+    reconcile = folder.command(f"reconcile {shell_word(slug)}")
+
+    def finding(kind: str, severity: Severity, what: str, hint: str, path: str = path) -> Finding:
+        return Finding(kind, severity, f"{path} {what}", path, hint, {"slug": slug})
+
+    if state is PageState.BLOCKED:
+        reason = why_unwritable(folder.index, rendering, disk)
+        severity = Severity.ERROR if disk.sidecar_problem else Severity.WARN
+        return finding("page.blocked", severity, f"is left alone: {reason}", "Remove that cause.")
+    if state is PageState.MISSING:
+        return finding("page.missing", Severity.WARN, "is missing", _RENDER)
+    if state is PageState.STALE:
+        return finding("page.stale", Severity.WARN, "is an older rendering", _RENDER)
+    if disk.sidecar_problem or state is PageState.SIDECAR:
+        problem = (disk.sidecar_problem or "").removeprefix("its sidecar ")
+        what = problem or ("is missing" if disk.sidecar is None else "is out of date")
+        hint = (
+            "`outl doctor --repair` rebuilds it."
+            if state is PageState.SIDECAR
+            else f"{reconcile} imports its page and rebuilds it."
+        )
+        severity = Severity.ERROR if problem else Severity.WARN
+        return finding("page.sidecar", severity, what, hint, f"{disk.stem}.outl")
+    if state is PageState.EDITED:
+        hint = f"If that was you, {reconcile} imports it. Otherwise its ops may be on their way."
+        return finding("page.edited", Severity.INFO, "has changes that are in no log", hint)
+    cure = folder.command(f"reconcile --force {shell_word(slug)}") + " imports it"
+    if _only_the_sidecar_is_ahead(mismatch):
+        cure = "`outl doctor --repair --force` backs up the sidecar and rebuilds it"
+    elif disk.markdown is None:
+        cure = "copy what you need from the sidecar, and move that away"
+    hint = f"Its ops may be on their way. If they never come, {cure}."
+    return finding(
+        "page.unlogged", Severity.WARN, "or its sidecar holds text that is in no op", hint
+    )
+
+
+def check_strays(folder: FolderContext) -> Iterator[Finding]:
+    if not (strays := set(folder.pages.strays)):
+        return
+    copies = {each.path for each in folder.scan.of_kind("conflict", "temp")}
+    waiting = {each.recognised.original for each in folder.scan.of_kind("placeholder")}
+    for path in sorted(strays - copies):
+        stem, _, ending = path.rpartition(".")
+        slug = stem.partition("/")[2]
+        if slug.startswith(".") or f"{slug}.md" in waiting:
+            continue
+        if ending == "md":
+            hint = (
+                f"If it is new, {folder.command(f'reconcile {shell_word(slug)}')} imports it. "
+                "If its page was deleted, delete it too."
+            )
+            yield Finding(
+                "page.unlogged", Severity.WARN, f"{path} is of no page in the logs", path, hint
+            )
+        elif f"{stem}.md" not in strays:
+            hint = "Its page may be on its way. If not, copy what you need from it and delete it."
+            yield Finding("page.orphan-sidecar", Severity.WARN, f"{path} has no page", path, hint)
+
+
+_UNLOGGED = Kind(
+    "page.unlogged",
+    "pages hold text that is in no op",
+    "A page or its sidecar holds text that is in no op. It is never overwritten.",
+    "Wait for sync, `outl salvage`, or `outl reconcile`.",
+)
+CHECKS = (
+    Check(
+        "Pages",
+        check_pages,
+        (
+            Kind(
+                "page.stale",
+                "pages are older renderings",
+                "A page is provably an older rendering of the logs.",
+                "`outl doctor --repair`.",
+            ),
+            Kind(
+                "page.missing",
+                "pages have no file",
+                "A page in the logs has no file.",
+                "`outl doctor --repair`.",
+            ),
+            Kind(
+                "page.sidecar",
+                "sidecars are missing, old or invalid",
+                "A page's sidecar is missing, out of date or (an error) invalid.",
+                "`outl doctor --repair`, or `outl reconcile` if the page was edited too.",
+            ),
+            Kind(
+                "page.edited",
+                "pages have changes that are in no log",
+                "A page differs from what its sidecar recorded. It is never overwritten.",
+                "`outl reconcile`.",
+            ),
+            _UNLOGGED,
+            Kind(
+                "page.blocked",
+                "pages are left alone",
+                "A page's files cannot be read or may not be written.",
+                "Remove the cause that the finding names.",
+            ),
+            Kind(
+                "page.repairs-held",
+                "repairs are held",
+                "Pages are not repaired while a log is damaged, lost, forked or not downloaded.",
+                "Clear the `log.*` errors first.",
+            ),
+            Kind(
+                "page.repair-size",
+                "repairs remove lines",
+                "Repairs would remove lines: "
+                f"an error above {MOST_LINES} lines or {MOST_PAGES} pages.",
+                "`outl doctor --repair --force`.",
+            ),
+        ),
+    ),
+    Check(
+        "Pages",
+        check_strays,
+        (
+            _UNLOGGED,
+            Kind(
+                "page.orphan-sidecar",
+                "sidecars have no page",
+                "A sidecar has neither a page file nor a page in the logs.",
+                "Wait for sync, or delete it.",
+            ),
+        ),
+    ),
+)

@@ -1,0 +1,156 @@
+"""Checks of the snapshots that outl (Rust) starts from."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from outl_fs.backup.model import FileChange
+from outl_fs.doctor.context import FolderContext
+from outl_fs.doctor.findings import Check, Finding, Kind, Severity
+from outl_fs.doctor.hidden_ops import holds_unlogged_text, nodes_behind, ops_skipped
+from outl_fs.errors import Skipped, cause_of
+from outl_fs.outline.snapshot import Snapshot, SnapshotError, decode_snapshot
+from outl_fs.repair.model import Repair, RepairKind
+from outl_fs.sync.placeholders import is_dataless
+from outl_fs.system.durable import sync_directory
+from outl_fs.system.files import entries_of, read_with_status, signature, status_of
+from outl_fs.system.text import counted, well_formed
+from outl_fs.workspace.index.tables import Index
+
+DELETE_SNAPSHOT = RepairKind("delete_snapshot", "delete", "deleted", "snapshot")
+
+_FOLDER = ".outl/snapshots"
+_SIZE_LIMIT = 1 << 30
+_LISTED = 20
+_DELETE = "`outl doctor --repair` backs it up and deletes it; outl's apps then read the logs."
+
+NONE = Kind(
+    "log.no-snapshot",
+    "workspaces have no snapshot",
+    "outl's apps have no snapshot to start from, so they read every log. outl-fs needs none.",
+    "None is needed. outl's apps write one when they run for a while.",
+    is_routine=True,
+)
+SCRATCH = Kind(
+    "log.snapshot-scratch",
+    "snapshots were never finished",
+    "One of outl's apps is writing a snapshot, or was stopped while it did.",
+    "Close outl's apps, and delete the file if it is still there.",
+)
+UNREADABLE = Kind(
+    "log.snapshot-unreadable",
+    "snapshots cannot be read",
+    "A snapshot is not a file that can be read.",
+    "Make it readable, or delete it: it is only a cache.",
+)
+INVALID = Kind(
+    "log.snapshot-invalid",
+    "snapshots are invalid",
+    "A snapshot is damaged, or has a version that outl does not read.",
+    _DELETE,
+)
+HIDES_OPS = Kind(
+    "log.snapshot-hides-ops",
+    "snapshots hide changes from outl's apps",
+    "A snapshot claims to include ops that it lacks, so outl's apps never show those changes.",
+    f"Close outl's apps. {_DELETE}",
+)
+
+
+def check_snapshots(folder: FolderContext) -> Iterator[Finding]:
+    if not folder.is_workspace:
+        return
+    names = [entry.name for entry in entries_of(folder.layout.root / _FOLDER)]
+    if not any(name.endswith(".bin") for name in names):
+        yield Finding(NONE.id, Severity.INFO, "outl's apps have no snapshot", _FOLDER, NONE.cure)
+    for name in names:
+        path = f"{_FOLDER}/{name}"
+        if name.endswith(".bin.tmp"):
+            yield Finding(SCRATCH.id, Severity.INFO, f"{path} is unfinished", path, SCRATCH.cure)
+        elif name.startswith("snap-") and name.endswith(".bin"):
+            try:
+                yield from _examine(folder, path)
+            except OSError as error:
+                if error.filename != str(folder.layout.root / path):
+                    raise
+                message = f"{path} cannot be read ({cause_of(error)})"
+                yield Finding(UNREADABLE.id, Severity.WARN, message, path, UNREADABLE.cure)
+
+
+def _examine(folder: FolderContext, path: str) -> Iterator[Finding]:
+    file, index = folder.layout.root / path, folder.index
+    status = status_of(file)
+    if status is None or is_dataless(status):
+        return
+    seen = signature(status)
+
+    def remembered(what: str, version: object, compute: Callable[[], object]) -> Any:
+        name = f"{well_formed(path)} {what}"
+        return index.memo(name, f"{seen} {version}", compute) if seen else compute()
+
+    load = cache(lambda: decode_snapshot(read_with_status(file, _SIZE_LIMIT)[0]))
+    head = remembered("head", "", partial(_head, load))
+    if problem := head.get("problem"):
+        repair = _deletion(folder, path, status, only_copy=False)
+        yield _removable(INVALID, path, f"{path} {problem}", {}, repair)
+        return
+    if folder.replica.listing.has_shards:
+        return  # Which shards outl read depends on the actor that it ran under.
+    skipped = remembered("skipped", index.version, partial(ops_skipped, index, head["cutoffs"]))
+    if not skipped:
+        return
+    # Ops after the cutoff do not change the answer, so everyday writes cost no new comparison.
+    found = remembered("behind", skipped, partial(_compare, index, load))
+    if found["count"]:
+        message = f"{path} hides changes to {counted(found['count'], 'block')} from outl's apps"
+        repair = _deletion(folder, path, status, only_copy=found["only_copy"])
+        details = {"count": found["count"], "nodes": found["nodes"]}
+        yield _removable(HIDES_OPS, path, message, details, repair)
+
+
+def _head(load: Callable[[], Snapshot]) -> dict[str, Any]:
+    try:
+        return {"cutoffs": load().cutoffs}
+    except SnapshotError as error:
+        return {"problem": str(error)}
+
+
+def _compare(index: Index, load: Callable[[], Snapshot]) -> dict[str, Any]:
+    nodes = nodes_behind(index, load())
+    only_copy = bool(nodes) and holds_unlogged_text(index, load())
+    return {"count": len(nodes), "nodes": nodes[:_LISTED], "only_copy": only_copy}
+
+
+def _removable(
+    kind: Kind, path: str, message: str, details: dict[str, object], repair: Repair | None
+) -> Finding:
+    hint = kind.cure if repair else "It is behind a symbolic link, so delete it yourself."
+    return Finding(kind.id, Severity.WARN, message, path, hint, details, repair)
+
+
+def _deletion(
+    folder: FolderContext, path: str, judged: os.stat_result, *, only_copy: bool
+) -> Repair | None:
+    if folder.layout.leads_out(".outl") or folder.layout.leads_out(_FOLDER):
+        return None
+    file = folder.layout.root / path
+    change = FileChange(file, None, only_copy)
+    return Repair(
+        DELETE_SNAPSHOT, path, f"delete {path}", partial(_delete, file, judged), (change,)
+    )
+
+
+def _delete(file: Path, judged: os.stat_result) -> None:
+    def marks(status: os.stat_result) -> tuple[int, ...]:
+        return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+    status = status_of(file)
+    if status is None or marks(status) != marks(judged):
+        raise Skipped(f"{file} has changed or gone since it was checked")
+    file.unlink()
+    sync_directory(file.parent)
+
+
+CHECKS = (Check("Logs", check_snapshots, (NONE, SCRATCH, UNREADABLE, INVALID, HIDES_OPS)),)

@@ -1,0 +1,217 @@
+"""Checks of the outline that the logs add up to."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from outl_fs.doctor.context import FolderContext
+from outl_fs.doctor.findings import Check, Finding, Kind, Severity
+from outl_fs.doctor.tolerated import Tolerated
+from outl_fs.doctor.tree_problems import LISTED, Sample, TreeProblems, find_tree_problems
+from outl_fs.outline.model import Node, ancestry
+from outl_fs.outline.pages import SLUG, file_stem, slug_of
+from outl_fs.system.text import counted
+
+_PREVIEW_LENGTH = 60
+_RECOVER = "Wait for sync, or run `outl salvage`."
+
+TRASHED = Kind(
+    "log.trash",
+    "workspaces have something in the trash",
+    "Deleted blocks and pages stay in the logs.",
+    "None is needed. `outl block move ID --parent ID` brings a block back.",
+    is_routine=True,
+)
+UNKNOWN_NODE = Kind(
+    "log.unknown-node",
+    "workspaces have ops for blocks that do not exist",
+    "An op changes a block that no log here creates.",
+    f"{_RECOVER} `outl doctor --repair --force --only log.unknown-node` accepts it.",
+)
+UNKNOWN_PARENT = Kind(
+    "log.unknown-parent",
+    "blocks are on no page",
+    "A block's parent is created in no log here, so no page shows the block.",
+    f"{_RECOVER} Otherwise use `outl block move` or `outl block delete`.",
+)
+BAD_POSITION = Kind(
+    "log.bad-position",
+    "blocks have invalid positions",
+    "A block's position is not made of the letters a to z, which can crash outl's apps.",
+    "`outl block move ID` gives it a valid one.",
+)
+BAD_EDIT = Kind(
+    "log.bad-edit",
+    "blocks have an edit that cannot be decoded",
+    "The latest edit of a block cannot be decoded, so every client skips it.",
+    "Give the block a new text with `outl block update`, or delete it.",
+)
+INCOMPLETE = Kind(
+    "log.incomplete-block",
+    "blocks have incomplete text",
+    "An edit of a block builds on one that no log here holds.",
+    f"{_RECOVER} Otherwise put its text in a new block, and delete this one.",
+)
+DUPLICATE_SLUG = Kind(
+    "page.duplicate-slug",
+    "pages are hidden by another with the same slug",
+    "Two pages have one slug, so only one of them is shown.",
+    "Move the hidden page's blocks with `outl block move`. outl's apps merge such pages.",
+)
+BROKEN_REFERENCE = Kind(
+    "page.broken-ref",
+    "blocks refer to a block that is on no page",
+    "A `((blk-…))` reference matches no block on any page.",
+    "Wait for sync, or correct the reference with `outl block update`.",
+)
+DUPLICATE_TEXT = Kind(
+    "page.duplicate-text",
+    "blocks were both reconciled here and written by another device",
+    "`outl reconcile` imported a line that another device's ops also add.",
+    "`outl block delete` removes the second. The finding's hint says how to keep both.",
+)
+
+
+def check_tree(folder: FolderContext) -> Iterator[Finding]:
+    index, seen = folder.index, folder.replica.files.seen
+    # Reconcile notes its blocks before it writes them, so the index's version covers those too.
+    survey: TreeProblems = index.memo(
+        "tree", index.version, lambda: find_tree_problems(index, seen.reconciled())
+    )
+    judge = _Judge(folder)
+    if survey["trash"]["count"]:
+        yield judge.trash(survey["trash"])
+    if survey["unknown_nodes"]["count"]:
+        yield judge.unknown_nodes(survey["unknown_nodes"])
+    for findings in (
+        map(judge.unknown_parent, survey["unknown_parents"]),
+        map(judge.bad_position, survey["bad_positions"]),
+        map(judge.bad_edit, survey["garbled"]),
+        map(judge.incomplete, survey["incomplete"]),
+        (judge.hidden_page(*each) for each in survey["hidden_pages"]),
+        (judge.broken_reference(*each) for each in survey["broken_references"]),
+        (judge.duplicate(*each) for each in survey["duplicates"]),
+    ):
+        yield from _shortened(findings)
+
+
+def _shortened(findings: Iterator[Finding]) -> Iterator[Finding]:
+    """A missing log can orphan thousands of blocks. Accepted findings do not use up the list."""
+    warnings = 0
+    for finding in findings:
+        warnings += finding.severity is Severity.WARN and finding.repair is None
+        if warnings == LISTED and list(islice(findings, 1)):
+            yield finding._replace(message=f"{finding.message}; more like it are not listed")
+            return
+        yield finding
+
+
+def _preview(node: Node) -> str:
+    text = node.text_property(SLUG) or node.text.partition("\n")[0]
+    return text if len(text) <= _PREVIEW_LENGTH else f"{text[:_PREVIEW_LENGTH]}…"
+
+
+class _Judge:
+    def __init__(self, folder: FolderContext) -> None:
+        self._index = folder.index
+        self._tolerated = Tolerated(folder)
+
+    def _node(self, node_id: str) -> Node:
+        node = self._index.node(node_id)
+        assert node is not None
+        return node
+
+    def _about(self, kind: Kind, node_id: str, problem: str, hint: str, **more: object) -> Finding:
+        top = self._node(ancestry(self._index, node_id)[-2])
+        slug = slug_of(top)
+        path = f"{file_stem(top)}.md" if slug else None
+        details = {"node": node_id, "page": slug, **more}
+        if slug and top.id == node_id:
+            # The block commands refuse a page's own node.
+            hint = _RECOVER if kind is INCOMPLETE else "Its blocks are not affected."
+            finding = Finding(kind.id, Severity.WARN, f"page {slug} {problem}", path, hint, details)
+            return self._tolerated.offer(finding, node_id)
+        message = f"block {node_id}{f' on {slug}' if slug else ''} {problem}"
+        return Finding(kind.id, Severity.WARN, message, path, hint, details)
+
+    def trash(self, trash: Sample) -> Finding:
+        items = [{"id": each, "text": _preview(self._node(each))} for each in trash["first"]]
+        message = f"the trash holds {counted(trash['count'], 'deleted item')}"
+        details = {"count": trash["count"], "items": items}
+        return Finding(TRASHED.id, Severity.INFO, message, None, TRASHED.cure, details)
+
+    def unknown_nodes(self, nodes: Sample) -> Finding:
+        message = f"ops change {counted(nodes['count'], 'block')} that no log here creates"
+        details = {"count": nodes["count"], "nodes": nodes["first"]}
+        finding = Finding(UNKNOWN_NODE.id, Severity.WARN, message, None, _RECOVER, details)
+        return self._tolerated.offer(finding, nodes["digest"])
+
+    def unknown_parent(self, node: str) -> Finding:
+        parent = self._node(node).parent
+        hint = (
+            f"{_RECOVER} Otherwise run `outl block move {node} --parent ID`, "
+            f"or `outl block delete {node} --confirm`."
+        )
+        problem = f"is on no page: no log here creates its parent, {parent}"
+        return self._about(UNKNOWN_PARENT, node, problem, hint, parent=parent)
+
+    def bad_position(self, node: str) -> Finding:
+        hint = f"`outl block move {node}` puts it last, at a valid one."
+        return self._about(BAD_POSITION, node, "has an invalid position", hint)
+
+    def bad_edit(self, node: str) -> Finding:
+        hint = (
+            f"Give it a new text with `outl block update {node} --text TEXT`, "
+            f"or run `outl block delete {node} --confirm`."
+        )
+        return self._about(BAD_EDIT, node, "has an edit that cannot be decoded", hint)
+
+    def incomplete(self, node: str) -> Finding:
+        hint = (
+            f"{_RECOVER} Otherwise put its text and children in a new block, "
+            f"then run `outl block delete {node} --confirm`."
+        )
+        return self._about(INCOMPLETE, node, "has an edit that builds on a missing one", hint)
+
+    def hidden_page(self, hidden: str, owner: str) -> Finding:
+        page, blocks = self._node(owner), [each.id for each in self._index.children(hidden)]
+        slug = slug_of(page)
+        message = f"a second page has the slug {slug}, and hides {counted(len(blocks), 'block')}"
+        severity, hint = Severity.INFO, "It does no harm. outl's apps merge it when they start."
+        if blocks:
+            severity = Severity.WARN
+            hint = f"Run `outl block move {blocks[0]} --parent {owner}`, and so for each."
+        details = {"page": slug, "node": hidden, "shown": owner, "blocks": blocks[:LISTED]}
+        return Finding(DUPLICATE_SLUG.id, severity, message, f"{file_stem(page)}.md", hint, details)
+
+    def broken_reference(self, node: str, *endings: str) -> Finding:
+        handles = [f"blk-{each}" for each in endings]
+        problem = f"refers to {', '.join(handles)}, which no page has"
+        hint = f"Wait for sync, or correct it with `outl block update {node} --text TEXT`."
+        return self._about(BROKEN_REFERENCE, node, problem, hint, handles=handles)
+
+    def duplicate(self, later: str, earlier: str) -> Finding:
+        problem = f"repeats block {earlier}: one came from reconcile, one from another device"
+        hint = f"`outl block delete {later} --confirm` removes the repeat."
+        if self._index.children(later):
+            hint = f"First move any children that only it has under {earlier}. {hint}"
+        finding = self._about(DUPLICATE_TEXT, later, problem, hint, original=earlier)
+        return self._tolerated.offer(finding, later)
+
+
+CHECKS = (
+    Check(
+        "Logs",
+        check_tree,
+        (
+            TRASHED,
+            UNKNOWN_NODE,
+            UNKNOWN_PARENT,
+            BAD_POSITION,
+            BAD_EDIT,
+            INCOMPLETE,
+            DUPLICATE_SLUG,
+            BROKEN_REFERENCE,
+            DUPLICATE_TEXT,
+        ),
+    ),
+)

@@ -1,1 +1,0 @@
-"""Unattended care: the scheduled job, its run, and the watcher."""

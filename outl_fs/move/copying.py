@@ -1,0 +1,172 @@
+"""Making a verified copy at the destination, and taking it away again.
+
+The manifest is saved before anything that it lists is made, and a file gets its name only when it
+is whole. So an entry is the move's own exactly when it matches the manifest.
+"""
+
+import json
+import os
+import shutil
+import stat
+import sys
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from outl_fs.device.moves import Move
+from outl_fs.device.store import DeviceStore
+from outl_fs.errors import OutlError
+from outl_fs.move import trees
+from outl_fs.move.places import META, renamed_top, staged_meta
+from outl_fs.system import durable
+from outl_fs.system.attributes import apply_attributes, read_attributes
+from outl_fs.system.files import NO_FOLLOW, OPEN_FLAGS, naming, open_regular
+
+Manifest = dict[str, str]  # Fingerprints by path in the source, a folder before its contents.
+
+_PASSES = 3
+_CHUNK = 1 << 20
+
+
+class Copy:
+    def __init__(self, store: DeviceStore, move: Move) -> None:
+        self._move = move
+        self._manifest_file = store.state_directory / "moves" / move.id / "manifest-1.json"
+        self._partial = move.destination / f".outl-partial-{move.id}"
+
+    def make(self) -> list[str]:
+        """Returns notices. Whatever an interrupted run copied is checked and used."""
+        move = self._move
+        durable.make_directories(move.destination)
+        restless: str | None = None
+        for _ in range(_PASSES):
+            found = ((path, trees.fingerprint(path)) for path, _ in trees.walk(move.source))
+            manifest = {str(path.relative_to(move.source)): mark for path, mark in found if mark}
+            present = self._keep_what_fits(manifest)
+            durable.make_directories(self._manifest_file.parent)
+            durable.replace_file(self._manifest_file, json.dumps(manifest).encode())
+            missing = (name for name in manifest if name not in present)
+            restless = next((name for name in missing if not self._add(name, manifest[name])), None)
+            if restless is None:
+                return self._finish(manifest)
+        hint = "Stop whatever is writing there, then run the command again."
+        raise OutlError("BUSY", f"{restless} in {move.source} keeps changing", hint)
+
+    def remove(self) -> list[Path]:
+        """Returns what the move did not make, which is kept."""
+        manifest = self._saved_manifest()
+        if os.path.lexists(self._partial):
+            self._partial.unlink()
+        kept = trees.delete_where(self._move.destination, partial(self._matches, manifest))
+        if self._move.makes_destination:
+            trees.remove_if_empty(self._move.destination)
+        return kept
+
+    def drop_manifest(self) -> None:
+        shutil.rmtree(self._manifest_file.parent, ignore_errors=True)
+
+    def _saved_manifest(self) -> Manifest:
+        with suppress(FileNotFoundError, ValueError):
+            return dict(json.loads(self._manifest_file.read_bytes()))
+        return {}
+
+    def _target(self, name: str) -> Path:
+        return self._move.destination / renamed_top(Path(name), META, staged_meta(self._move).name)
+
+    def _name(self, target: Path) -> str:
+        relative = target.relative_to(self._move.destination)
+        return str(renamed_top(relative, staged_meta(self._move).name, META))
+
+    def _matches(self, manifest: Manifest, target: Path) -> bool:
+        expected = manifest.get(self._name(target))
+        is_ours = expected is not None and not target.is_relative_to(self._move.destination / META)
+        return is_ours and trees.fingerprint(target, from_disk=True) == expected
+
+    def _keep_what_fits(self, wanted: Manifest) -> set[str]:
+        self._partial.unlink(missing_ok=True)
+        saved, destination = self._saved_manifest(), self._move.destination
+        present = set()
+        for target, _ in trees.walk(destination):
+            if not self._matches(saved, target):
+                raise OutlError(
+                    "DESTINATION_NOT_EMPTY",
+                    f"{target} is not as the move left it",
+                    f"Move it away, then run `{self._move.command}` again.",
+                )
+            if saved[name := self._name(target)] == wanted.get(name):
+                present.add(name)
+        trees.delete_where(destination, lambda target: self._name(target) not in present)
+        return present
+
+    def _add(self, name: str, expected: str) -> bool:
+        """False if the source has changed since it was listed."""
+        source, target = self._move.source / name, self._target(name)
+        if os.path.lexists(target):
+            message = f"{target} is taken: that volume may not tell similar names apart"
+            raise OutlError("DESTINATION_NOT_EMPTY", message, f"Rename {source}.")
+        trees.make_writable(target.parent)
+        if expected == trees.FOLDER:
+            target.mkdir(0o700)
+            return True
+        try:
+            if source.is_symlink():
+                with naming(target):
+                    self._partial.symlink_to(os.readlink(source))
+            else:
+                with open_regular(source) as file, naming(target):
+                    durable.write_new(self._partial, iter(partial(file.read, _CHUNK), b""))
+        except FileNotFoundError:
+            return False
+        if trees.fingerprint(self._partial, from_disk=True) == expected:
+            self._partial.rename(target)
+            return True
+        if trees.fingerprint(source) != expected:
+            return False
+        hint = "Check that disk, or choose another."
+        raise OutlError("VERIFY_FAILED", f"{target} does not read back as it was written", hint)
+
+    def _finish(self, manifest: Manifest) -> list[str]:
+        # Contents first: they must be reached before their folder gets its own mode.
+        altered = [
+            name
+            for name in reversed(manifest)
+            if not copy_attributes(self._move.source / name, self._target(name))
+        ]
+        durable.sync_directory(self._move.destination)
+        if not altered:
+            return []
+        return [
+            f"{self._move.destination} could not hold the mode, time or extended attributes of "
+            f"{len(altered):,} of the entries, such as {altered[0]}"
+        ]
+
+
+def copy_attributes(source: Path, target: Path) -> bool:
+    """Also syncs the target. False if it could not take them all."""
+    try:
+        wanted, status = read_attributes(source), source.lstat()
+    except FileNotFoundError:
+        return True
+    times = (status.st_atime_ns, status.st_mtime_ns)
+    if sys.platform == "win32":
+        shutil.copystat(source, target, follow_symlinks=False)
+        return True
+    if stat.S_ISLNK(status.st_mode):
+        with suppress(OSError):
+            os.lchown(target, status.st_uid, status.st_gid)
+        with suppress(OSError):
+            os.utime(target, ns=times, follow_symlinks=False)
+        return target.lstat().st_mtime_ns == status.st_mtime_ns
+    descriptor = os.open(target, os.O_RDONLY | NO_FOLLOW | OPEN_FLAGS)
+    try:
+        apply_attributes(descriptor, wanted)
+        if stat.S_ISDIR(status.st_mode):
+            durable.sync_directory(target)
+        else:
+            with naming(target):
+                durable.sync_file(descriptor)
+    finally:
+        os.close(descriptor)
+    held = read_attributes(target)
+    is_alike = (held.mode, held.mtime_ns) == (wanted.mode, wanted.mtime_ns)
+    return is_alike and set(wanted.xattrs) <= set(held.xattrs)

@@ -1,0 +1,131 @@
+"""What scheduled runs remember of each folder, and what they do with one."""
+
+import os
+import time
+from typing import NamedTuple
+
+from outl_fs.backup.model import Origin
+from outl_fs.catalog.schedule import ScheduleRecords
+from outl_fs.doctor.context import FolderContext
+from outl_fs.doctor.diagnose import Area, FolderReport, Report, examine
+from outl_fs.doctor.findings import INCOMPLETE, Finding, Severity
+from outl_fs.oplog.witness.streams import Witness
+from outl_fs.repair.engine import Action, carry_out
+from outl_fs.repair.model import Unattended
+from outl_fs.system.probe import probe
+from outl_fs.system.times import DAY
+
+GRACE_SECONDS = 30 * DAY
+REREAD_SECONDS = 7 * DAY
+_PATIENCE_SECONDS = 20 * 60
+
+
+class Watched(NamedTuple):
+    reread_at: float
+    missing_since: float | None = None
+
+
+class Rounds:
+    """Examines each folder of one run."""
+
+    def __init__(self, records: ScheduleRecords, *, may_reread: bool) -> None:
+        self._records = records
+        self._may_reread = may_reread
+        self._now = time.time()
+        try:
+            self._before = {
+                root: Watched(float(reread_at), since and float(since))
+                for root, (reread_at, since) in records.read("folders").items()
+            }
+        except (AttributeError, TypeError, ValueError):
+            self._before = {}
+        self._after: dict[str, Watched] = {}
+        self.actions: list[Action] = []
+        self.denied: list[str] = []
+        self.unchecked: set[str] = set()
+
+    @property
+    def seen_before(self) -> set[str]:
+        return set(self._before)
+
+    @property
+    def guarded(self) -> set[str]:
+        """The roots whose bindings stay, so that putting a folder back costs nothing."""
+        return set(self._after)
+
+    def save(self) -> None:
+        if self._after != self._before:
+            self._records.write("folders", self._after)
+
+    def examine(self, folder: FolderContext) -> FolderReport:
+        root = str(folder.path)
+        if folder.offline:
+            return self._examine_absent(folder, root)
+        reread_at = self._before.get(root, Watched(self._now)).reread_at
+        if self._may_reread and self._now - reread_at >= REREAD_SECONDS:
+            # One folder a run, so that no run is much longer than the rest.
+            self._may_reread, reread_at = False, self._now
+            folder.options = folder.options._replace(no_cache=True)
+        self._after[root] = Watched(reread_at)
+        # In a child, so that a mount that hangs halfway, or a crash, costs only this folder.
+        result = probe(lambda _: _tend(folder), [root], _PATIENCE_SECONDS).get(root)
+        if result is None:
+            self.unchecked.add(root)
+            return _unfinished(folder)
+        self.actions += result[1]
+        return result[0]
+
+    def _was_in_use_since_last_run(self, folder: FolderContext) -> bool:
+        """A workspace may be made, filled and lost between two weekly runs."""
+        homes = (home for home in folder.device.witnesses if home.root == str(folder.path))
+        files = (file for home in homes for file in Witness(home.directory).files())
+        runs = self._records.runs()
+        return bool(runs) and any(file.stat().st_mtime > runs[-1].at for file in files)
+
+    def _examine_absent(self, folder: FolderContext, root: str) -> FolderReport:
+        report, before = examine(folder), self._before.get(root)
+        self.unchecked.add(root)
+        if folder.offline and folder.offline.startswith("cannot be read"):
+            self.denied += [root] if "permi" in folder.offline.lower() else []
+        if root in self.denied or not Report([], [report]).tally(Severity.ERROR):
+            self._after |= {root: before} if before else {}
+            return report
+        if before is None and self._was_in_use_since_last_run(folder):
+            before = Watched(self._now)
+        if before and self._now - (since := before.missing_since or self._now) < GRACE_SECONDS:
+            self._after[root] = before._replace(missing_since=since)
+            return report
+        # No run saw it, or its month is over: it is an old deletion, not news.
+        for area in report.areas:
+            area.findings[:] = [each._replace(severity=Severity.INFO) for each in area.findings]
+        return report
+
+
+def _tend(folder: FolderContext) -> tuple[FolderReport, list[Action]]:
+    report, actions = examine(folder), []
+    repairs = [
+        each
+        for each in Report([], [report]).repairs
+        if each.kind.unattended is Unattended.IF_ALLOWED
+    ]
+    if repairs and folder.settings.get("repair-pages"):
+        store = folder.device.store
+        outcome = carry_out(store, repairs, "maintenance run", Origin.AUTOMATIC, folder.path)
+        actions = [
+            each._replace(path=os.path.join(folder.path, each.path)) for each in outcome.actions
+        ]
+        report = examine(folder.afresh())
+    for area in report.areas:
+        # What is sent to the parent must be plain data.
+        area.findings[:] = [f._replace(repair=None, details=dict(f.details)) for f in area.findings]
+    return report, actions
+
+
+def _unfinished(folder: FolderContext) -> FolderReport:
+    message = f"the check of {folder.path} hung or crashed"
+    hint = f"{folder.command('doctor')} shows where."
+    finding = Finding(INCOMPLETE.id, Severity.ERROR, message, str(folder.path), hint)
+    area = Area("Folder", [], [finding], {INCOMPLETE.id: INCOMPLETE})
+    return FolderReport(
+        folder.path, None, None, [], folder.entry.ref if folder.entry else None, [area]
+    )

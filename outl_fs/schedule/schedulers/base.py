@@ -1,0 +1,81 @@
+"""What the schedulers have in common."""
+
+import os
+import shutil
+import subprocess
+from typing import Protocol
+
+from outl_fs.catalog.schedule import Job
+from outl_fs.device.store import DeviceStore
+from outl_fs.errors import OutlError
+from outl_fs.schedule.schedulers.invocation import Invocation
+from outl_fs.system.text import short_hash
+
+_PATIENCE_SECONDS = 30
+
+
+class Scheduler(Protocol):
+    """One store's job with one scheduler. `install` and `remove` return notices for the user."""
+
+    def require(self) -> None:
+        """Raise unless a job can be installed here."""
+
+    def render(self, job: Job, invocation: Invocation) -> dict[str, str]:
+        """What would be written, by where it goes."""
+
+    def install(self, rendered: dict[str, str]) -> list[str]: ...
+
+    def remove(self) -> list[str]: ...
+
+    def has_traces(self) -> bool:
+        """Whether there is anything to remove, even if it no longer fires."""
+
+    def is_active(self) -> bool:
+        """Raises if that cannot be told."""
+
+
+def job_name(store: DeviceStore) -> str:
+    return f"outl-fs-{short_hash(os.path.realpath(store.directory))[:12]}"
+
+
+def find_program(name: str) -> str | None:
+    # A relative entry would run whatever sync has put in the current directory.
+    return shutil.which(name, path=os.pathsep.join(filter(os.path.isabs, os.get_exec_path())))
+
+
+def require_program(name: str) -> str:
+    if program := find_program(name):
+        return program
+    hint = "Install it, or choose another --scheduler."
+    raise OutlError("NO_SCHEDULER", f"there is no `{name}` on PATH", hint)
+
+
+def attempt(name: str, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    # Messages are matched in English, and Debian's crontab can be told to list its own header.
+    environment = os.environ | {"LC_ALL": "C", "CRONTAB_NOHEADER": "Y"}
+    try:
+        return subprocess.run(
+            [require_program(name), *arguments],
+            input=stdin,
+            capture_output=True,
+            env=environment,
+            timeout=_PATIENCE_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        message = f"`{name}` gave no answer in {_PATIENCE_SECONDS} seconds"
+        raise OutlError("SCHEDULER_FAILED", message, "Try again later.") from None
+
+
+def failure(done: subprocess.CompletedProcess[bytes]) -> OutlError:
+    said = " ".join(done.stderr.decode(errors="replace").split()).rstrip(".")
+    return OutlError(
+        "SCHEDULER_FAILED",
+        f"`{' '.join(done.args)}` failed: {said or f'exit status {done.returncode}'}",
+        "Put that right and run the command again, or choose another --scheduler.",
+    )
+
+
+def call(name: str, *arguments: str, stdin: bytes = b"") -> None:
+    done = attempt(name, *arguments, stdin=stdin)
+    if done.returncode:
+        raise failure(done)

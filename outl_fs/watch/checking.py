@@ -1,0 +1,89 @@
+"""One look at a watched entry. The doctor does the judging, and its reading feeds the witness."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from outl_fs.catalog.changes import document_in
+from outl_fs.catalog.database import Catalog
+from outl_fs.catalog.entries import FORGOTTEN, Entry, select
+from outl_fs.catalog.refresh import Census, State
+from outl_fs.device.moves import moving_roots
+from outl_fs.device.store import DeviceStore
+from outl_fs.doctor.context import Options
+from outl_fs.doctor.diagnose import diagnose
+from outl_fs.doctor.findings import Finding, Severity
+from outl_fs.doctor.kinds import matching_ids
+from outl_fs.errors import OutlError
+from outl_fs.oplog.listing import list_logs
+from outl_fs.sync.walk import glob_matcher
+from outl_fs.system.probe import probe
+
+# Nothing that a transfer under way also causes: temporary files, torn tails, pages behind a log.
+WATCHED_IDS = frozenset(
+    {
+        "sync.conflict",
+        "file.merge-markers",
+        "log.lost-ops",
+        "log.forked",
+        "log.bad-line",
+        "log.unreadable",
+        "witness.unwritable",
+        "workspace.offline",
+    }
+)
+
+
+class Look(NamedTuple):
+    entry: Entry
+    ignore: tuple[str, ...]
+    findings: list[Finding] | None = None  # None if it has moved, is moving, or was forgotten.
+    op_count: int | None = None
+    is_away: bool = False
+
+
+def listed(store: DeviceStore, entry: Entry) -> Look:
+    """What the catalog says of the entry now. One that is out of order stops nothing."""
+    with suppress(OSError, OutlError):
+        found, document = Catalog(store).read(
+            lambda database: (select(database, "ref = ?", entry.number), document_in(database))
+        )
+        if found:
+            return Look(found[0], tuple(document.settings(entry.number).get("ignore", ())))
+    return Look(entry, ())
+
+
+def log_sizes(store: DeviceStore, entry: Entry) -> dict[str, int] | None:
+    """Of the logs whose loss the settings let be reported. None if they cannot all be seen."""
+    ops = f"{entry.root}/ops"
+    with suppress(OSError, OutlError):
+        settings = Catalog(store).read(document_in).settings(entry.number)
+        if "log.lost-ops" in matching_ids(settings.get("skip", ())):
+            return None
+        if probe(os.path.isdir, [ops]).get(ops) and entry.root not in moving_roots(store):
+            listing, is_ignored = list_logs(Path(ops)), glob_matcher(settings.get("ignore", ()))
+            sizes = {f"ops/{log.name}": log.size for log in listing.logs}
+            if not listing.unavailable:
+                return {path: size for path, size in sizes.items() if not is_ignored(path)}
+    return None
+
+
+def look_at(store: DeviceStore, entry: Entry) -> Look:
+    look = listed(store, entry)
+    if look.entry.root != entry.root or look.entry.retired == FORGOTTEN:
+        return look
+    [folder] = diagnose(store, Options(ids=WATCHED_IDS), Path(entry.root)).folders
+    # What was read of a folder that moved meanwhile says nothing.
+    if entry.root in moving_roots(store) or listed(store, entry).entry.root != entry.root:
+        return look
+    findings = [
+        each._replace(details=dict(each.details), repair=None)
+        for area in folder.areas
+        for each in area.findings
+        if each.severity is not Severity.INFO
+    ]
+    is_away = {each.id for each in findings} == {"workspace.offline"} and (
+        Census(Catalog(store)).states([look.entry]) != [State.MISSING]
+    )
+    return look._replace(findings=findings, op_count=folder.op_count, is_away=is_away)

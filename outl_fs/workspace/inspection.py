@@ -1,0 +1,98 @@
+"""Any folder, opened for reading. If it has outl's logs, they are read once, on first use."""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from outl_fs.device.store import DeviceStore
+from outl_fs.oplog.listing import Log, list_logs
+from outl_fs.system.markers import is_workspace
+from outl_fs.system.text import shell_word
+from outl_fs.workspace.layout import Layout
+
+if TYPE_CHECKING:
+    from outl_fs.workspace.index.tables import Index
+    from outl_fs.workspace.loss import Loss
+    from outl_fs.workspace.page_states import PageComparison
+    from outl_fs.workspace.replica import Replica
+
+
+class Inspection:
+    """Use it in a `with` block, which holds the index from when that is first needed."""
+
+    def __init__(
+        self,
+        store: DeviceStore,
+        path: Path,
+        *,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> None:
+        self.store = store
+        self.path = Path(os.path.abspath(path))
+        self.op_count: int | None = None  # Until the logs have been read.
+        self._progress = progress
+        self._held = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._held.close()
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.path)
+
+    @cached_property
+    def is_workspace(self) -> bool:
+        return is_workspace(self.path)
+
+    @cached_property
+    def has_logs(self) -> bool:
+        """A workspace, or a copy of one that `.outl/` did not travel to."""
+        try:
+            return self.is_workspace or list_logs(self.layout.ops).has_any
+        except OSError:
+            return False
+
+    @cached_property
+    def replica(self) -> "Replica":
+        # Imported late, since a plain folder has no use for the outline and its libraries.
+        from outl_fs.workspace.replica import Replica
+
+        return Replica(self.layout, self.store, self._progress)
+
+    @cached_property
+    def index(self) -> "Index":
+        index = self._held.enter_context(self.replica.reading(afresh=self._is_afresh()))
+        self.op_count = index.op_count()
+        return index
+
+    def _is_afresh(self) -> bool:
+        return False
+
+    @property
+    def logs(self) -> list[Log]:
+        """The logs that `index` was read from."""
+        return self.replica.listing.logs if self.index else []
+
+    @cached_property
+    def loss(self) -> "Loss":
+        return self.replica.loss(self.index)
+
+    @cached_property
+    def pages(self) -> "PageComparison":
+        from outl_fs.workspace.page_states import compare_pages
+
+        return compare_pages(self.replica, self.index)
+
+    def command(self, words: str) -> str:
+        """An outl command for this folder, as a hint quotes it."""
+        with suppress(OSError):
+            is_here = self.is_workspace and Path.cwd() == self.layout.root
+            if is_here and not os.environ.get("OUTL_WORKSPACE"):
+                return f"`outl {words}`"
+        return f"`outl -w {shell_word(self.path)} {words}`"

@@ -1,0 +1,35 @@
+"""What this device has seen in a workspace's page files. It holds hashes and ids, never text.
+
+Forgetting only makes reconcile more cautious, so no failure here stops a command.
+"""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from outl_fs.system.disposable import DisposableDatabase
+
+_SCHEMA = """
+PRAGMA synchronous = OFF;
+CREATE TABLE IF NOT EXISTS pages (stem PRIMARY KEY, hash) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS reconciled (node PRIMARY KEY) WITHOUT ROWID;
+"""
+
+
+class PageHashes:
+    def __init__(self, directory: Path) -> None:
+        self._database = DisposableDatabase(directory / "seen-1.sqlite", _SCHEMA)
+
+    def page_hash(self, stem: str) -> str | None:
+        """The hash of the page's file when it was last seen to match its sidecar."""
+        rows = self._database.read("SELECT hash FROM pages WHERE stem = ?", stem)
+        return rows[0][0] if rows else None
+
+    def note_pages(self, hashes: Mapping[str, str]) -> None:
+        self._database.write("REPLACE INTO pages VALUES (?, ?)", list(hashes.items()))
+
+    def reconciled(self) -> set[str]:
+        """The blocks that reconcile created here, which a peer's late op may duplicate."""
+        return {node for (node,) in self._database.read("SELECT node FROM reconciled")}
+
+    def note_reconciled(self, nodes: Iterable[str]) -> None:
+        self._database.write("REPLACE INTO reconciled VALUES (?)", [(node,) for node in nodes])

@@ -1,0 +1,136 @@
+"""Comparing every page's files with the logs, skipping those unchanged since they last matched."""
+
+import os
+from collections.abc import Iterator, Sequence
+from enum import Enum
+from functools import partial
+from typing import NamedTuple
+
+from outl_fs.outline.model import Node, ancestry
+from outl_fs.outline.pages import FOLDERS, file_stem
+from outl_fs.outline.sidecar import file_hash
+from outl_fs.outline.unlogged import is_older_rendering, unlogged_entries
+from outl_fs.system.files import entries_of, signature
+from outl_fs.system.workers import share_out
+from outl_fs.workspace.index.tables import Index
+from outl_fs.workspace.page_files import OnDisk, PageFiles, Rendering, rendering_of, why_unwritable
+from outl_fs.workspace.replica import Replica
+
+_MEMORY = "pages-that-matched"
+_WORTH_SHARING = 400
+
+
+class PageState(Enum):
+    MATCHING = "matching"
+    BLOCKED = "blocked"
+    MISSING = "missing"
+    STALE = "stale"
+    SIDECAR = "sidecar"  # The page is current, and its sidecar is not.
+    SIDECAR_AHEAD = "sidecar ahead"  # The sidecar holds text that is in no op.
+    EDITED = "edited"
+    UNLOGGED = "unlogged"
+
+
+def judge_page(index: Index, rendering: Rendering, disk: OnDisk) -> PageState:
+    sidecar = disk.sidecar
+    is_current = disk.markdown == rendering.markdown
+    if is_current and sidecar and disk.is_in_step and sidecar.page_id == rendering.page.id:
+        listed = [(each.id, each.text) for each in sidecar.entries]
+        if listed == [(node.id, node.text) for _, node in rendering.rows]:
+            return PageState.MATCHING
+    if why_unwritable(index, rendering, disk):
+        return PageState.BLOCKED
+    if sidecar and unlogged_entries(sidecar, rendering.rows, index.history):
+        return PageState.SIDECAR_AHEAD
+    if disk.markdown is None:
+        return PageState.MISSING
+    if is_current:
+        has_our_ids = sidecar and [e.id for e in sidecar.entries] == [
+            n.id for _, n in rendering.rows
+        ]
+        return PageState.MATCHING if has_our_ids and disk.is_in_step else PageState.SIDECAR
+    if sidecar and is_older_rendering(disk.markdown, sidecar, index.history):
+        return PageState.STALE
+    return PageState.EDITED if sidecar and not disk.is_in_step else PageState.UNLOGGED
+
+
+class Mismatch(NamedTuple):
+    state: PageState
+    rendering: Rendering
+    disk: OnDisk
+
+
+class PageComparison(NamedTuple):
+    matching: int
+    mismatches: list[Mismatch]
+    strays: list[str]  # Page files and sidecars that belong to no page.
+
+
+def compare_pages(replica: Replica, index: Index) -> PageComparison:
+    signatures = _signatures(replica)
+    pages = {file_stem(page): page for page in index.pages()}
+    # Taken before the files are read, so that a change meanwhile shows next time.
+    marks = {
+        stem: [page.id, signatures.get(f"{stem}.md"), signatures.get(f"{stem}.outl")]
+        for stem, page in pages.items()
+    }
+    remembered = index.recall(_MEMORY) or {}
+    touched = _pages_touched(index, remembered.get("state"))
+    matched = {
+        stem: mark
+        for stem, mark in remembered.get("pages", {}).items()
+        if touched is not None and mark == marks.get(stem) and mark[0] not in touched
+    }
+    unknown = [page for stem, page in pages.items() if stem not in matched]
+    parts = [unknown[::2], unknown[1::2]] if len(unknown) > _WORTH_SHARING else [unknown]
+    mismatches, hashes = [], {}
+    for stem, result in share_out(partial(_compare, index, replica.files), parts):
+        if isinstance(result, Mismatch):
+            mismatches.append(result)
+            if result.disk.sidecar and result.disk.is_in_step:
+                hashes[stem] = result.disk.sidecar.markdown_hash
+        else:
+            hashes[stem] = result
+            matched |= {stem: marks[stem]} if all(marks[stem]) else {}
+    replica.files.seen.note_pages(hashes)
+    if (memory := {"state": index.bookmark(), "pages": matched}) != remembered:
+        index.remember(_MEMORY, memory)
+    strays = [name for name in signatures if name.rpartition(".")[0] not in pages]
+    return PageComparison(
+        len(pages) - len(mismatches), sorted(mismatches, key=lambda m: m.disk.stem), strays
+    )
+
+
+def _compare(
+    index: Index, files: PageFiles, pages: Sequence[Node]
+) -> Iterator[tuple[str, Mismatch | str]]:
+    """Each page's mismatch, or else the hash of its file."""
+    index = index.reopened()
+    for page in pages:
+        rendering = rendering_of(index, page)
+        disk = files.read(rendering.stem)
+        state = judge_page(index, rendering, disk)
+        is_fine = state is PageState.MATCHING
+        yield (
+            disk.stem,
+            file_hash(rendering.markdown) if is_fine else Mismatch(state, rendering, disk),
+        )
+
+
+def _signatures(replica: Replica) -> dict[str, str]:
+    found = {}
+    for folder in FOLDERS:
+        layout = replica.layout
+        for entry in [] if layout.leads_out(folder) else entries_of(layout.root / folder):
+            if entry.name.endswith((".md", ".outl")):
+                try:
+                    found[f"{folder}/{entry.name}"] = signature(os.lstat(entry.path))
+                except OSError:
+                    found[f"{folder}/{entry.name}"] = ""
+    return found
+
+
+def _pages_touched(index: Index, bookmark: list[object] | None) -> set[str] | None:
+    """Ids that include every page that newer ops may have changed; None if any may have."""
+    nodes = index.nodes_since(bookmark)
+    return nodes and {above for node in nodes for above in ancestry(index, node)}

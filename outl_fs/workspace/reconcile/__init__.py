@@ -1,0 +1,1 @@
+"""Importing page files that were changed in an editor."""

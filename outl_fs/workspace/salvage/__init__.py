@@ -1,0 +1,1 @@
+"""Bringing back ops that sync lost."""

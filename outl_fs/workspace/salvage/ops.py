@@ -1,0 +1,186 @@
+"""Bringing lost ops back, in new logs. No log is ever edited or removed.
+
+Each op keeps its time and changes only its actor, so every client replays it in its true place,
+and it does no harm if the original returns.
+"""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from outl_fs.errors import OutlError
+from outl_fs.folders.accepted import accept
+from outl_fs.oplog.listing import log_name
+from outl_fs.oplog.ops import Op, encode_op, next_stamp, stamp_time
+from outl_fs.outline.model import Node
+from outl_fs.outline.rescue import ops_by_page, returning_texts, superseded
+from outl_fs.sync.placeholders import is_not_downloaded, stands_for
+from outl_fs.system import durable, ulid
+from outl_fs.system.attributes import attributes_for
+from outl_fs.workspace.flaws import SHARED_PREFIX
+from outl_fs.workspace.index.tables import Index
+from outl_fs.workspace.layout import Layout
+from outl_fs.workspace.loss import (
+    distinct,
+    future_ops,
+    missing_from,
+    op_key,
+    ops_in_file,
+    tidy_witness,
+)
+from outl_fs.workspace.page_files import rendering_of
+from outl_fs.workspace.projection import catch_up, project
+from outl_fs.workspace.replica import Replica
+from outl_fs.workspace.salvage.unfinished import Unfinished
+
+
+class PageSalvage(NamedTuple):
+    slug: str | None
+    ops: int
+    texts: list[str]
+
+
+class Salvage(NamedTuple):
+    ops: int
+    pages: list[PageSalvage]
+    superseded: list[tuple[str, str]]  # A block, and its lost text, which newer text has replaced.
+    logs: list[str]
+    notices: list[str]
+
+
+def describe(index: Index, ops: Sequence[Op]) -> list[PageSalvage]:
+    pages = ops_by_page(index, index.ops_of, ops)
+    return [
+        PageSalvage(slug, len(pages[slug]), list(returning_texts(index.ops_of, pages[slug])))
+        for slug in sorted(pages, key=lambda slug: (slug is None, slug))
+    ]
+
+
+def salvage(replica: Replica, offered: Iterable[Op] = (), *, dry_run: bool = False) -> Salvage:
+    """Restore what the witness, conflict copies, damaged lines and `offered` hold."""
+    with replica.reading() as index:
+        loss = replica.loss(index)
+        ops = distinct([*loss.recoverable, *missing_from(index, offered)])
+        overtaken = list(superseded(index.ops_of, ops))
+        notices = [f"ops/{name} {why}, and was left out." for name, why in loss.unavailable.items()]
+        if replica.witness_problem:
+            notices.append(f"the witness could not be used: {replica.witness_problem}")
+        replaced = [(each.remedy.node, each.text) for each in overtaken]
+        result = Salvage(len(ops), describe(index, ops), replaced, [], notices)
+        if dry_run:
+            return result
+        unfinished, left = Unfinished(replica), []
+        if ops:
+            unfinished.add(op.node for op in ops)
+            slugs = [page.slug for page in result.pages if page.slug is not None]
+            before = {page.id: rendering_of(index, page) for page in _pages(index, slugs)}
+            remedies = [each.remedy for each in overtaken]
+            result.logs.extend(_write_logs(replica.layout, ops, remedies))
+            index = replica.refresh()
+            touched = dict.fromkeys(page.id for page in _pages(index, slugs))
+            left = list(project(index, replica.files, touched | before))
+            notices += left
+            if replica.witness and replica.witness_is_current:
+                tidy_witness(replica.witness, replica.loss(index))
+        catch_up(index, replica.files, unfinished.nodes)
+        if not left:
+            unfinished.clear()
+    return result
+
+
+def _pages(index: Index, slugs: Sequence[str]) -> Iterator[Node]:
+    return filter(None, map(index.page, slugs))
+
+
+def _write_logs(layout: Layout, ops: Sequence[Op], remedies: Sequence[Op]) -> Iterator[str]:
+    by_actor: dict[str, list[Op]] = defaultdict(list)
+    for op in (*ops, *remedies):
+        by_actor[op.actor].append(op)
+    for lost_actor, own in by_actor.items():
+        for stamped in _under_one_off_actors(lost_actor, own, remedies):
+            path = layout.folder("ops") / log_name(stamped[0].actor)
+            durable.create_file(path, b"".join(map(encode_op, stamped)), attributes_for(path))
+            yield f"ops/{path.name}"
+
+
+def _under_one_off_actors(
+    lost_actor: str, ops: Sequence[Op], remedies: Sequence[Op]
+) -> list[list[Op]]:
+    """One log; more only if devices that shared an actor gave two ops the very same stamp."""
+    logs: list[dict[str, Op]] = [{}]
+    for op in ops:
+        time = stamp_time(op.stamp)
+        while op in remedies and time in logs[0]:
+            time = stamp_time(next_stamp(time + lost_actor, 0))
+        if all(time in log for log in logs):
+            logs.append({})
+        next(log for log in logs if time not in log)[time] = op
+    actors = [lost_actor[:SHARED_PREFIX] + ulid.fresh()[SHARED_PREFIX:] for _ in logs]
+    return [
+        [log[time]._replace(stamp=time + actor) for time in sorted(log)]
+        for log, actor in zip(logs, actors, strict=True)
+    ]
+
+
+def ops_from(source: Path, workspace_id: str | None) -> Iterator[Op]:
+    """The ops in a file, or in every log under a folder such as a backup or `.stversions`."""
+    source = Path(os.path.realpath(source, strict=True))
+    files = [source]
+    if source.is_dir():
+        files = [
+            Path(folder, name)
+            for folder, _, names in os.walk(source, onerror=_raise)
+            for name in sorted(names)
+            if ".jsonl" in name and not name.startswith(".") and not stands_for(name)
+            if re.match(f"ops-{ulid.PATTERN}", name) or ulid.parse(os.path.basename(folder))
+        ]
+    ours = [path for path in files if not _is_another_workspaces(path, workspace_id)]
+    if not ours:
+        problem = "holds only another workspace's logs" if files else "holds no log"
+        hint = "Name a backup of this workspace, its ops folder, or one log."
+        raise OutlError("INVALID_ARG", f"{source} {problem}", hint)
+    for path in ours:
+        if is_not_downloaded(path):
+            raise OutlError("INVALID_ARG", f"{path} is not downloaded", "Download it first.")
+        if not path.is_symlink():
+            yield from ops_in_file(path)
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+def _is_another_workspaces(log: Path, workspace_id: str | None) -> bool:
+    ops = next((folder for folder in log.parents[:2] if folder.name == "ops"), None)
+    theirs = Layout(ops.parent).read_id() if ops else None
+    return None not in (theirs, workspace_id) and theirs != workspace_id
+
+
+class Discarded(NamedTuple):
+    ops: int
+    lines: int
+    pages: list[PageSalvage]
+
+
+def discard(replica: Replica, *, dry_run: bool = False) -> Discarded:
+    """Accept the present loss and flaws, and erase this device's copy of what was lost."""
+    with replica.reading() as index:
+        loss = replica.loss(index)
+        for name, reason in replica.listing.unavailable.items():
+            message = f"ops/{name} {reason}, so what is lost cannot be told yet"
+            raise OutlError("LOG_UNAVAILABLE", message, "Make it readable, then try again.")
+        lost = loss.recoverable
+        lines = [line.key for line in loss.lines if not line.is_settled]
+        result = Discarded(len(lost), len(lines), describe(index, lost))
+        if not dry_run:
+            forked = (op for ops in loss.forked.values() for op in ops)
+            accept(replica.acceptances, [*lines, *map(op_key, [*forked, *future_ops(index)])])
+            if replica.witness:
+                with replica.witness.lock():
+                    for path in replica.witness.set_aside():
+                        path.unlink()
+                    durable.sync_directory(replica.witness.directory)
+    return result

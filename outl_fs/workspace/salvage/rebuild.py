@@ -1,0 +1,96 @@
+"""Rebuilding, from its witness, a workspace whose folder is gone."""
+
+import os
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+
+from outl_fs.device.resolve import Resolver
+from outl_fs.device.store import DeviceStore
+from outl_fs.errors import OutlError
+from outl_fs.oplog.ops import Op
+from outl_fs.oplog.witness.frames import StreamReader
+from outl_fs.oplog.witness.homes import Home, Homes
+from outl_fs.oplog.witness.streams import Witness
+from outl_fs.system import durable
+from outl_fs.system.attributes import attributes_for
+from outl_fs.system.files import LOST_AND_FOUND, entries_of
+from outl_fs.system.text import shell_word
+from outl_fs.workspace.index.cache import IndexCache
+from outl_fs.workspace.layout import Layout
+from outl_fs.workspace.loss import distinct
+from outl_fs.workspace.opening import initialise
+from outl_fs.workspace.replica import Replica
+from outl_fs.workspace.salvage.ops import Salvage, describe, salvage
+
+
+def lost_homes(store: DeviceStore, root: str | None = None) -> list[Home]:
+    """The witnesses, of one root or of any, whose directory was deleted or emptied."""
+    homes = Homes(store)
+    return homes.lost_among([home for home in homes.all() if root in (None, home.root)])
+
+
+def witnessed_ops(home: Home) -> list[Op]:
+    return distinct(op for path in Witness(home.directory).files() for op in StreamReader(path))
+
+
+def choose_home(store: DeviceStore, root: Path | None) -> Home:
+    """A root that is named need not be provably lost: its drive may have died."""
+    path = None if root is None else os.path.realpath(root)
+    homes = lost_homes(store, path) or [each for each in Homes(store).all() if each.root == path]
+    if not homes:
+        where = f"of {path}" if path else "of a deleted workspace"
+        hint = "`outl doctor --all` names the folders that it has one of."
+        raise OutlError("NO_WORKSPACE", f"this device has no witness {where}", hint)
+    if len({home.root for home in homes}) > 1:
+        choices = ", ".join(f"-w {shell_word(home.root)}" for home in homes)
+        raise OutlError("AMBIGUOUS_REF", "several workspaces are gone", f"Add one of: {choices}")
+    return homes[-1]
+
+
+def preview(ops: list[Op]) -> Salvage:
+    with closing(IndexCache(None)) as cache:
+        return Salvage(len(ops), describe(cache.current([]), ops), [], [], [])
+
+
+def rebuild(
+    store: DeviceStore,
+    home: Home,
+    target: Path,
+    offered: Iterable[Op] = (),
+    *,
+    dry_run: bool = False,
+) -> Salvage:
+    """Every op goes under a fresh actor, so that sharing the result overwrites nobody's log."""
+    layout = Layout(target)
+    _require_room(layout, home)
+    ops = distinct([*witnessed_ops(home), *offered])
+    if dry_run:
+        return preview(ops)
+    was_lost = bool(lost_homes(store, home.root))
+    if home.workspace_id:
+        # First, since it is what lets a run that was killed be taken up again.
+        durable.make_directories(layout.meta, private=False)
+        durable.create_file(
+            layout.id_file, f"{home.workspace_id}\n".encode(), attributes_for(layout.id_file)
+        )
+    identity = initialise(layout, store)
+    if identity.actor and identity.actor in {op.actor for op in ops}:
+        Resolver(store, identity.workspace_id or "", layout.root).fork(identity.actor)
+    with closing(Replica(layout, store)) as replica:
+        result = salvage(replica, ops)
+    heir = replica.witness
+    if was_lost and heir and replica.witness_is_current and heir.directory != home.directory:
+        Homes(store).remove(home)
+    return result
+
+
+def _require_room(layout: Layout, home: Home) -> None:
+    # Dot-files are allowed: a sync tool keeps its markers in a folder that it has emptied.
+    names = [entry.name for entry in entries_of(layout.root)]
+    is_bare = all(name.startswith(".") or name == LOST_AND_FOUND for name in names)
+    if is_bare and not layout.read_id():
+        return
+    if home.workspace_id is None or layout.read_id() != home.workspace_id:
+        hint = "Name a new or empty folder."
+        raise OutlError("INVALID_ARG", f"{layout.root} is not empty", hint)
