@@ -142,9 +142,10 @@ class FolderContext(Inspection):
         resolved = (Path(os.path.realpath(each)) for each in ours)
         skipped = {os.path.relpath(each, root) for each in resolved if each.is_relative_to(root)}
         skipped |= {".outl/repair-backup"}
+        # File names can say as much as notes do.
+        cache = ScanCache(state if store.keeps_text(str(root)) else None)
         scanner = Scanner(
-            # File names can say as much as notes do.
-            ScanCache(state if store.keeps_text(str(root)) else None),
+            cache,
             {each.provider for each in self.providers},
             unread=("ops/",) if self.has_logs else (),
             afresh=self.options.no_cache,
@@ -152,6 +153,7 @@ class FolderContext(Inspection):
         )
         is_ignored = self.is_ignored
         scan = scanner.run(root, lambda path: path in skipped or is_ignored(path))
+        cache.save()
         with suppress(OSError), os.scandir(root) as entries:
             if any(not each.name.startswith(".") for each in entries):
                 self._note_seen_full()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.errors import cause_of
+from outl_fs.sync.names import is_temporary
 from outl_fs.sync.placeholders import is_dataless, stands_for
 from outl_fs.system import ulid
 from outl_fs.system.files import entries_of, signature
@@ -21,7 +22,9 @@ def log_name(actor: str) -> str:
 def actor_of(name: str) -> str | None:
     """The actor of a flat log or of a shard, given its name within `ops/`."""
     match = re.fullmatch(r"ops-(.{26})\.jsonl|(.{26})/[^./][^/]*\.jsonl", name)
-    return match and ulid.parse(match[1] or match[2])
+    if match is None:
+        return None
+    return ulid.parse(match[1] or match[2])
 
 
 class Log(NamedTuple):
@@ -39,7 +42,7 @@ class Listing(NamedTuple):
 
     @property
     def has_any(self) -> bool:
-        return any(self)
+        return bool(self.logs or self.unavailable or self.copies)
 
     @property
     def has_shards(self) -> bool:
@@ -61,13 +64,16 @@ def list_logs(ops: Path) -> Listing:
                 listing.unavailable[original] = NOT_DOWNLOADED
         elif actor := actor_of(name):
             _add(listing, name, entry.path, actor)
-        elif re.fullmatch(f"ops-{ulid.PATTERN}.*", name) and not name.endswith(_NOT_COPIES):
+        elif _is_copy(name):
             listing.copies.append(name)
     return listing
 
 
-# A log that outl retired when it made shards, and transfers that are still under way.
-_NOT_COPIES = (".v0.bak", ".partial", ".part", ".!sync", ".tmp", ".idx")
+def _is_copy(name: str) -> bool:
+    # outl keeps an index beside a log, and retires the log as `.v0.bak` when it makes shards.
+    if is_temporary(name) or name.endswith((".idx", ".v0.bak")):
+        return False
+    return re.fullmatch(f"ops-{ulid.PATTERN}.*", name) is not None
 
 
 def _add(listing: Listing, name: str, path: str, actor: str) -> None:

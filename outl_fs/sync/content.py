@@ -4,7 +4,7 @@ import codecs
 import os
 import re
 from io import BufferedReader
-from typing import Any
+from typing import TypedDict
 
 from outl_fs.system.files import naming, open_regular
 
@@ -31,25 +31,37 @@ def is_text_name(name: str) -> bool:
     return extension(name) in _TEXT or name in _BARE_NAMES
 
 
-def examine(path: str) -> dict[str, Any]:
-    """What is wrong with a file, if anything. Of a huge one, only the two ends are read."""
+class Zeroed(TypedDict):
+    """The first run of NULs in a file."""
+
+    offset: int
+    length: int
+
+
+class Markers(TypedDict):
+    lines: list[int]
+
+
+def examine(path: str) -> tuple[Zeroed | None, Markers | None]:
+    """Find the damage in a text file. Of a huge one, only the two ends are read."""
     with naming(path), open_regular(path) as file:
-        pieces = {0: file.read(_HEAD_BYTES)}
-        if len(pieces[0]) == _HEAD_BYTES:
+        head = file.read(_HEAD_BYTES)
+        pieces = {0: head}
+        if len(head) == _HEAD_BYTES:
             start = file.seek(max(_HEAD_BYTES, os.fstat(file.fileno()).st_size - _TAIL_BYTES))
             pieces[start] = file.read(_TAIL_BYTES)
-        head = pieces[0]
         is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        found: dict[str, Any] = {}
+        zeroed = None
         for start, piece in pieces.items():
-            if "zeroed" not in found and (offset := first_zeroed(piece, is_wide)) is not None:
+            if (offset := first_zeroed(piece, is_wide)) is not None:
                 file.seek(start + offset)
-                found["zeroed"] = {"offset": start + offset, "length": _count_nuls(file)}
+                zeroed = Zeroed(offset=start + offset, length=_count_nuls(file))
+                break
     if is_wide or b"<<<<<<<" in head:
         text = head.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
         if lines := merge_markers(text, has_fences=extension(os.path.basename(path)) in _PROSE):
-            found["markers"] = {"lines": lines}
-    return found
+            return zeroed, Markers(lines=lines)
+    return zeroed, None
 
 
 def first_zeroed(content: bytes, is_wide: bool = False) -> int | None:
@@ -60,7 +72,9 @@ def first_zeroed(content: bytes, is_wide: bool = False) -> int | None:
     if not rest:
         return 0
     is_text = is_wide or len(rest.translate(None, _CONTROLS)) >= len(rest) * 0.98
-    return start if is_text and (start := content.find(_RUN)) >= 0 else None
+    if is_text and _RUN in content:
+        return content.index(_RUN)
+    return None
 
 
 def _count_nuls(file: BufferedReader) -> int:
@@ -94,9 +108,15 @@ def merge_markers(text: str, *, has_fences: bool = True) -> list[int]:
 def _fence_after(line: str, fence: str | None) -> str | None:
     """What would close the code fence that is open after this line."""
     if fence is not None:
-        is_closing = line.strip().lower().startswith(fence) and not line.strip().strip("`~ ")
-        return None if is_closing or line.strip().lower() == fence else fence
+        bare = line.strip().lower()
+        is_closing = bare == fence or (bare.startswith(fence) and not bare.strip("`~ "))
+        return None if is_closing else fence
     opening = re.match(
         r"\s*(?:[-*+] |\d+[.)] )?(?:(`{3,})[^`]*$|(~{3,})|#\+begin_(\w+))", line, re.IGNORECASE
     )
-    return opening and (opening[1] or opening[2] or f"#+end_{opening[3].lower()}")
+    if opening is None:
+        return None
+    backticks, tildes, org_block = opening.groups()
+    if org_block:
+        return f"#+end_{org_block.lower()}"
+    return backticks or tildes

@@ -1,31 +1,31 @@
-"""One pass over a folder, gathering whatever is out of the ordinary. It writes nothing there."""
+"""One pass over a folder, gathering what changed and what is out of the ordinary. It only reads."""
 
 import os
 import re
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from outl_fs.errors import cause_of
 from outl_fs.sync import content
+from outl_fs.sync.changes import Change, Difference, FileState, changes_from
 from outl_fs.sync.names import Recognised, classify_directory
 from outl_fs.sync.portable import Unportable, collisions, unportable
-from outl_fs.sync.scan_cache import ScanCache
-from outl_fs.sync.walk import (
-    HAS_DATALESS_FILES,
-    Directory,
-    glob_matcher,
-    is_only_in_the_cloud,
-    walk,
-)
-from outl_fs.system.files import signature
+from outl_fs.sync.scan_cache import SOUND, DirectoryRecord, ScanCache, Verdict, pack_state
+from outl_fs.sync.walk import Directory, glob_matcher, walk
+from outl_fs.system.files import is_unsettled
 from outl_fs.system.text import folded
 
 _READS_BEFORE_PROGRESS = 1000
 
 
 class Named(NamedTuple):
+    """A conflict copy, an unfinished transfer or a placeholder."""
+
     path: str
     recognised: Recognised
     is_directory: bool
@@ -33,53 +33,71 @@ class Named(NamedTuple):
 
 
 class Scan:
-    """Paths are relative to the folder."""
+    """What a scan found. Paths are relative to the folder."""
 
-    def __init__(self) -> None:
+    def __init__(self, cache: ScanCache) -> None:
+        self._cache = cache
+        self.is_first = not cache.prefixes()  # There was no earlier scan to compare with.
         self.count = 0
         self.named: list[Named] = []
         self.collisions: list[list[str]] = []
         self.unportable: dict[str, Unportable] = {}
-        self.zeroed: dict[str, dict[str, int]] = {}
-        self.markers: dict[str, dict[str, list[int]]] = {}
+        self.zeroed: dict[str, content.Zeroed] = {}
+        self.markers: dict[str, content.Markers] = {}
         self.empty: dict[str, int | None] = {}  # When it was first seen emptied, if it was.
         self.unreadable: dict[str, str] = {}
         self.repositories: list[str] = []  # Each `.git` directory.
         self.marked: list[str] = []  # Directories where a sync tool may have a root of its own.
+        self.rechecked: list[Difference] = []  # Same state, but unsettled at the last scan.
 
     def of_kind(self, *kinds: str) -> list[Named]:
         return sorted(each for each in self.named if each.recognised.kind in kinds)
 
+    @cached_property
+    def changes(self) -> list[Change]:
+        """What happened to regular files since the last saved scan. At the first, all are Added.
+
+        A file that could not be seen this time has no change. Nor has anything in `.git`, or a
+        sync tool's own archives, placeholders and temporary files.
+        """
+        return changes_from(self._differences())
+
+    def _differences(self) -> Iterator[Difference]:
+        yield from self.rechecked
+        for prefix, earlier, record in self._cache.updates():
+            for name, before, after in record.differences_from(earlier):
+                yield Difference(prefix + name, before, after)
+
 
 def _named_in(directory: Directory) -> Iterator[Named]:
-    in_refs = directory.in_git and "/refs/" in directory.prefix
-    if not (directory.recognised or in_refs or HAS_DATALESS_FILES):
-        return
+    prefix, in_git = directory.prefix, directory.in_git
     if absent := set(directory.absent_names()):
-        names = [*absent, *(entry.name for entry in directory.entries)]
-        for name, copy in classify_directory(names).items():
+        for name, copy in classify_directory([*absent, *directory.names]).items():
             if name in absent and copy.kind == "conflict":
-                yield Named(directory.prefix + name, copy, False, directory.in_git)
-    for entry in directory.entries:
-        known = directory.recognised.get(entry.name)
-        # No ref has a space in its name, so it needs no original beside it to be a copy.
-        if (
-            in_refs
-            and not (known and known.kind != "ambiguous")
-            and (match := re.fullmatch(r"(\S+) \d+", entry.name))
-        ):
-            sibling = (
-                match[1]
-                if os.path.lexists(os.path.join(os.path.dirname(entry.path), match[1]))
-                else None
-            )
-            known = Recognised("conflict", "icloud", match[1], False, None, sibling)
-        path, is_directory = directory.prefix + entry.name, entry.is_dir(follow_symlinks=False)
-        if known and (not is_directory or known.kind != "placeholder"):
-            yield Named(path, known, is_directory, directory.in_git)
-        if is_only_in_the_cloud(entry):
-            dataless = Recognised("placeholder", None, entry.name, False, None, None)
-            yield Named(path, dataless, is_directory, directory.in_git)
+                yield Named(prefix + name, copy, False, in_git)
+    recognised = directory.recognised
+    if in_git and "/refs/" in prefix:
+        recognised = recognised | _copied_refs(directory)
+    for name, known in recognised.items():
+        is_directory = name in directory.folders
+        if name not in directory.left_out and not (is_directory and known.kind == "placeholder"):
+            yield Named(prefix + name, known, is_directory, in_git)
+    for name in directory.dataless - directory.left_out:
+        placeholder = Recognised("placeholder", original=name)
+        yield Named(prefix + name, placeholder, name in directory.folders, in_git)
+
+
+def _copied_refs(directory: Directory) -> dict[str, Recognised]:
+    """No ref has a space in its name, so `main 2` is a copy even with no `main` beside it."""
+    copies = {}
+    for name in directory.names:
+        known = directory.recognised.get(name)
+        match = re.fullmatch(r"(\S+) \d+", name)
+        if match and (known is None or known.kind == "ambiguous"):
+            original = match[1]
+            sibling = original if os.path.lexists(os.path.join(directory.path, original)) else None
+            copies[name] = Recognised("conflict", "icloud", original, sibling=sibling)
+    return copies
 
 
 def find_copies(root: Path, ignore: Sequence[str] = ()) -> list[Named]:
@@ -90,7 +108,7 @@ def find_copies(root: Path, ignore: Sequence[str] = ()) -> list[Named]:
     return sorted(each for each in named if each.recognised.kind in ("conflict", "ambiguous"))
 
 
-def _unused(name: str, taken: set[str]) -> str:
+def _unused_name(name: str, taken: set[str]) -> str:
     stem, ending = os.path.splitext(name)
     number = 1
     while folded(name) in taken:
@@ -100,111 +118,204 @@ def _unused(name: str, taken: set[str]) -> str:
     return name
 
 
+def _is_scaffolding(known: Recognised) -> bool:
+    """Whether a file is surely a sync tool's stand-in for another."""
+    return known.kind in ("temp", "placeholder") and not known.is_probable
+
+
 class Scanner:
+    """Scans one folder once. Call `save` on the cache afterwards to keep what it saw."""
+
     def __init__(
         self,
-        memory: ScanCache,
+        cache: ScanCache,
         providers: Collection[str],
         *,
         unread: Collection[str] = (),
         afresh: bool = False,
         progress: Callable[[int, int], None] | None = None,
     ) -> None:
-        """Files directly in the `unread` directories have checks of their own."""
-        self._memory, self._providers, self._unread = memory, providers, unread
-        self._afresh, self._progress = afresh, progress
-        self._scan = Scan()
+        """Files directly in the `unread` directories are not opened: they have their own checks."""
+        self._cache = cache
+        self._providers = providers
+        self._unread = unread
+        self._afresh = afresh
+        self._progress = progress
+        self._scan = Scan(cache)
         self._reads = 0
+        self._listed: set[str] = set()  # The prefixes of the directories that were listed.
+        self._possible: set[str] = {""}  # Those of whatever is, or may stand for, a directory.
 
     def run(self, root: Path, is_ignored: Callable[[str], bool]) -> Scan:
         scan = self._scan
         for directory in walk(root, is_ignored):
             if directory.problem:
-                scan.unreadable[directory.prefix.rstrip("/") or "."] = directory.problem
+                scan.unreadable[directory.shown_path] = directory.problem
                 continue
             scan.named += _named_in(directory)
-            if directory.in_git:
-                continue
-            scan.count += len(directory.entries)
-            self._check_names(directory)
-            if directory.prefix not in self._unread:
-                self._check_contents(directory)
-        self._memory.save(lambda prefix: not os.path.lexists(root / prefix))
+            if not directory.in_git:
+                scan.count += len(directory.names)
+                self._check_names(directory)
+                self._check_files(directory)
+        self._forget_deleted_directories()
         if self._progress and self._reads >= _READS_BEFORE_PROGRESS:
             self._progress(scan.count, scan.count)
         return scan
 
     def _check_names(self, directory: Directory) -> None:
-        prefix, names = directory.prefix, [entry.name for entry in directory.entries]
-        names += directory.absent_names()
-        groups = collisions(names)
-        self._scan.collisions += [[prefix + name for name in group] for group in groups]
+        prefix = directory.prefix
+        names = directory.names + directory.absent_names()
+        for group in collisions(names):
+            self._scan.collisions.append([prefix + name for name in group])
         taken: set[str] = set()
-        for name, problem in sorted((n, p) for n in names if (p := unportable(n, self._providers))):
+        for name in names:
+            problem = unportable(name, self._providers)
+            if problem is None:
+                continue
             known = directory.recognised.get(name)
             if known is None or known.kind == "ambiguous" or known.is_probable:
-                taken = taken or set(map(folded, names))
-                suggestion = _unused(problem.suggestion, taken)
+                if not taken:
+                    taken = set(map(folded, names))
+                suggestion = _unused_name(problem.suggestion, taken)
                 self._scan.unportable[prefix + name] = problem._replace(suggestion=suggestion)
         if prefix and directory.left_out:
             self._scan.marked.append(prefix)
         if ".git" in names:
             self._scan.repositories.append(prefix + ".git")
 
-    def _check_contents(self, directory: Directory) -> None:
-        before = self._memory.recall(directory.prefix)
-        # What cannot be looked at this time keeps its record, in case it comes back empty.
-        unseen = (*directory.left_out, *directory.absent_names())
-        now = {name: before[name] for name in unseen if name in before}
-        for entry in directory.entries:
-            name = entry.name
-            if not content.is_text_name(name) or not entry.is_file(follow_symlinks=False):
-                continue
-            known = directory.recognised.get(name)
-            if known and known.kind in ("temp", "placeholder"):
-                continue
-            try:
-                record = (
-                    before.get(name)
-                    if is_only_in_the_cloud(entry)
-                    else self._record(entry, before.get(name))
-                )
-            except FileNotFoundError:
-                continue
-            except OSError as error:
-                self._scan.unreadable[directory.prefix + name] = cause_of(error)
-                now |= {name: before[name]} if name in before else {}
-                continue
-            if record is not None:
-                now[name] = record
-                if not isinstance(record, str) and not is_only_in_the_cloud(entry):
-                    self._report(directory.prefix + name, record)
-        if now != before:
-            self._memory.remember(directory.prefix, now)
+    def _check_files(self, directory: Directory) -> None:
+        earlier = self._cache.recall(directory.prefix)
+        if earlier.is_mount_point and not directory.is_mount_point and not directory.names:
+            return  # Its drive is unplugged.
+        unseen = {*directory.left_out, *directory.dataless, *directory.absent_names()}
+        self._listed.add(directory.prefix)
+        for name in (*directory.folders, *directory.special, *unseen):
+            self._possible.add(f"{directory.prefix}{name}/")
 
-    def _record(self, entry: os.DirEntry[str], before: Any) -> str | dict[str, Any]:
-        """A sound file's signature; for any other, that and what is wrong with it."""
-        status = entry.stat(follow_symlinks=False)
-        mark = signature(status)
-        was = before if isinstance(before, dict) else {"signature": before}
-        if status.st_size == 0:
-            had_text = before is not None and "emptied_at" not in was
-            return {
-                "signature": mark,
-                "emptied_at": int(time.time()) if had_text else was.get("emptied_at"),
-            }
-        if mark and mark == was.get("signature") and not self._afresh:
-            return mark if isinstance(before, str) else was
+        record, unsettled = self._record_states(directory, earlier, unseen)
+        record.verdicts = {
+            name: verdict for name, verdict in earlier.verdicts.items() if record.state_of(name)
+        }
+        for name, before, after in self._files_to_judge(directory, earlier, record, unseen):
+            if after is not None:
+                verdict = self._judge(directory, name, before, after, earlier.verdicts.get(name))
+                if verdict == SOUND:
+                    record.verdicts.pop(name, None)
+                else:
+                    record.verdicts[name] = verdict
+        for name in unsettled:
+            record.verdicts[name] = replace(record.verdicts.get(name, SOUND), is_unsettled=True)
+        self._cache.remember(directory.prefix, record)
+
+        if directory.prefix not in self._unread:
+            for name, verdict in record.verdicts.items():
+                if name not in unseen:
+                    self._report(directory.prefix + name, verdict)
+
+    def _record_states(
+        self, directory: Directory, earlier: DirectoryRecord, unseen: set[str]
+    ) -> tuple[DirectoryRecord, list[str]]:
+        """Record each regular file, and list the unsettled ones.
+
+        One that cannot be seen keeps its earlier state, and is added to `unseen`.
+        """
+        not_files = directory.folders | directory.special
+        not_files.update(
+            name for name, known in directory.recognised.items() if _is_scaffolding(known)
+        )
+        names = directory.names
+        if unseen:
+            names = sorted(names + list(unseen.difference(names)))
+        record = DirectoryRecord()
+        record.is_mount_point = directory.is_mount_point
+        unsettled = []
+        folder = os.path.join(directory.path, "")
+        for name in names:
+            if name in not_files:
+                continue
+            if name not in unseen:
+                try:
+                    status = os.lstat(folder + name)
+                except FileNotFoundError:
+                    unseen.add(name)  # It went just now. The next scan will see where to.
+                except OSError as error:
+                    unseen.add(name)
+                    self._scan.unreadable[directory.prefix + name] = cause_of(error)
+                else:
+                    state = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+                    record.append(name, pack_state(*state))
+                    if is_unsettled(status):
+                        unsettled.append(name)
+                    continue
+            if before := earlier.state_of(name):
+                record.append(name, pack_state(*before))
+        return record, unsettled
+
+    def _files_to_judge(
+        self,
+        directory: Directory,
+        earlier: DirectoryRecord,
+        record: DirectoryRecord,
+        unseen: set[str],
+    ) -> Iterator[Difference]:
+        """The files that changed, then those whose verdict cannot be trusted."""
+        yield from record.differences_from(earlier)
+        for name in record.names if self._afresh else earlier.verdicts:
+            verdict = earlier.verdicts.get(name, SOUND)
+            if name in unseen or not (self._afresh or verdict.is_unread or verdict.is_unsettled):
+                continue
+            state = record.state_of(name)
+            if state and state == earlier.state_of(name):
+                if verdict.is_unsettled:
+                    self._scan.rechecked.append(Difference(directory.prefix + name, state, state))
+                yield Difference(name, state, state)
+
+    def _judge(
+        self,
+        directory: Directory,
+        name: str,
+        before: FileState | None,
+        after: FileState,
+        earlier: Verdict | None,
+    ) -> Verdict:
+        if not content.is_text_name(name):
+            return SOUND
+        if after.size == 0:
+            if before and before.size > 0:
+                return Verdict(is_empty=True, emptied_at=int(time.time()))
+            return Verdict(is_empty=True, emptied_at=(earlier or SOUND).emptied_at)
+        if directory.prefix in self._unread:
+            return Verdict(is_unread=True)
         self._reads += 1
         if self._progress and self._reads % _READS_BEFORE_PROGRESS == 0:
             self._progress(self._reads, self._scan.count + _READS_BEFORE_PROGRESS)
-        damage = content.examine(entry.path)
-        return {"signature": mark, **damage} if damage else mark
+        try:
+            zeroed, markers = content.examine(os.path.join(directory.path, name))
+        except FileNotFoundError:
+            return Verdict(is_unread=True)
+        except OSError as error:
+            self._scan.unreadable[directory.prefix + name] = cause_of(error)
+            return Verdict(is_unread=True)
+        return Verdict(zeroed=zeroed, markers=markers)
 
-    def _report(self, path: str, record: dict[str, Any]) -> None:
-        if "emptied_at" in record:
-            self._scan.empty[path] = record["emptied_at"]
-        if "zeroed" in record:
-            self._scan.zeroed[path] = record["zeroed"]
-        if "markers" in record:
-            self._scan.markers[path] = record["markers"]
+    def _report(self, path: str, verdict: Verdict) -> None:
+        if verdict.is_empty:
+            self._scan.empty[path] = verdict.emptied_at
+        if verdict.zeroed:
+            self._scan.zeroed[path] = verdict.zeroed
+        if verdict.markers:
+            self._scan.markers[path] = verdict.markers
+
+    def _forget_deleted_directories(self) -> None:
+        """Forget a directory only if one above it was listed and shows that it is gone."""
+        unlisted = [prefix for prefix in self._cache.prefixes() if prefix not in self._listed]
+        # Some systems delete a mount point when its drive is unplugged.
+        self._possible.update(
+            prefix for prefix in unlisted if self._cache.recall(prefix).is_mount_point
+        )
+        for prefix in unlisted:
+            above = prefix
+            while above not in self._possible:
+                above = above[: above.rfind("/", 0, -1) + 1]
+            if above in self._listed:
+                self._cache.forget(prefix)

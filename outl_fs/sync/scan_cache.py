@@ -1,42 +1,249 @@
-"""What the last scan of a folder saw: each text file's size, times and verdict, never its text.
+"""What the last scan of a folder saw: each file's size, times and verdict, never its text.
 
-It spares rereading, and is the evidence that an empty file was not always so. A failure here only
-makes a scan slower and less suspicious.
+It spares rereading, and is what the next scan compares with. A cache that is lost or damaged makes
+files look new, never removed.
 """
 
 import json
-from collections.abc import Callable
+import os
+import struct
+from bisect import bisect_left
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
+from outl_fs.sync.changes import Difference, FileState
+from outl_fs.sync.content import Markers, Zeroed
 from outl_fs.system.disposable import DisposableDatabase
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS directories (path PRIMARY KEY, files)"
+_STATE = struct.Struct("<QqqQ")  # The fields of a FileState.
+
+
+class Verdict(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """What is known of a file besides its state. A sound file has the defaults."""
+
+    zeroed: Zeroed | None = None
+    markers: Markers | None = None
+    is_empty: bool = False
+    emptied_at: int | None = None  # When it was first seen empty, if it had text before.
+    is_unread: bool = False  # Its text is still to be examined.
+    is_unsettled: bool = False  # It changed so lately that another change might not show.
+
+
+SOUND = Verdict()
+
+
+def pack_state(size: int, mtime_ns: int, ctime_ns: int, inode: int) -> bytes:
+    try:
+        return _STATE.pack(size, mtime_ns, ctime_ns, inode)
+    except struct.error:
+        # Dates after 2262 and the inodes of ReFS need more than 64 bits.
+        return _STATE.pack(size, _clamped(mtime_ns), _clamped(ctime_ns), inode % 2**64)
+
+
+def _clamped(nanoseconds: int) -> int:
+    return max(-(2**63), min(nanoseconds, 2**63 - 1))
+
+
+class DirectoryRecord:
+    """The regular files of one directory, sorted by name.
+
+    States are packed side by side: a million files take 32 MB, and compare in one step.
+    """
+
+    def __init__(self) -> None:
+        self.names: list[str] = []
+        self.states = bytearray()
+        self.verdicts: dict[str, Verdict] = {}  # Only those that are not SOUND.
+        self.is_mount_point = False
+
+    def append(self, name: str, packed_state: bytes) -> None:
+        self.names.append(name)
+        self.states += packed_state
+
+    def state_of(self, name: str) -> FileState | None:
+        index = bisect_left(self.names, name)
+        if index < len(self.names) and self.names[index] == name:
+            return self._state_at(index)
+        return None
+
+    def _state_at(self, index: int) -> FileState:
+        return FileState._make(_STATE.unpack_from(self.states, index * _STATE.size))
+
+    def differences_from(self, earlier: "DirectoryRecord") -> Iterator[Difference]:
+        """The files whose state is not the same in both, by name."""
+        if self.names == earlier.names:
+            if self.states != earlier.states:
+                states = _STATE.iter_unpack(earlier.states), _STATE.iter_unpack(self.states)
+                for name, before, after in zip(self.names, *states, strict=True):
+                    if before != after:
+                        yield Difference(name, FileState(*before), FileState(*after))
+            return
+        old, old_count = 0, len(earlier.names)
+        for name, state in zip(self.names, _STATE.iter_unpack(self.states), strict=True):
+            while old < old_count and earlier.names[old] < name:
+                yield Difference(earlier.names[old], earlier._state_at(old), None)
+                old += 1
+            if old < old_count and earlier.names[old] == name:
+                if _STATE.unpack_from(earlier.states, old * _STATE.size) != state:
+                    yield Difference(name, earlier._state_at(old), FileState(*state))
+                old += 1
+            else:
+                yield Difference(name, None, FileState(*state))
+        for index in range(old, old_count):
+            yield Difference(earlier.names[index], earlier._state_at(index), None)
+
+
+class _Row(msgspec.Struct, array_like=True):
+    """A DirectoryRecord as it is stored. Names are bytes, since not all are valid UTF-8."""
+
+    names: bytes  # Joined by slashes.
+    states: bytearray
+    verdicts: dict[bytes, Verdict]
+    is_mount_point: bool
+
+
+_ROW_DECODER = msgspec.msgpack.Decoder(_Row)
+
+
+def _to_bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def _to_text(content: bytes) -> str:
+    return content.decode(errors="surrogatepass")
+
+
+def _encode(record: DirectoryRecord) -> bytes:
+    names = _to_bytes("/".join(record.names))
+    verdicts = {_to_bytes(name): record.verdicts[name] for name in sorted(record.verdicts)}
+    return msgspec.msgpack.encode(_Row(names, record.states, verdicts, record.is_mount_point))
+
+
+def _decode(content: bytes) -> DirectoryRecord:
+    """A damaged row reads as a directory with no files."""
+    record = DirectoryRecord()
+    with suppress(msgspec.DecodeError, UnicodeError):
+        row = _ROW_DECODER.decode(content)
+        names = _to_text(row.names).split("/") if row.names else []
+        verdicts = {_to_text(name): verdict for name, verdict in row.verdicts.items()}
+        if len(row.states) == len(names) * _STATE.size:
+            record.names, record.states, record.verdicts = names, row.states, verdicts
+            record.is_mount_point = row.is_mount_point
+    return record
+
+
+_NO_FILES = _encode(DirectoryRecord())
 
 
 class ScanCache:
+    """The last scan, and what the present one found. Nothing is written until `save`.
+
+    Directories are named by their path from the root with a closing slash; the root by "".
+    """
+
     def __init__(self, directory: Path | None) -> None:
-        self._database = directory and DisposableDatabase(directory / "scan-1.sqlite", _SCHEMA)
-        self._changes: dict[str, str] = {}
-        self._unvisited: dict[str, str] = {}
-        if self._database:
-            self._unvisited = dict(self._database.read("SELECT * FROM directories"))
+        """With no directory, nothing is recalled and nothing is kept."""
+        self._directory = directory
+        self._earlier: dict[str, bytes] = {}
+        self._updated: dict[str, bytes] = {}
+        self._is_imported = False
+        if directory is not None:
+            self._earlier = _read_rows(directory)
+            if not self._earlier:
+                self._earlier = _import_version_1(directory)
+                self._is_imported = bool(self._earlier)
 
-    def recall(self, prefix: str) -> dict[str, Any]:
-        with suppress(ValueError, TypeError):
-            if isinstance(files := json.loads(self._unvisited.pop(json.dumps(prefix), "{}")), dict):
-                return files
-        return {}
+    def prefixes(self) -> list[str]:
+        """The directories that earlier scans saw."""
+        return list(self._earlier)
 
-    def remember(self, prefix: str, files: dict[str, Any]) -> None:
-        self._changes[json.dumps(prefix)] = json.dumps(files, separators=(",", ":"))
+    def recall(self, prefix: str) -> DirectoryRecord:
+        return _decode(self._earlier.get(prefix, _NO_FILES))
 
-    def save(self, is_gone: Callable[[str], bool]) -> None:
-        gone = []
-        with suppress(ValueError, TypeError):
-            gone = [(path,) for path in self._unvisited if is_gone(json.loads(path))]
-        if self._database:
-            changed = list(self._changes.items())
-            self._database.write("REPLACE INTO directories VALUES (?, ?)", changed)
-            self._database.write("DELETE FROM directories WHERE path = ?", gone)
+    def remember(self, prefix: str, record: DirectoryRecord) -> None:
+        content = _encode(record)
+        is_first_of_root = not prefix and prefix not in self._earlier
+        if is_first_of_root or content != self._earlier.get(prefix, _NO_FILES):
+            self._updated[prefix] = content
+
+    def forget(self, prefix: str) -> None:
+        self._updated[prefix] = _NO_FILES
+
+    def updates(self) -> Iterator[tuple[str, DirectoryRecord, DirectoryRecord]]:
+        """Each directory whose record is not what it was, with the old record and the new."""
+        for prefix, content in self._updated.items():
+            yield prefix, self.recall(prefix), _decode(content)
+
+    def save(self) -> None:
+        """Make the present scan the one that the next compares with."""
+        if self._directory is None:
+            return
+        rows = self._updated
+        if self._is_imported:
+            rows = self._earlier | self._updated
+        database = _database(self._directory)
+        # One transaction, or a kill could record only half of a move.
+        database.write(
+            "REPLACE INTO directories VALUES (?, ?)",
+            [(_to_bytes(prefix), content) for prefix, content in rows.items()],
+        )
+        # The root's row stays even when it is empty, to show that there was a scan.
+        database.write(
+            "DELETE FROM directories WHERE path = ? AND files = ?",
+            [
+                (_to_bytes(prefix), content)
+                for prefix, content in rows.items()
+                if prefix and content == _NO_FILES
+            ],
+        )
+        if self._is_imported and database.read("SELECT 1 FROM directories LIMIT 1"):
+            with suppress(OSError):
+                os.unlink(self._directory / _VERSION_1)
+
+
+def _database(directory: Path) -> DisposableDatabase:
+    return DisposableDatabase(directory / "scan-2.sqlite", _SCHEMA)
+
+
+def _read_rows(directory: Path) -> dict[str, bytes]:
+    rows = {}
+    for path, content in _database(directory).read("SELECT path, files FROM directories"):
+        if isinstance(path, bytes) and isinstance(content, bytes):
+            with suppress(UnicodeError):
+                rows[_to_text(path)] = content
+    return rows
+
+
+_VERSION_1 = "scan-1.sqlite"
+
+
+def _import_version_1(directory: Path) -> dict[str, bytes]:
+    """Version 1 held JSON, and only text files."""
+    rows = {}
+    database = DisposableDatabase(directory / _VERSION_1, _SCHEMA)
+    for path, files in database.read("SELECT path, files FROM directories"):
+        with suppress(ValueError, TypeError, AttributeError, KeyError, struct.error):
+            record = DirectoryRecord()
+            for name, stored in sorted(json.loads(files).items()):
+                _import_file(record, name, stored)
+            rows[str(json.loads(path))] = _encode(record)
+    return rows
+
+
+def _import_file(record: DirectoryRecord, name: str, stored: str | dict[str, Any]) -> None:
+    """A sound file was stored as its signature; any other as that and what was wrong with it."""
+    fields: dict[str, Any] = {"signature": stored} if isinstance(stored, str) else stored
+    is_empty = "emptied_at" in fields
+    if fields["signature"]:
+        record.append(name, pack_state(*map(int, fields["signature"].split())))
+    else:
+        # The file had not settled, so all that is known is whether it was empty.
+        record.append(name, pack_state(0 if is_empty else 1, 0, 0, 0))
+    verdict = msgspec.convert({**fields, "is_empty": is_empty}, Verdict)
+    if verdict != SOUND:
+        record.verdicts[name] = verdict

@@ -5,8 +5,8 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from outl_fs.errors import cause_of
 from outl_fs.sync.names import Recognised, classify_directory
@@ -20,19 +20,30 @@ HAS_DATALESS_FILES = sys.platform in ("darwin", "win32")
 _NOT_FILES = frozenset({"proc", "sysfs", "devtmpfs", "devfs"})
 
 
-class Directory(NamedTuple):
+@dataclass
+class Directory:
     prefix: str  # Its path from the root with a closing slash, or empty for the root.
-    entries: list[os.DirEntry[str]]  # Without archives, and without what is to be ignored.
-    recognised: dict[str, Recognised]
+    path: str
     in_git: bool
+    is_mount_point: bool
     problem: str | None = None  # Why it could not be listed.
-    left_out: tuple[str, ...] = ()  # The names that `entries` lacks.
+    names: list[str] = field(default_factory=list)  # Sorted, and without those left out.
+    left_out: set[str] = field(default_factory=set)  # Archives, and what is to be ignored.
+    folders: set[str] = field(default_factory=set)
+    special: set[str] = field(default_factory=set)  # Links, pipes, sockets and devices.
+    dataless: set[str] = field(default_factory=set)  # Listed, but only in the cloud.
+    recognised: dict[str, Recognised] = field(default_factory=dict)
+
+    @property
+    def shown_path(self) -> str:
+        return self.prefix.rstrip("/") or "."
 
     def absent_names(self) -> list[str]:
         """The files that are there only as a placeholder of another name."""
-        stand_ins = (each for each in self.recognised.values() if each.kind == "placeholder")
         return [
-            each.original for each in stand_ins if each.original and each.sibling != each.original
+            each.original
+            for each in self.recognised.values()
+            if each.kind == "placeholder" and each.original and each.sibling != each.original
         ]
 
 
@@ -57,45 +68,66 @@ def _forms(glob: str) -> list[str]:
 
 
 def walk(root: Path, is_ignored: Callable[[str], bool]) -> Iterator[Directory]:
+    """Yield each directory before those in it. One that cannot be listed has a `problem`."""
     mounts = MountTable().by_point
     top = os.path.realpath(root)
     pending = [("", False)]
     while pending:
         prefix, in_git = pending.pop()
         path = os.path.normpath(os.path.join(top, prefix))
-        if prefix and (mount := mounts.get(path)):
-            if mount.type in _NOT_FILES:
-                continue
-            if mount.is_served and not probe(os.path.lexists, [f"{path}/."]):
-                yield Directory(prefix, [], {}, in_git, "its mount did not answer")
-                continue
+        mount = mounts.get(path) if prefix else None
+        if mount and mount.type in _NOT_FILES:
+            continue
+        directory = Directory(prefix, path, in_git, is_mount_point=mount is not None)
+        if mount and mount.is_served and not probe(os.path.lexists, [f"{path}/."]):
+            directory.problem = "its mount did not answer"
+            yield directory
+            continue
         try:
-            with os.scandir(path) as listing:
-                entries = list(listing)
+            _list(directory, is_ignored)
         except FileNotFoundError:
             continue
         except OSError as error:
-            yield Directory(prefix, [], {}, in_git, cause_of(error))
+            directory.problem = cause_of(error)
+            yield directory
             continue
-        recognised = classify_directory([entry.name for entry in entries])
-        paths = (prefix + entry.name for entry in entries)
-        left_out = {path[len(prefix) :] for path in paths if is_archive(path) or is_ignored(path)}
-        entries = [entry for entry in entries if entry.name not in left_out]
-        yield Directory(prefix, entries, recognised, in_git, None, tuple(left_out))
-        below = sorted(entry.name for entry in entries if _is_to_enter(entry, recognised, in_git))
-        pending += [(f"{prefix}{name}/", in_git or name == ".git") for name in reversed(below)]
+        yield directory
+        for name in sorted(directory.folders, reverse=True):
+            if _is_to_enter(directory, name):
+                pending.append((f"{prefix}{name}/", in_git or name == ".git"))
 
 
-def _is_to_enter(entry: os.DirEntry[str], recognised: dict[str, Recognised], in_git: bool) -> bool:
-    if not entry.is_dir(follow_symlinks=False) or entry.name == LOST_AND_FOUND:
+def _list(directory: Directory, is_ignored: Callable[[str], bool]) -> None:
+    """Fill in a directory. Only names are kept, since a million entries would take a gigabyte."""
+    names = []
+    with os.scandir(directory.path) as entries:
+        for entry in entries:
+            names.append(entry.name)
+            if not entry.is_file(follow_symlinks=False):
+                if entry.is_dir(follow_symlinks=False):
+                    directory.folders.add(entry.name)
+                else:
+                    directory.special.add(entry.name)
+            if HAS_DATALESS_FILES and is_only_in_the_cloud(entry):
+                directory.dataless.add(entry.name)
+    names.sort()
+    directory.recognised = classify_directory(names)
+    for name in names:
+        path = directory.prefix + name
+        if is_archive(path) or is_ignored(path):
+            directory.left_out.add(name)
+        else:
+            directory.names.append(name)
+
+
+def _is_to_enter(directory: Directory, name: str) -> bool:
+    if name in directory.left_out or name in directory.dataless or name == LOST_AND_FOUND:
         return False
-    # A directory that is surely a conflict copy is judged whole, and git's objects never conflict.
-    known = recognised.get(entry.name)
-    if (known and known.kind == "conflict" and not known.is_probable) or (
-        in_git and entry.name == "objects"
-    ):
-        return False
-    return not is_only_in_the_cloud(entry)
+    if directory.in_git and name == "objects":
+        return False  # Git's objects never conflict.
+    # A directory that is surely a conflict copy is judged whole.
+    known = directory.recognised.get(name)
+    return known is None or known.kind != "conflict" or known.is_probable
 
 
 def is_only_in_the_cloud(entry: os.DirEntry[str]) -> bool:

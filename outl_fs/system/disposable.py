@@ -21,7 +21,7 @@ class DisposableDatabase:
                     return database.execute(statement, values).fetchall()
         return []
 
-    def write(self, statement: str, rows: Sequence[tuple[str, ...]]) -> None:
+    def write(self, statement: str, rows: Sequence[tuple[str | bytes, ...]]) -> None:
         if not rows:
             return
         with self._forgiving():

@@ -41,10 +41,15 @@ def signature(status: os.stat_result) -> str:
     """Differs after any change, since no program can put a ctime back. Empty if it is too soon
     to tell: where timestamps are coarse, a second change within one tick would not show.
     """
-    changed = status.st_ctime_ns
-    if changed % _COARSE_NS == 0 and abs(time.time_ns() - changed) < _SETTLING_NS:
+    if is_unsettled(status):
         return ""
-    return f"{status.st_size} {status.st_mtime_ns} {changed} {status.st_ino}"
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+
+def is_unsettled(status: os.stat_result) -> bool:
+    """Whether a file changed within the present tick of a coarse clock."""
+    changed = status.st_ctime_ns
+    return changed % _COARSE_NS == 0 and abs(time.time_ns() - changed) < _SETTLING_NS
 
 
 def entries_of(directory: AnyPath) -> list[os.DirEntry[str]]:
