@@ -1,6 +1,5 @@
 """The README and docs/ say what the program does."""
 
-import ast
 import os
 import re
 import shlex
@@ -16,7 +15,6 @@ from outl_fs.doctor.kinds import all_kinds
 from scripts.manual import findings
 from scripts.manual.pages import DOCS, PAGES, is_current
 from scripts.manual.scratch import outl, scratch_home, with_fixed_ids_and_dates
-from scripts.manual.severities import SEVERITIES
 from tests.support.machine import OUTL, REPOSITORY
 from tests.support.schedulers import StandIns
 
@@ -48,24 +46,12 @@ def test_a_generated_page_is_current(name):
     assert is_current(name, PAGES[name]()), "Run scripts/generate-docs."
 
 
-@pytest.mark.parametrize("gap", [{"meaning": ""}, {"cure": " "}, {"id": "log.new"}])
+@pytest.mark.parametrize("gap", [{"cause": ""}, {"cure": " "}, {"severities": ()}])
 def test_a_finding_needs_a_cause_a_cure_and_a_severity(monkeypatch, gap):
     kind = all_kinds()["log.glued"]._replace(**gap)
     monkeypatch.setattr(findings, "all_kinds", lambda: {kind.id: kind})
     with pytest.raises(click.ClickException, match=f"{kind.id} needs"):
         findings.page()
-
-
-def test_every_severity_that_a_check_spells_out_is_listed():
-    spelt = set()
-    for source in (REPOSITORY / "outl_fs/doctor/checks").rglob("*.py"):
-        text = ast.unparse(ast.parse(source.read_text(encoding="utf-8")))
-        ids = dict(re.findall(r"(\w+) = Kind\('(.+?)'", text))
-        for literal, constant, rest in re.findall(r"\((?:'([\w.-]+)'|(\w+)\.id), ([^,]+),", text):
-            if (finding_id := literal or ids.get(constant)) in SEVERITIES:
-                spelt |= {(finding_id, s.lower()) for s in re.findall(r"Severity\.(\w+)", rest)}
-    assert len(spelt) > 50
-    assert {pair for pair in spelt if pair[1] not in SEVERITIES[pair[0]]} == set()
 
 
 def test_the_picture_fetches_nothing():

@@ -6,19 +6,16 @@ from pathlib import Path
 
 import click
 
-from outl_fs.catalog import approvals
+from outl_fs.api.checks import CustomChecks
 from outl_fs.catalog.approvals import Status
 from outl_fs.catalog.database import Catalog
-from outl_fs.catalog.entries import Entry
 from outl_fs.cli.app import App, Group, shared_options
 from outl_fs.cli.entries import current_entry
 from outl_fs.cli.output import answer, print_json, print_table, say
 from outl_fs.device.store import DeviceStore
-from outl_fs.doctor.custom.approval import approvals_of
-from outl_fs.doctor.custom.code import Code, directory_of, no_such_check, read_code
+from outl_fs.doctor.custom.code import Code
 from outl_fs.doctor.custom.scaffold import scaffold
 from outl_fs.errors import OutlError
-from outl_fs.system.files import status_of
 from outl_fs.system.text import counted, shell_word
 from outl_fs.workspace.layout import Layout
 
@@ -34,9 +31,9 @@ def _root(app: App) -> Path:
     return layout.root
 
 
-def _opened(app: App) -> tuple[Catalog, Entry, Path]:
+def _checks(app: App) -> CustomChecks:
     root, catalog = _root(app), Catalog(DeviceStore())
-    return catalog, current_entry(app, catalog), root
+    return CustomChecks(catalog, current_entry(app, catalog), root)
 
 
 @check.command()
@@ -64,7 +61,7 @@ def list_checks(app: App) -> None:
             "hash": code.digest if code else None,
             "problem": str(problem) if problem else None,
         }
-        for name, status, code, problem in approvals_of(*_opened(app))
+        for name, status, code, problem, _ in _checks(app).all()
     ]
     if app.as_json:
         print_json({"checks": checks})
@@ -82,12 +79,11 @@ def list_checks(app: App) -> None:
 @click.pass_obj
 def approve(app: App, name: str, confirm: bool, expected: str | None) -> int:
     """Show a check's code, and let this device run it as you."""
-    catalog, entry, root = _opened(app)
-    code = read_code(root, name)
-    if expected not in (None, code.digest):
-        raise _changed(root, name)
-    for line in () if app.as_json else _listing(code):
-        say(line)
+    checks = _checks(app)
+    code = checks.read(name, expected)
+    if not app.as_json:
+        for line in _listing(code):
+            say(line)
     if not confirm:
         if app.as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
             message = f"`{name}` would run with all your rights, and there is no terminal to ask on"
@@ -96,17 +92,10 @@ def approve(app: App, name: str, confirm: bool, expected: str | None) -> int:
         if not click.confirm(f"Let `{name}` run on this device, with all your rights?"):
             say("Nothing was changed.")
             return 1
-        if read_code(root, name).seal != code.seal:
-            raise _changed(root, name)
-    approvals.approve(catalog, entry, name, code.seal)
-    data = {"name": name, "ref": entry.ref, "status": Status.APPROVED, "hash": code.digest}
+    checks.approve(name, code)
+    data = {"name": name, "ref": checks.entry.ref, "status": Status.APPROVED, "hash": code.digest}
     answer(app, data, [f"Approved `{name}` on this device, until any of its files changes."])
     return 0
-
-
-def _changed(root: Path, name: str) -> OutlError:
-    message = f"{directory_of(root, name)} is not the code that you read"
-    return OutlError("CHECK_CHANGED", message, f"Read it again with `outl check approve {name}`.")
 
 
 def _listing(code: Code) -> Iterator[str]:
@@ -139,10 +128,7 @@ def _name_of(point: int) -> str:
 @click.pass_obj
 def reject(app: App, name: str) -> None:
     """Stop this device from running a check. Its files stay."""
-    catalog, entry, root = _opened(app)
-    is_known = name in approvals.decisions(catalog, entry)
-    if not is_known and status_of(directory_of(root, name)) is None:
-        raise no_such_check(root, name)
-    approvals.reject(catalog, entry, name)
-    data = {"name": name, "ref": entry.ref, "status": Status.REJECTED}
+    checks = _checks(app)
+    checks.reject(name)
+    data = {"name": name, "ref": checks.entry.ref, "status": Status.REJECTED}
     answer(app, data, [f"Rejected `{name}`. This device will not run it."])

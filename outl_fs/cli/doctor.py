@@ -107,9 +107,9 @@ def _print_in_full(report: Report, outcome: Outcome | None, everything_checked: 
 def _list_checks(app: App) -> None:
     if app.as_json:
         checks = [
-            {"id": each.id, "meaning": each.meaning, "cure": each.cure}
+            {"id": each.id, "meaning": each.cause, "cure": each.cure}
             for each in all_kinds().values()
         ]
         print_json({"checks": checks})
     else:
-        print_table(["Id", "Meaning"], [[each.id, each.meaning] for each in all_kinds().values()])
+        print_table(["Id", "Meaning"], [[each.id, each.cause] for each in all_kinds().values()])

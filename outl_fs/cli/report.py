@@ -108,7 +108,7 @@ def _print_areas(areas: list[Area]) -> None:
     for area in areas:
         groups: dict[tuple[Severity, str], list[Finding]] = {}
         for finding in sorted(area.findings, key=lambda each: list(_MARKS).index(each.severity)):
-            if finding.severity is not Severity.INFO or not area.kinds[finding.id].is_routine:
+            if finding.severity is not Severity.INFO or not finding.kind.is_routine:
                 groups.setdefault((finding.severity, finding.id), []).append(finding)
         name = area.name
         all_is_well = all(severity is Severity.INFO for severity, _ in groups)
@@ -116,7 +116,7 @@ def _print_areas(areas: list[Area]) -> None:
             _print_marked(None, name, "; ".join(area.summaries))
             name = ""
         for findings in groups.values():
-            _print_group(name, findings, area.kinds[findings[0].id].many)
+            _print_group(name, findings)
             name = ""
 
 
@@ -125,13 +125,13 @@ def _print_marked(severity: Severity | None, name: str, text: str) -> None:
     say(f" {name:<{_NAME_WIDTH}}{text}", mark=mark if can_print("✗✓·") else plain, colour=colour)
 
 
-def _print_group(name: str, findings: list[Finding], many: str) -> None:
+def _print_group(name: str, findings: list[Finding]) -> None:
     first = findings[0]
     shown = findings[:EXAMPLES]
     if len(findings) == 1:
         _print_marked(first.severity, name, f"{first.message}  [{first.id}]")
     else:
-        headline = f"{len(findings):,} {many}  [{first.id}]"
+        headline = f"{len(findings):,} {first.kind.many}  [{first.id}]"
         _print_marked(first.severity, name, headline)
         for finding in shown:
             say(f"{_INDENT}  {finding.message}")

@@ -39,6 +39,7 @@ class Options(NamedTuple):
     progress: Callable[[int, int], None] | None = None
     ignore: tuple[str, ...] = ()  # Globs of paths that get no finding.
     skipped: frozenset[str] = frozenset()  # Ids that one folder's settings leave out.
+    in_full: bool = False  # List every finding, where a check would stop after the first few.
 
 
 class DeviceContext:
@@ -111,6 +112,9 @@ class FolderContext(Inspection):
     @cached_property
     def has_logs(self) -> bool:
         return not self.offline and super().has_logs
+
+    def record(self) -> None:
+        """Save what was seen of the folder. Called once its checks have ended."""
 
     def _is_afresh(self) -> bool:
         return self.options.no_cache

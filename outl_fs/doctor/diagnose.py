@@ -1,24 +1,16 @@
 """Running the checks, and gathering what they say into a report."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor import kinds
 from outl_fs.doctor.context import DeviceContext, FolderContext, Options
-from outl_fs.doctor.findings import INCOMPLETE, Check, Finding, Kind, Severity, Summary
+from outl_fs.doctor.findings import INCOMPLETE, Finding, Recording, Severity, Summary
 from outl_fs.errors import OutlError, explain
 from outl_fs.repair.model import Repair
-
-_GAPS = (
-    INCOMPLETE.id,
-    "sync.placeholder",
-    "file.unreadable",
-    "log.unreadable",
-    "workspace.offline",
-)
 
 
 class Area(NamedTuple):
@@ -27,7 +19,6 @@ class Area(NamedTuple):
     name: str
     summaries: list[str]
     findings: list[Finding]
-    kinds: dict[str, Kind]
 
 
 class FolderReport(NamedTuple):
@@ -59,7 +50,7 @@ class Report(NamedTuple):
     @property
     def is_complete(self) -> bool:
         """Whether everything that was to be checked could be read."""
-        return not any(finding.id in _GAPS for finding in self.findings)
+        return not any(finding.kind.is_gap for finding in self.findings)
 
     def tally(self, severity: Severity) -> int:
         return sum(finding.severity is severity for finding in self.findings)
@@ -79,17 +70,17 @@ def diagnose(
     `also` are roots that count as known unless forgotten, and `each` stands in for `examine`.
     """
     subject = DeviceContext(store, options)
-    device_areas = _run(kinds.DEVICE_CHECKS, subject)
+    device_areas = _run(subject, ["device"])
     if folder is None and not everywhere:
         return Report(device_areas, [])
     from outl_fs.doctor.targets import Targets
 
-    roster = Targets(subject, everywhere=everywhere)
-    folders = [] if folder is None else [roster.folder(folder, named=True)]
+    targets = Targets(subject, everywhere=everywhere)
+    folders = [] if folder is None else [targets.folder(folder, named=True)]
     if everywhere:
         named = {str(one.layout.root) for one in folders if not one.offline}
-        roots = (root for root in roster.roots(also) if root not in named)
-        folders += [roster.folder(Path(root), named=False) for root in roots]
+        roots = (root for root in targets.roots(also) if root not in named)
+        folders += [targets.folder(Path(root), named=False) for root in roots]
     reports, results = [], {}
     while folders:
         # One at a time, so that what was read of each is let go before the next.
@@ -103,23 +94,26 @@ def diagnose(
                 own.tally(Severity.WARN),
                 provider,
             )
-    roster.note(results)
+    targets.note(results)
     return Report(device_areas, reports)
 
 
 def examine(folder: FolderContext) -> FolderReport:
+    """Run one folder's checks, then record what they saw."""
     with folder:
-        modules = (
-            *kinds.FOLDER_CHECKS,
-            *(kinds.LOG_CHECKS if folder.has_logs else ()),
-            *(() if folder.offline else kinds.SCAN_CHECKS),
-        )
-        areas = _run(modules, folder)
+        groups = ["folder"]
+        if folder.has_logs:
+            groups.append("logs")
+        if not folder.offline:
+            groups.append("files")
+        areas = _run(folder, groups, last=Recording(folder.record))
     if not folder.offline:
         # Only now that the index is let go, since a custom check may call outl.
-        areas += _run(kinds.CUSTOM_CHECKS, folder)
-    for area in areas if folder.options.ignore else ():
-        area.findings[:] = [each for each in area.findings if not _is_silenced(folder, each)]
+        areas += _run(folder, ["custom"])
+    for area in areas:
+        area.findings[:] = [
+            _with_folder(each, folder) for each in area.findings if not _is_silenced(folder, each)
+        ]
     try:
         actor = folder.actor
     except (OSError, OutlError):
@@ -129,56 +123,82 @@ def examine(folder: FolderContext) -> FolderReport:
     return FolderReport(folder.path, actor, folder.op_count, providers, ref, areas)
 
 
+def _with_folder(finding: Finding, folder: FolderContext) -> Finding:
+    if finding.repair is None or finding.repair.folder is not None:
+        return finding
+    return finding._replace(repair=finding.repair._replace(folder=folder.layout.root))
+
+
 def _is_silenced(folder: FolderContext, finding: Finding) -> bool:
     # An absolute path is the folder itself or one of ours, which no glob is meant for.
-    return (
-        finding.path is not None
-        and not os.path.isabs(finding.path)
-        and folder.is_ignored(finding.path)
-    )
+    if not folder.options.ignore or finding.path is None or os.path.isabs(finding.path):
+        return False
+    return folder.is_ignored(finding.path)
 
 
-def _run(modules: Sequence[str], subject: DeviceContext | FolderContext) -> list[Area]:
+def _run(
+    subject: DeviceContext | FolderContext, groups: Sequence[str], last: Recording | None = None
+) -> list[Area]:
+    """Run the wanted checks of these groups, then their recordings, then `last`."""
+    wanted = _wanted_ids(subject)
     areas: dict[str, Area] = {}
-    incomplete: set[str] = set()
-    wanted = subject.options.ids
-    if subject.options.skipped:
-        wanted = kinds.without(wanted, subject.options.skipped)
-    if wanted is not None and _is_named_and_offline(subject):
-        # With the folder away no other check can run, so that is said whatever was asked for.
-        wanted |= {"workspace.offline"}
-    for check in kinds.checks_in(modules):
-        if not any(kinds.is_wanted(kind.id, wanted) for kind in check.kinds):
-            continue
-        area = areas.setdefault(check.area, Area(check.area, [], [], {INCOMPLETE.id: INCOMPLETE}))
-        area.kinds.update({kind.id: kind for kind in check.kinds})
-        for said in _guarded(check, subject):
-            if isinstance(said, Summary):
-                area.summaries.append(said.text)
-            elif said.id == INCOMPLETE.id:
-                if said.message not in incomplete:
-                    incomplete.add(said.message)
-                    area.findings.append(said)
-            elif kinds.is_wanted(said.id, wanted):
-                # A custom check does not declare its ids.
-                area.kinds.setdefault(said.id, Kind(said.id, "findings", "", ""))
-                area.findings.append(said)
+    recordings: list[tuple[str, Recording]] = []
+    failures: set[str] = set()
+
+    def gather(name: str, results: Iterable[Finding | Summary | Recording]) -> None:
+        area = areas.setdefault(name, Area(name, [], []))
+        for result in results:
+            if isinstance(result, Summary):
+                area.summaries.append(result.text)
+            elif isinstance(result, Recording):
+                recordings.append((name, result))
+            elif result.kind is INCOMPLETE:
+                # One cause, such as an index that cannot be read, stops many checks.
+                if result.message not in failures:
+                    failures.add(result.message)
+                    area.findings.append(result)
+            elif kinds.is_wanted(result.id, wanted):
+                area.findings.append(result)
+
+    for group in groups:
+        for check in kinds.checks_in(group):
+            if any(kinds.is_wanted(kind.id, wanted) for kind in check.kinds):
+                gather(check.area, _guarded(check.run, subject))
+    if last:
+        recordings.append(("Folder", last))
+    for name, recording in recordings:
+        gather(name, _guarded(recording.run, failure="what was seen could not be recorded"))
     return [area for area in areas.values() if area.summaries or area.findings]
 
 
-def _is_named_and_offline(subject: DeviceContext | FolderContext) -> bool:
-    return isinstance(subject, FolderContext) and subject.named and bool(subject.offline)
+def _wanted_ids(subject: DeviceContext | FolderContext) -> frozenset[str] | None:
+    wanted = subject.options.ids
+    if subject.options.skipped:
+        wanted = kinds.without(wanted, subject.options.skipped)
+    if wanted is None:
+        return None
+    if isinstance(subject, FolderContext) and subject.named and subject.offline:
+        from outl_fs.doctor.checks.folder.presence import OFFLINE
+
+        # With the folder away no other check can run, so that is said whatever was asked for.
+        wanted |= {OFFLINE.id}
+    return wanted
 
 
-def _guarded(check: Check, subject: DeviceContext | FolderContext) -> Iterator[Finding | Summary]:
+def _guarded(
+    step: Callable[..., Iterable[Finding | Summary | Recording] | None],
+    *arguments: object,
+    failure: str = "a check could not finish",
+) -> Iterator[Finding | Summary | Recording]:
+    """What a check or a recording yields. If it fails, that is one more finding."""
     try:
-        yield from check.run(subject)
-    except (OSError, OutlError) as failure:
-        error = explain(failure)
-        path = getattr(failure, "filename", None)
-        message = f"a check could not finish: {error.message}"
-        yield Finding("doctor.incomplete", Severity.ERROR, message, path and str(path), error.hint)
+        yield from step(*arguments) or ()
+    except (OSError, OutlError) as cause:
+        error = explain(cause)
+        filename = getattr(cause, "filename", None)
+        path = str(filename) if filename else None
+        yield INCOMPLETE.finding(f"{failure}: {error.message}", path=path, hint=error.hint)
     except Exception as crash:
-        message = f"{check.run.__name__} crashed: {crash!r}"
+        name = getattr(step, "func", step).__name__
         hint = "This is a bug in outl-fs. Please report it with this message."
-        yield Finding("doctor.incomplete", Severity.ERROR, message, hint=hint)
+        yield INCOMPLETE.finding(f"{name} crashed: {crash!r}", hint=hint)

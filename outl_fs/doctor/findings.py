@@ -1,8 +1,7 @@
-"""What a check can say."""
+"""What a check is, and what it can yield."""
 
 from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from outl_fs.repair.model import Repair
@@ -14,14 +13,49 @@ class Severity(StrEnum):
     ERROR = "error"
 
 
+class Kind(NamedTuple):
+    """All that is fixed about a finding, declared beside the check that makes it."""
+
+    id: str  # Ids are added freely and never renamed.
+    severities: tuple[Severity, ...]  # The usual one first.
+    many: str  # Follows a count when the text report folds several into one line.
+    cause: str
+    cure: str
+    is_routine: bool = False  # True of most healthy folders, so only --json lists it.
+    is_gap: bool = False  # Something was not read, so the report is incomplete.
+    instead_of_accepting: str = ""  # What to do, if `--accept` refuses this kind.
+
+    def finding(
+        self,
+        message: str,
+        *,
+        path: str | None = None,
+        hint: str = "",
+        details: Mapping[str, object] | None = None,
+        repair: Repair | None = None,
+        severity: Severity | None = None,
+    ) -> "Finding":
+        """A finding of this kind, with its usual severity unless another is given."""
+        severity = severity or self.severities[0]
+        if severity not in self.severities:
+            raise ValueError(f"{self.id} does not declare the severity {severity}")
+        return Finding(self, severity, message, path, hint, dict(details or {}), repair)
+
+
 class Finding(NamedTuple):
-    id: str
+    """Made with `Kind.finding`."""
+
+    kind: Kind
     severity: Severity
     message: str
-    path: str | None = None  # Relative to the checked folder, else absolute.
-    hint: str = ""
-    details: Mapping[str, object] = MappingProxyType({})
-    repair: Repair | None = None
+    path: str | None  # Relative to the checked folder, else absolute.
+    hint: str
+    details: Mapping[str, object]
+    repair: Repair | None
+
+    @property
+    def id(self) -> str:
+        return self.kind.id
 
 
 class Summary(NamedTuple):
@@ -30,25 +64,28 @@ class Summary(NamedTuple):
     text: str
 
 
-class Kind(NamedTuple):
-    """A finding id. Ids are added freely and never renamed."""
+class Recording(NamedTuple):
+    """A write to this device's own state, of what a check saw. Checks themselves only read.
 
-    id: str
-    many: str  # Follows a count when the text report folds several into one line.
-    meaning: str
-    cure: str
-    is_routine: bool = False  # True of most healthy folders, so only --json lists it.
+    It is run once all the checks of the folder or device have ended. It may return findings, and
+    its failure becomes one.
+    """
+
+    run: Callable[[], Iterable[Finding] | None]
 
 
 class Check(NamedTuple):
     area: str
-    run: Callable[[Any], Iterable[Finding | Summary]]  # Takes a Device or a Folder.
+    run: Callable[[Any], Iterable[Finding | Summary | Recording]]  # Takes its package's context.
     kinds: tuple[Kind, ...]  # What it can find. It is not run unless one of them is wanted.
 
 
 INCOMPLETE = Kind(
     "doctor.incomplete",
-    "checks could not finish",
-    "A check crashed or could not read what it needed. The others still ran.",
-    "Remove the cause that the finding names, then run the doctor again.",
+    severities=(Severity.ERROR, Severity.WARN),
+    many="checks could not finish",
+    cause="A check crashed or could not read what it needed. The others still ran.",
+    cure="Remove the cause that the finding names, then run the doctor again.",
+    is_gap=True,
+    instead_of_accepting="Remove the cause that the finding names, then run the doctor again.",
 )

@@ -1,34 +1,16 @@
-"""The list of checks, and the finding ids that they declare."""
+"""Finding the checks, and choosing among the finding ids that they declare."""
 
+import pkgutil
 import re
 from collections.abc import Iterable
+from functools import cache
 from importlib import import_module
 
 from outl_fs.doctor.findings import INCOMPLETE, Check, Kind
 from outl_fs.errors import OutlError
 
-# Modules of doctor/checks, in the order of the report. Each group is imported only when it runs.
-DEVICE_CHECKS = (
-    "device.identity",
-    "device.moves",
-    "device.store_location",
-    "device.backups",
-    "device.retention",
-    "device.catalog",
-    "device.schedule",
-)
-FOLDER_CHECKS = ("folder.presence", "folder.deleted")
-LOG_CHECKS = (
-    "logs.damage",
-    "logs.tree",
-    "logs.snapshots",
-    "logs.housekeeping",
-    "logs.pages",
-    "logs.dialect",
-    "logs.witness",
-)
-SCAN_CHECKS = ("files.sync", "files.contents", "files.names")
-CUSTOM_CHECKS = ("custom.approved",)
+# The subpackages of doctor/checks, in the order of the report.
+GROUPS = ("device", "folder", "logs", "files", "custom")
 
 # Custom ids are not known until a check has run. So a set of ids holds patterns for them: this,
 # `custom.NAME` or `custom.NAME.ID`, each with _EXCEPT before it if it is left out.
@@ -38,14 +20,20 @@ CUSTOM_NAME = r"[a-z0-9][a-z0-9_-]{0,62}"
 CUSTOM_ID = r"[A-Za-z0-9][A-Za-z0-9_-]{0,62}"
 
 
-def checks_in(modules: Iterable[str]) -> list[Check]:
-    loaded = (import_module(f"outl_fs.doctor.checks.{name}") for name in modules)
-    return [check for module in loaded for check in module.CHECKS]
+@cache
+def checks_in(group: str) -> tuple[Check, ...]:
+    """The checks of one subpackage, which is not imported until then."""
+    package = import_module(f"outl_fs.doctor.checks.{group}")
+    names = [module.name for module in pkgutil.iter_modules(package.__path__)]
+    first = [name for name in getattr(package, "ORDER", ()) if name in names]
+    checks: list[Check] = []
+    for name in dict.fromkeys(first + names):
+        checks += getattr(import_module(f"{package.__name__}.{name}"), "CHECKS", ())
+    return tuple(checks)
 
 
 def all_kinds() -> dict[str, Kind]:
-    checks = checks_in((*DEVICE_CHECKS, *FOLDER_CHECKS, *LOG_CHECKS, *SCAN_CHECKS, *CUSTOM_CHECKS))
-    kinds = [kind for check in checks for kind in check.kinds]
+    kinds = [kind for group in GROUPS for check in checks_in(group) for kind in check.kinds]
     return {kind.id: kind for kind in (*kinds, INCOMPLETE)}
 
 
@@ -56,7 +44,7 @@ def select_ids(only: Iterable[str], skip: Iterable[str]) -> frozenset[str] | Non
     ids = matching_ids(only)
     if any(map(_is_custom, ids)):
         # A check that was asked for and could not run must not pass for a healthy one.
-        ids |= matching_ids(["check"])
+        ids |= {kind.id for check in checks_in("custom") for kind in check.kinds} - {ANY_CUSTOM}
     return without(ids or None, matching_ids(skip))
 
 

@@ -8,7 +8,7 @@ from outl_fs.backup.model import Origin
 from outl_fs.catalog.schedule import ScheduleRecords
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.diagnose import Area, FolderReport, Report, examine
-from outl_fs.doctor.findings import INCOMPLETE, Finding, Severity
+from outl_fs.doctor.findings import INCOMPLETE, Severity
 from outl_fs.oplog.witness.streams import Witness
 from outl_fs.repair.engine import Action, carry_out
 from outl_fs.repair.model import Unattended
@@ -124,8 +124,8 @@ def _tend(folder: FolderContext) -> tuple[FolderReport, list[Action]]:
 def _unfinished(folder: FolderContext) -> FolderReport:
     message = f"the check of {folder.path} hung or crashed"
     hint = f"{folder.command('doctor')} shows where."
-    finding = Finding(INCOMPLETE.id, Severity.ERROR, message, str(folder.path), hint)
-    area = Area("Folder", [], [finding], {INCOMPLETE.id: INCOMPLETE})
+    finding = INCOMPLETE.finding(message, path=str(folder.path), hint=hint)
+    area = Area("Folder", [], [finding])
     return FolderReport(
         folder.path, None, None, [], folder.entry.ref if folder.entry else None, [area]
     )

@@ -10,7 +10,7 @@ from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.checks.device.schedule import FAILED
 from outl_fs.doctor.context import Options
 from outl_fs.doctor.diagnose import Area, Report, diagnose
-from outl_fs.doctor.findings import Finding, Severity
+from outl_fs.doctor.findings import Severity
 from outl_fs.doctor.kinds import all_kinds
 from outl_fs.errors import OutlError
 from outl_fs.repair.engine import Outcome, Status
@@ -69,7 +69,6 @@ def _failures(outcome: Outcome) -> Iterator[Area]:
     hint = "It is tried again at the next run."
     failed = (action for action in outcome.actions if action.status is Status.FAILED)
     if findings := [
-        Finding(FAILED.id, Severity.ERROR, f"{each.path}: {each.detail}", each.path, hint)
-        for each in failed
+        FAILED.finding(f"{each.path}: {each.detail}", path=each.path, hint=hint) for each in failed
     ]:
-        yield Area("Care", [], findings, {FAILED.id: FAILED})
+        yield Area("Care", [], findings)

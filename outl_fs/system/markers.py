@@ -30,7 +30,12 @@ def enclosing_workspace(path: Path) -> Path | None:
 
 def read_workspace_id(root: AnyPath) -> str | None:
     """None if the file is missing or empty. Raises OSError and UnicodeDecodeError."""
-    content = read_file(f"{root}/.outl/workspace-id", _ID_SIZE_LIMIT, follow=True)
+    return read_id_file(f"{root}/.outl/workspace-id", follow=True)
+
+
+def read_id_file(file: AnyPath, *, follow: bool = False) -> str | None:
+    """The id in a `workspace-id` file, or in a copy of one."""
+    content = read_file(file, _ID_SIZE_LIMIT, follow=follow)
     return trim(decode_saved_text(content or b"")) or None
 
 

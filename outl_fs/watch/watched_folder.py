@@ -10,7 +10,7 @@ from typing import NamedTuple
 from outl_fs.catalog.entries import FORGOTTEN, Entry
 from outl_fs.device.moves import moving_roots
 from outl_fs.device.store import DeviceStore
-from outl_fs.doctor.findings import INCOMPLETE, Finding, Severity
+from outl_fs.doctor.findings import INCOMPLETE, Finding
 from outl_fs.errors import OutlError, explain
 from outl_fs.watch.checking import Look, listed, log_sizes, look_at
 from outl_fs.watch.children import Child, Line
@@ -148,7 +148,7 @@ class WatchedFolder:
     def _failed(self, cause: str) -> Look:
         hint = f"It will be tried again. `outl doctor -w {self.entry.ref}` may say more."
         message = f"a check could not finish: {cause}"
-        finding = Finding(INCOMPLETE.id, Severity.ERROR, message, None, hint, {})
+        finding = INCOMPLETE.finding(message, hint=hint)
         return Look(self.entry, self._ignore, [finding])
 
     def _dismiss_sentry(self, pause: float = 0) -> None:

@@ -64,6 +64,8 @@ class PageComparison(NamedTuple):
     matching: int
     mismatches: list[Mismatch]
     strays: list[str]  # Page files and sidecars that belong to no page.
+    hashes: dict[str, str]  # Of each page file that was read and found in step with its sidecar.
+    memory: dict[str, object] | None  # What lets the next comparison skip pages, if it is new.
 
 
 def compare_pages(replica: Replica, index: Index) -> PageComparison:
@@ -91,14 +93,24 @@ def compare_pages(replica: Replica, index: Index) -> PageComparison:
                 hashes[stem] = result.disk.sidecar.markdown_hash
         else:
             hashes[stem] = result
-            matched |= {stem: marks[stem]} if all(marks[stem]) else {}
-    replica.files.seen.note_pages(hashes)
-    if (memory := {"state": index.bookmark(), "pages": matched}) != remembered:
-        index.remember(_MEMORY, memory)
+            if all(marks[stem]):
+                matched[stem] = marks[stem]
+    memory: dict[str, object] = {"state": index.bookmark(), "pages": matched}
     strays = [name for name in signatures if name.rpartition(".")[0] not in pages]
     return PageComparison(
-        len(pages) - len(mismatches), sorted(mismatches, key=lambda m: m.disk.stem), strays
+        matching=len(pages) - len(mismatches),
+        mismatches=sorted(mismatches, key=lambda each: each.disk.stem),
+        strays=strays,
+        hashes=hashes,
+        memory=None if memory == remembered else memory,
     )
+
+
+def record_comparison(replica: Replica, index: Index, comparison: PageComparison) -> None:
+    """Save the hashes first: a page that the memory lets be skipped is not hashed again."""
+    replica.files.seen.note_pages(comparison.hashes)
+    if comparison.memory is not None:
+        index.remember(_MEMORY, comparison.memory)
 
 
 def _compare(

@@ -7,7 +7,6 @@ import click
 from outl_fs.doctor.findings import Kind
 from outl_fs.doctor.kinds import all_kinds
 from scripts.manual.markdown import document, paragraph, table
-from scripts.manual.severities import SEVERITIES
 
 _INTRODUCTION = """
     Every id that [the doctor](doctor.md) reports. Ids are never renamed, and `--only` and `--skip`
@@ -25,9 +24,11 @@ def page() -> str:
 
 
 def _row(kind: Kind) -> list[str]:
-    if not kind.meaning.strip() or not kind.cure.strip():
+    if not kind.cause.strip() or not kind.cure.strip():
         raise click.ClickException(f"{kind.id} needs a cause and a cure in its Kind.")
-    if kind.id not in SEVERITIES:
-        raise click.ClickException(f"{kind.id} needs a severity in scripts/manual/severities.py.")
-    severity = ", ".join(SEVERITIES[kind.id]) + (" (only in JSON)" if kind.is_routine else "")
-    return [f"`{kind.id}`", severity, kind.meaning, kind.cure]
+    if not kind.severities:
+        raise click.ClickException(f"{kind.id} needs a severity in its Kind.")
+    severity = ", ".join(kind.severities)
+    if kind.is_routine:
+        severity += " (only in JSON)"
+    return [f"`{kind.id}`", severity, kind.cause, kind.cure]

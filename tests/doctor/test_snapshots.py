@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from outl_fs.device.store import DeviceStore
-from outl_fs.doctor.checks.logs import housekeeping, snapshots, tree
+from outl_fs.doctor.checks.logs import app_files, snapshots, tree, workspace_id
 from outl_fs.doctor.context import Options
 from outl_fs.doctor.diagnose import diagnose
 from outl_fs.oplog.ops import CREATE, SET_COLLAPSED, SNOOZE, stamp_parts
@@ -36,7 +36,7 @@ def sealed(body):
 
 
 def test_the_workspace_that_rust_wrote_has_no_warning(outl):
-    checks = (*snapshots.CHECKS, *housekeeping.CHECKS, *tree.CHECKS)
+    checks = (*snapshots.CHECKS, *app_files.CHECKS, *workspace_id.CHECKS, *tree.CHECKS)
     findings = [each for check in checks for kind in check.kinds for each in found(outl, kind.id)]
     assert [each for each in findings if each["severity"] != "info"] == []
 

@@ -62,7 +62,11 @@ def directory_of(root: Path, name: str) -> Path:
 
 
 def names_in(root: Path) -> list[str]:
-    if not os.path.isdir(root / ".outl" / "checks"):
+    """The checks of a workspace. Raises OSError if it cannot be told whether there are any."""
+    try:
+        if not stat.S_ISDIR(os.stat(root / ".outl" / "checks").st_mode):
+            return []
+    except (FileNotFoundError, NotADirectoryError):
         return []
     return [
         each.name

@@ -4,12 +4,20 @@ import json
 import re
 from pathlib import PurePosixPath
 
-from outl_fs.doctor.findings import Finding, Severity
-from outl_fs.doctor.kinds import CUSTOM_ID
+from outl_fs.doctor.findings import Finding, Kind, Severity
+from outl_fs.doctor.kinds import ANY_CUSTOM, CUSTOM_ID
 from outl_fs.system.text import well_formed
 
 FINDING_LIMIT = 1000
 _LONGEST_TEXT = 1000
+
+CUSTOM = Kind(
+    ANY_CUSTOM,
+    severities=(Severity.WARN, Severity.ERROR, Severity.INFO),
+    many="findings",
+    cause="What a workspace's own check found, as custom.NAME.ID.",
+    cure="See the finding's hint, or ask whoever wrote the check.",
+)
 
 
 def findings_in(name: str, output: bytes) -> tuple[list[Finding], str | None]:
@@ -50,13 +58,13 @@ def _finding(name: str, line: bytes) -> Finding:
         raise ValueError("has a `severity` other than info, warn or error")
     if path.startswith("/") or ".." in PurePosixPath(path).parts or "\0" in path:
         raise ValueError("has a `path` that is not relative to the workspace and inside it")
-    return Finding(
-        f"custom.{name}.{own_id}",
-        Severity(severity or Severity.WARN),
+    kind = CUSTOM._replace(id=f"custom.{name}.{own_id}")
+    return kind.finding(
         shortened(message),
-        shortened(path) or None,
-        shortened(hint),
-        {"check": name},
+        path=shortened(path) or None,
+        hint=shortened(hint),
+        details={"check": name},
+        severity=Severity(severity or Severity.WARN),
     )
 
 

@@ -18,22 +18,34 @@ PRUNE_BACKUP = RepairKind(
 )
 
 
+OLD_BACKUP = Kind(
+    "device.backup-old",
+    severities=(Severity.INFO,),
+    many="backups have expired",
+    cause="A backup is over 14 days old and outside the newest 10.",
+    cure="`outl doctor --repair` deletes it; one that holds the only copy of text needs `--force`.",
+)
+UNREADABLE_BACKUP = Kind(
+    "device.backup-unreadable",
+    severities=(Severity.WARN,),
+    many="backups cannot be read",
+    cause="A backup is damaged, or was made by a newer outl-fs.",
+    cure="Upgrade outl-fs, or unzip what you need and delete that folder.",
+)
+
+
 def check_backups(device: DeviceContext) -> Iterator[Finding]:
     shelf = device.store.backups
     backups, unreadable = shelf.survey()
     for path, error in unreadable.items():
-        yield Finding(
-            "device.backup-unreadable", Severity.WARN, error.message, str(path), error.hint
-        )
+        yield UNREADABLE_BACKUP.finding(error.message, path=str(path), hint=error.hint)
     for backup in expired(backups, time.time()):
         message = f"backup {backup.id} has expired"
         if backup.only_copy and not device.options.force:
-            yield Finding(
-                "device.backup-old",
-                Severity.INFO,
+            yield OLD_BACKUP.finding(
                 f"{message}, but is kept: it holds text that may exist nowhere else",
-                str(backup.directory),
-                "`outl doctor --repair --force --only device.backup-old` deletes it.",
+                path=str(backup.directory),
+                hint="`outl doctor --repair --force --only device.backup-old` deletes it.",
             )
         else:
             yield _removable(shelf, backup.directory, message)
@@ -46,7 +58,7 @@ def _removable(shelf: BackupStore, directory: Path, message: str) -> Finding:
     remove = partial(_remove, shelf, directory)
     repair = Repair(PRUNE_BACKUP, path, f"delete the backup {directory.name}", remove)
     hint = "`outl doctor --repair` deletes it."
-    return Finding("device.backup-old", Severity.INFO, message, path, hint, repair=repair)
+    return OLD_BACKUP.finding(message, path=path, hint=hint, repair=repair)
 
 
 def _remove(shelf: BackupStore, directory: Path) -> None:
@@ -55,24 +67,4 @@ def _remove(shelf: BackupStore, directory: Path) -> None:
     shelf.remove(directory)
 
 
-CHECKS = (
-    Check(
-        "Device",
-        check_backups,
-        (
-            Kind(
-                "device.backup-old",
-                "backups have expired",
-                "A backup is over 14 days old and outside the newest 10.",
-                "`outl doctor --repair` deletes it; "
-                "one that holds the only copy of text needs `--force`.",
-            ),
-            Kind(
-                "device.backup-unreadable",
-                "backups cannot be read",
-                "A backup is damaged, or was made by a newer outl-fs.",
-                "Upgrade outl-fs, or unzip what you need and delete that folder.",
-            ),
-        ),
-    ),
-)
+CHECKS = (Check("Device", check_backups, (OLD_BACKUP, UNREADABLE_BACKUP)),)

@@ -27,28 +27,69 @@ PRUNE_SCRATCH = RepairKind(
 _MENTION_SECONDS = 7 * DAY
 
 
+CLONED = Kind(
+    "device.cloned",
+    severities=(Severity.WARN,),
+    many="stores came from another machine",
+    cause="The device store was last used on another machine.",
+    cure="The next write gives this machine its own actors. Stop copying or syncing the store.",
+)
+NO_FINGERPRINT = Kind(
+    "device.no-fingerprint",
+    severities=(Severity.WARN, Severity.INFO),
+    many="machines have no fingerprint",
+    cause="This machine has no id of its own, so a copied store cannot be detected.",
+    cure="On Linux, run `systemd-machine-id-setup`.",
+)
+RECORD_DAMAGED = Kind(
+    "device.record-damaged",
+    severities=(Severity.WARN, Severity.INFO),
+    many="records are damaged",
+    cause="A record in the device store is empty, cut short or unreadable.",
+    cure="Opening its workspace sets it aside and forks once. `outl device forget` drops it.",
+)
+BINDING_STALE = Kind(
+    "device.binding-stale",
+    severities=(Severity.INFO,),
+    many="bindings name deleted folders",
+    cause="A binding over 30 days old names a folder that is gone from a volume that is present.",
+    cure="`outl doctor --repair` backs it up and drops it.",
+)
+BINDING_KEPT = Kind(
+    "device.binding-kept",
+    severities=(Severity.INFO,),
+    many="bindings are kept because their folders cannot be judged",
+    cause="A binding's folder is out of reach, so nothing shows whether it still exists.",
+    cure="None is needed. `outl device forget` drops one whose folder is gone for good.",
+)
+SCRATCH_STALE = Kind(
+    "device.scratch-stale",
+    severities=(Severity.INFO,),
+    many="scratch files were left by interrupted commands",
+    cause="A killed command left a scratch file in the device store over a day ago.",
+    cure="`outl doctor --repair` deletes it.",
+)
+
+
 def check_identity(device: DeviceContext) -> Iterator[Finding | Summary]:
     machine, this_host = device.machine, host.this_host()
     if machine.other_host and machine.id:
         yield Summary("shared with another host, each with its own identity")
     elif machine.other_host:
-        yield Finding(
-            "device.cloned",
-            Severity.WARN,
+        yield CLONED.finding(
             "this store was last used on another machine",
-            device.store.path_of(MACHINE_ID),
-            "The next write gives this machine its own actors. Do not sync or copy the store.",
+            path=device.store.path_of(MACHINE_ID),
+            hint="The next write gives this machine its own actors. Do not sync or copy the store.",
         )
     elif machine.id and machine.settled and this_host.distinctive:
         yield Summary("identity matches this machine")
     elif machine.id is None and machine.damage is None:
         yield Summary("no identity yet")
     if not this_host.distinctive:
-        yield Finding(
-            "device.no-fingerprint",
-            Severity.INFO if host.in_container() else Severity.WARN,
+        yield NO_FINGERPRINT.finding(
             "this machine has no id of its own, so a copied store would go unnoticed",
             hint="On Linux, `systemd-machine-id-setup` gives it one.",
+            severity=Severity.INFO if host.in_container() else Severity.WARN,
         )
 
 
@@ -82,13 +123,13 @@ def _set_aside(device: DeviceContext) -> Iterator[Finding]:
         if backup.command == SET_ASIDE and time.time() - backup.created < _MENTION_SECONDS:
             message = f"a damaged record was set aside in backup {backup.id}"
             hint = "Nothing was lost: its workspace has a new actor. This is shown for a week."
-            yield Finding(
-                "device.record-damaged", Severity.INFO, message, str(backup.directory), hint
+            yield RECORD_DAMAGED.finding(
+                message, path=str(backup.directory), hint=hint, severity=Severity.INFO
             )
 
 
 def _damaged(path: str, damage: str, hint: str) -> Finding:
-    return Finding("device.record-damaged", Severity.WARN, f"{path} {damage}", path, hint)
+    return RECORD_DAMAGED.finding(f"{path} {damage}", path=path, hint=hint)
 
 
 def check_bindings(device: DeviceContext) -> Iterator[Finding | Summary]:
@@ -108,24 +149,22 @@ def check_bindings(device: DeviceContext) -> Iterator[Finding | Summary]:
             )
             message = f"{binding.root} no longer exists"
             hint = "Put a folder back to keep its actor, or drop these with `outl doctor --repair`."
-            yield Finding(
-                "device.binding-stale", Severity.INFO, message, path, hint, details, repair
+            yield BINDING_STALE.finding(
+                message, path=path, hint=hint, details=details, repair=repair
             )
         elif verdict is Verdict.INCONCLUSIVE and not binding.damage:
             message = f"the binding of {binding.root or path} is kept: {reason}"
             hint = "If a folder is gone for good, `outl device forget ROOT` drops its binding."
-            yield Finding("device.binding-kept", Severity.INFO, message, path, hint, details)
+            yield BINDING_KEPT.finding(message, path=path, hint=hint, details=details)
 
 
 def check_scratch(device: DeviceContext) -> Iterator[Finding]:
     for scratch in gc.stale_scratch(device.store):
         path = str(scratch)
-        yield Finding(
-            "device.scratch-stale",
-            Severity.INFO,
+        yield SCRATCH_STALE.finding(
             f"{path} was left by an interrupted command",
-            path,
-            "`outl doctor --repair` deletes it.",
+            path=path,
+            hint="`outl doctor --repair` deletes it.",
             repair=Repair(PRUNE_SCRATCH, path, f"delete {path}", partial(_delete, scratch)),
         )
 
@@ -137,67 +176,8 @@ def _delete(scratch: Path) -> None:
 
 
 CHECKS = (
-    Check(
-        "Device",
-        check_identity,
-        (
-            Kind(
-                "device.cloned",
-                "stores came from another machine",
-                "The device store was last used on another machine.",
-                "The next write gives this machine its own actors. "
-                "Stop copying or syncing the store.",
-            ),
-            Kind(
-                "device.no-fingerprint",
-                "machines have no fingerprint",
-                "This machine has no id of its own, so a copied store cannot be detected.",
-                "On Linux, run `systemd-machine-id-setup`.",
-            ),
-        ),
-    ),
-    Check(
-        "Device",
-        check_records,
-        (
-            Kind(
-                "device.record-damaged",
-                "records are damaged",
-                "A record in the device store is empty, cut short or unreadable.",
-                "Opening its workspace sets it aside and forks once. "
-                "`outl device forget` drops it.",
-            ),
-        ),
-    ),
-    Check(
-        "Device",
-        check_bindings,
-        (
-            Kind(
-                "device.binding-stale",
-                "bindings name deleted folders",
-                "A binding over 30 days old names a folder that is gone "
-                "from a volume that is present.",
-                "`outl doctor --repair` backs it up and drops it.",
-            ),
-            Kind(
-                "device.binding-kept",
-                "bindings are kept because their folders cannot be judged",
-                "A binding's folder is out of reach, so nothing shows whether it still exists.",
-                "None is needed. `outl device forget` drops one whose folder is gone for good.",
-            ),
-        ),
-    ),
-    Check(
-        "Device",
-        check_scratch,
-        (
-            Kind(
-                "device.scratch-stale",
-                "scratch files were left by interrupted commands",
-                "A killed command left a scratch file in the device store over a day ago.",
-                "`outl doctor --repair` deletes it.",
-            ),
-        ),
-    ),
+    Check("Device", check_identity, (CLONED, NO_FINGERPRINT)),
+    Check("Device", check_records, (RECORD_DAMAGED,)),
+    Check("Device", check_bindings, (BINDING_STALE, BINDING_KEPT)),
+    Check("Device", check_scratch, (SCRATCH_STALE,)),
 )

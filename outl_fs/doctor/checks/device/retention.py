@@ -22,6 +22,22 @@ NOTICE_SECONDS = 14 * DAY
 LEAST_NOTICE_SECONDS = 7 * DAY
 
 
+EXPIRING = Kind(
+    "witness.expiring",
+    severities=(Severity.WARN,),
+    many="witnesses of deleted workspaces are about to go",
+    cause="A deleted workspace's witness goes 90 days after the loss was first seen.",
+    cure="`outl salvage --into DIR` keeps the notes; `--discard --confirm` erases them now.",
+)
+ORPHANED = Kind(
+    "witness.orphaned",
+    severities=(Severity.WARN,),
+    many="witnesses belong to no folder",
+    cause="A witness no longer says which folder it belongs to.",
+    cure="Delete its folder if no notes are missing.",
+)
+
+
 def check_retention(device: DeviceContext) -> Iterator[Finding]:
     now, lost = int(time.time()), {home.directory for home in device.lost_witnesses}
     for home in device.witnesses:
@@ -29,7 +45,7 @@ def check_retention(device: DeviceContext) -> Iterator[Finding]:
         if not home.values:
             message = f"{path} is a witness whose record is damaged, so it belongs to no folder"
             hint = "`zstd -d` reads its files. Delete the folder if no notes are missing."
-            yield Finding("witness.orphaned", Severity.WARN, message, path, hint)
+            yield ORPHANED.finding(message, path=path, hint=hint)
             continue
         if home.directory not in lost:
             continue
@@ -42,15 +58,14 @@ def check_retention(device: DeviceContext) -> Iterator[Finding]:
             expires = max(lost_at + KEEP_SECONDS, warned_at + LEAST_NOTICE_SECONDS)
             remove = partial(_remove, Homes(device.store), home)
             repair = Repair(PRUNE_WITNESS, path, f"delete the witness of {home.root}", remove)
-            yield Finding(
-                "witness.expiring",
-                Severity.WARN,
+            yield EXPIRING.finding(
                 f"this device's copy of the deleted workspace {home.root} "
                 f"is kept only until {time.strftime('%Y-%m-%d', time.localtime(expires))}",
-                path,
-                f"To keep its notes, run `outl salvage -w {shell_word(home.root)} --into DIR`.",
-                {"root": home.root, "expires": expires},
-                repair if now >= expires else None,
+                path=path,
+                hint=f"To keep its notes, run `outl salvage -w "
+                f"{shell_word(home.root)} --into DIR`.",
+                details={"root": home.root, "expires": expires},
+                repair=repair if now >= expires else None,
             )
 
 
@@ -60,23 +75,4 @@ def _remove(homes: Homes, home: Home) -> None:
     homes.remove(home)
 
 
-CHECKS = (
-    Check(
-        "Device",
-        check_retention,
-        (
-            Kind(
-                "witness.expiring",
-                "witnesses of deleted workspaces are about to go",
-                "A deleted workspace's witness goes 90 days after the loss was first seen.",
-                "`outl salvage --into DIR` keeps the notes; `--discard --confirm` erases them now.",
-            ),
-            Kind(
-                "witness.orphaned",
-                "witnesses belong to no folder",
-                "A witness no longer says which folder it belongs to.",
-                "Delete its folder if no notes are missing.",
-            ),
-        ),
-    ),
-)
+CHECKS = (Check("Device", check_retention, (EXPIRING, ORPHANED)),)

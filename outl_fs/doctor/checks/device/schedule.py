@@ -8,6 +8,35 @@ from outl_fs.catalog.schedule import ScheduleRecords
 from outl_fs.doctor.context import DeviceContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
 
+FAILED = Kind(
+    "maintenance.failed",
+    severities=(Severity.ERROR,),
+    many="chores failed",
+    cause="A scheduled run could not do one of its chores.",
+    cure="Remove the cause that the finding names.",
+)
+STOPPED = Kind(
+    "maintenance.stopped",
+    severities=(Severity.WARN,),
+    many="jobs have stopped",
+    cause="The scheduled job has missed two runs in a row.",
+    cure="Start the scheduler, or run `outl maintenance start` again.",
+)
+EXECUTABLE_GONE = Kind(
+    "maintenance.executable-gone",
+    severities=(Severity.WARN,),
+    many="jobs have lost their program",
+    cause="The program that the job runs is gone.",
+    cure="`outl maintenance start`.",
+)
+DENIED = Kind(
+    "maintenance.denied",
+    severities=(Severity.WARN,),
+    many="folders were denied to the job",
+    cause="The last scheduled run was refused a folder, as macOS does without a privacy grant.",
+    cure="Grant access.",
+)
+
 
 def check_job(device: DeviceContext) -> Iterator[Finding | Summary]:
     records = ScheduleRecords(device.store)
@@ -17,53 +46,20 @@ def check_job(device: DeviceContext) -> Iterator[Finding | Summary]:
     if not os.access(job.executable, os.X_OK):
         message = f"the scheduled job runs {job.executable}, which is gone"
         hint = "Run `outl maintenance start` again."
-        yield Finding("maintenance.executable-gone", Severity.WARN, message, job.executable, hint)
+        yield EXECUTABLE_GONE.finding(message, path=job.executable, hint=hint)
     if job.is_overdue(last and last.at, time.time()):
         since = time.strftime(
             "%Y-%m-%d %H:%M", time.localtime(last.at if last else job.installed_at)
         )
         hint = f"Check that {job.scheduler} is running. `outl maintenance status` says more."
         message = f"the {job.every} job has not run since {since}"
-        yield Finding("maintenance.stopped", Severity.WARN, message, None, hint)
+        yield STOPPED.finding(message, hint=hint)
     else:
         yield Summary(f"checked {job.every} by {job.scheduler}")
     for root in last.denied if last else ():
         hint = f"On macOS, give {job.executable}'s Python Full Disk Access in Privacy settings."
         message = f"the scheduled job was denied {root}"
-        yield Finding("maintenance.denied", Severity.WARN, message, root, hint)
+        yield DENIED.finding(message, path=root, hint=hint)
 
 
-FAILED = Kind(
-    "maintenance.failed",
-    "chores failed",
-    "A scheduled run could not do one of its chores.",
-    "Remove the cause that the finding names.",
-)
-CHECKS = (
-    Check(
-        "Device",
-        check_job,
-        (
-            Kind(
-                "maintenance.stopped",
-                "jobs have stopped",
-                "The scheduled job has missed two runs in a row.",
-                "Start the scheduler, or run `outl maintenance start` again.",
-            ),
-            Kind(
-                "maintenance.executable-gone",
-                "jobs have lost their program",
-                "The program that the job runs is gone.",
-                "`outl maintenance start`.",
-            ),
-            Kind(
-                "maintenance.denied",
-                "folders were denied to the job",
-                "The last scheduled run was refused a folder, "
-                "as macOS does without a privacy grant.",
-                "Grant access.",
-            ),
-            FAILED,
-        ),
-    ),
-)
+CHECKS = (Check("Device", check_job, (STOPPED, EXECUTABLE_GONE, DENIED, FAILED)),)

@@ -17,6 +17,16 @@ _STORE = ("the device store", "Devices that share a store overwrite each other's
 _STATE = ("the state folder", "It records what this device alone has seen.")
 
 
+ON_SYNC_SURFACE = Kind(
+    "device.on-sync-surface",
+    severities=(Severity.ERROR, Severity.WARN, Severity.INFO),
+    many="device folders would travel to other machines",
+    cause="The device store or state folder is inside a workspace or a synced folder, "
+    "or a dotfile manager holds it, so other devices would share its identity.",
+    cure="Point OUTL_DEVICE_DIR at a folder that is not synced, or exclude it from sync.",
+)
+
+
 def check_location(device: DeviceContext) -> Iterator[Finding]:
     store, state = Path(os.path.abspath(device.store.directory)), device.store.state_directory
     subjects = {str(store): _STORE}
@@ -32,13 +42,15 @@ def check_location(device: DeviceContext) -> Iterator[Finding]:
     for directory, (subject, risk) in subjects.items():
         if directory not in answers:
             message = f"{subject} {directory} did not answer, so it is unknown whether it is synced"
-            yield Finding(INCOMPLETE.id, Severity.WARN, message, directory, INCOMPLETE.cure)
+            yield INCOMPLETE.finding(
+                message, path=directory, hint=INCOMPLETE.cure, severity=Severity.WARN
+            )
         for carrier in answers.get(directory, ()):
             severity, place, advice, details = _judged(carrier)
             message = f"{subject} {carrier.carried} is {place}"
             hint = advice if severity is Severity.INFO else f"{risk} {advice}"
-            yield Finding(
-                "device.on-sync-surface", severity, message, carrier.carried, hint, details
+            yield ON_SYNC_SURFACE.finding(
+                message, path=carrier.carried, hint=hint, details=details, severity=severity
             )
 
 
@@ -62,18 +74,4 @@ def _judged(carrier: Carrier) -> tuple[Severity, str, str, dict[str, str]]:
     return Severity.ERROR, place, advice if relative.parts else _MOVE, details
 
 
-CHECKS = (
-    Check(
-        "Device",
-        check_location,
-        (
-            Kind(
-                "device.on-sync-surface",
-                "device folders would travel to other machines",
-                "The device store or state folder is inside a workspace or a synced folder, "
-                "or a dotfile manager holds it, so other devices would share its identity.",
-                "Point OUTL_DEVICE_DIR at a folder that is not synced, or exclude it from sync.",
-            ),
-        ),
-    ),
-)
+CHECKS = (Check("Device", check_location, (ON_SYNC_SURFACE,)),)

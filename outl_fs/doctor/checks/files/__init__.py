@@ -1,1 +1,3 @@
 """Checks of the files in any folder that is there."""
+
+ORDER = ("sync", "contents", "names")

@@ -18,13 +18,43 @@ from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
 _SUSPICION_SECONDS = 7 * DAY
 
 
+UNREADABLE = Kind(
+    "file.unreadable",
+    severities=(Severity.WARN,),
+    many="places cannot be read",
+    cause="A folder or a text file cannot be read, so the scan is incomplete.",
+    cure="Make it readable, or pass `--ignore`.",
+    is_gap=True,
+)
+ZEROED = Kind(
+    "file.zeroed",
+    severities=(Severity.ERROR,),
+    many="files are partly wiped",
+    cause="A text file holds a run of NUL bytes.",
+    cure="Take it from a backup or another device.",
+)
+EMPTIED = Kind(
+    "file.emptied",
+    severities=(Severity.ERROR, Severity.WARN),
+    many="files have been emptied",
+    cause="A text file is empty despite evidence of content. A warning, for a week, "
+    "if the last scan is the only evidence.",
+    cure="Copy the text back from where the finding says.",
+)
+MERGE_MARKERS = Kind(
+    "file.merge-markers",
+    severities=(Severity.ERROR,),
+    many="files have unresolved merges",
+    cause="A file holds git's conflict markers.",
+    cure="Finish the merge.",
+)
+
+
 def check_readable(folder: FolderContext) -> Iterator[Finding | Summary]:
     yield Summary(counted(folder.scan.count, "name") + " checked")
     for path, cause in sorted(folder.scan.unreadable.items()):
         hint = "It was not checked. Make it readable, or pass --ignore."
-        yield Finding(
-            "file.unreadable", Severity.WARN, f"{path} cannot be read ({cause})", path, hint
-        )
+        yield UNREADABLE.finding(f"{path} cannot be read ({cause})", path=path, hint=hint)
 
 
 def check_zeroed(folder: FolderContext) -> Iterator[Finding]:
@@ -33,7 +63,7 @@ def check_zeroed(folder: FolderContext) -> Iterator[Finding]:
         hint = (
             "A crash or a transfer wiped that part. Take the file from a backup or another device."
         )
-        yield Finding("file.zeroed", Severity.ERROR, message, path, hint, run)
+        yield ZEROED.finding(message, path=path, hint=hint, details=run)
 
 
 def check_markers(folder: FolderContext) -> Iterator[Finding]:
@@ -42,7 +72,7 @@ def check_markers(folder: FolderContext) -> Iterator[Finding]:
             f"{path} has an unresolved merge at lines {found['lines'][0]} to {found['lines'][2]}"
         )
         hint = "Keep the right side, or both, and delete the marker lines."
-        yield Finding("file.merge-markers", Severity.ERROR, message, path, hint, found)
+        yield MERGE_MARKERS.finding(message, path=path, hint=hint, details=found)
 
 
 def check_emptied(folder: FolderContext) -> Iterator[Finding]:
@@ -68,61 +98,18 @@ def check_emptied(folder: FolderContext) -> Iterator[Finding]:
             if source.suffix == ".outl" and folder.has_logs:
                 hint = "Delete the empty file, and `outl doctor --repair` renders it from the logs."
             message = f"{path} is empty, but {shown} has an earlier version"
-            yield Finding("file.emptied", Severity.ERROR, message, path, hint, {"source": shown})
+            yield EMPTIED.finding(message, path=path, hint=hint, details={"source": shown})
         elif emptied_at is not None and time.time() - emptied_at < _SUSPICION_SECONDS:
             hint = "If that was not you, take it from another device. This lapses after a week."
             message = f"{path} is empty, and was not at an earlier scan"
-            yield Finding("file.emptied", Severity.WARN, message, path, hint, {"source": None})
+            yield EMPTIED.finding(
+                message, path=path, hint=hint, details={"source": None}, severity=Severity.WARN
+            )
 
 
 CHECKS = (
-    Check(
-        "Files",
-        check_readable,
-        (
-            Kind(
-                "file.unreadable",
-                "places cannot be read",
-                "A folder or a text file cannot be read, so the scan is incomplete.",
-                "Make it readable, or pass `--ignore`.",
-            ),
-        ),
-    ),
-    Check(
-        "Files",
-        check_zeroed,
-        (
-            Kind(
-                "file.zeroed",
-                "files are partly wiped",
-                "A text file holds a run of NUL bytes.",
-                "Take it from a backup or another device.",
-            ),
-        ),
-    ),
-    Check(
-        "Files",
-        check_emptied,
-        (
-            Kind(
-                "file.emptied",
-                "files have been emptied",
-                "A text file is empty despite evidence of content. A warning, for a week, "
-                "if the last scan is the only evidence.",
-                "Copy the text back from where the finding says.",
-            ),
-        ),
-    ),
-    Check(
-        "Files",
-        check_markers,
-        (
-            Kind(
-                "file.merge-markers",
-                "files have unresolved merges",
-                "A file holds git's conflict markers.",
-                "Finish the merge.",
-            ),
-        ),
-    ),
+    Check("Files", check_readable, (UNREADABLE,)),
+    Check("Files", check_zeroed, (ZEROED,)),
+    Check("Files", check_emptied, (EMPTIED,)),
+    Check("Files", check_markers, (MERGE_MARKERS,)),
 )

@@ -29,6 +29,38 @@ _RELATIONS = {
 }
 
 
+CONFLICT = Kind(
+    "sync.conflict",
+    severities=(Severity.ERROR, Severity.WARN, Severity.INFO),
+    many="conflict copies",
+    cause="A sync tool kept two versions of a file. A warning if only probable, "
+    "redundant or app state; info if the name is ambiguous.",
+    cure="`outl conflicts list`, then `outl conflicts resolve`.",
+)
+PLACEHOLDER = Kind(
+    "sync.placeholder",
+    severities=(Severity.WARN,),
+    many="files are not downloaded",
+    cause="A file is only in the cloud. It is never read, and never taken for empty or deleted.",
+    cure="Have the sync tool keep the folder downloaded.",
+    is_gap=True,
+)
+LEFTOVER = Kind(
+    "sync.temp",
+    severities=(Severity.INFO,),
+    many="files are left from transfers",
+    cause="A transfer is under way, or was abandoned.",
+    cure="Delete it once sync is idle.",
+)
+NESTED = Kind(
+    "sync.nested",
+    severities=(Severity.WARN,),
+    many="places are synced twice",
+    cause="Two sync tools cover one folder, or one covers a `.git`.",
+    cure="Exclude it from one of them.",
+)
+
+
 def check_conflicts(folder: FolderContext) -> Iterator[Finding | Summary]:
     copies = folder.scan.of_kind("conflict", "ambiguous")
     if copies and folder.has_logs:
@@ -91,7 +123,7 @@ def _conflict(folder: FolderContext, copy: Named) -> Finding:
         )
     elif copy.path.startswith("ops/") and folder.has_logs:
         hint = f"Never replace a log. {folder.command('salvage')} brings back the copy's ops."
-    return Finding("sync.conflict", severity, message, copy.path, hint, details)
+    return CONFLICT.finding(message, path=copy.path, hint=hint, details=details, severity=severity)
 
 
 def _exclusion(folder: FolderContext, provider: str | None, path: str) -> str:
@@ -114,8 +146,8 @@ def check_downloads(folder: FolderContext) -> Iterator[Finding | Summary]:
         name = os.path.join(os.path.dirname(path), known.original or "")
         hint = "They were not read, so this check is incomplete. Have your sync tool download them."
         details = {"provider": known.provider, "original": known.original}
-        yield Finding(
-            "sync.placeholder", Severity.WARN, f"{name} is not downloaded", path, hint, details
+        yield PLACEHOLDER.finding(
+            f"{name} is not downloaded", path=path, hint=hint, details=details
         )
 
 
@@ -123,8 +155,8 @@ def check_debris(folder: FolderContext) -> Iterator[Finding]:
     for path, known, _, _ in folder.scan.of_kind("temp"):
         hint = "If sync is idle and the real file is whole, it can be deleted."
         details = {"provider": known.provider, "original": known.original}
-        yield Finding(
-            "sync.temp", Severity.INFO, f"{path} is left from a transfer", path, hint, details
+        yield LEFTOVER.finding(
+            f"{path} is left from a transfer", path=path, hint=hint, details=details
         )
 
 
@@ -136,9 +168,7 @@ def check_nesting(folder: FolderContext) -> Iterator[Finding]:
     if len(tools) > 1:
         names = " and ".join(PROVIDERS[name].name for name in tools)
         message = f"{names} both sync this folder"
-        yield Finding(
-            "sync.nested", Severity.WARN, message, None, _ONLY_ONE, {"providers": list(tools)}
-        )
+        yield NESTED.finding(message, hint=_ONLY_ONE, details={"providers": list(tools)})
     for prefix in folder.scan.marked if tools else ():
         for inner in detect(root / prefix):
             outer = [name for name, each in tools.items() if not is_excluded(each, root / prefix)]
@@ -149,8 +179,8 @@ def check_nesting(folder: FolderContext) -> Iterator[Finding]:
             ):
                 names = " and ".join(PROVIDERS[name].name for name in (*outer, inner.provider))
                 path, both = prefix.rstrip("/"), {"providers": [*outer, inner.provider]}
-                yield Finding(
-                    "sync.nested", Severity.WARN, f"{names} both sync {path}", path, _ONLY_ONE, both
+                yield NESTED.finding(
+                    f"{names} both sync {path}", path=path, hint=_ONLY_ONE, details=both
                 )
     above = [Path(each.root, ".git") for each in folder.providers if each.provider == "git"]
     for repository in dict.fromkeys([*above, *(root / path for path in folder.scan.repositories)]):
@@ -167,58 +197,12 @@ def check_nesting(folder: FolderContext) -> Iterator[Finding]:
                 message = f"{provider.name} syncs {path}, which can corrupt that repository"
                 hint = provider.exclude_advice(os.path.relpath(repository, tool.root))
                 details = {"providers": [tool.provider, "git"]}
-                yield Finding("sync.nested", Severity.WARN, message, path, hint, details)
+                yield NESTED.finding(message, path=path, hint=hint, details=details)
 
 
 CHECKS = (
-    Check(
-        "Sync",
-        check_conflicts,
-        (
-            Kind(
-                "sync.conflict",
-                "conflict copies",
-                "A sync tool kept two versions of a file. A warning if only probable, "
-                "redundant or app state; info if the name is ambiguous.",
-                "`outl conflicts list`, then `outl conflicts resolve`.",
-            ),
-        ),
-    ),
-    Check(
-        "Sync",
-        check_downloads,
-        (
-            Kind(
-                "sync.placeholder",
-                "files are not downloaded",
-                "A file is only in the cloud. It is never read, "
-                "and never taken for empty or deleted.",
-                "Have the sync tool keep the folder downloaded.",
-            ),
-        ),
-    ),
-    Check(
-        "Sync",
-        check_debris,
-        (
-            Kind(
-                "sync.temp",
-                "files are left from transfers",
-                "A transfer is under way, or was abandoned.",
-                "Delete it once sync is idle.",
-            ),
-        ),
-    ),
-    Check(
-        "Sync",
-        check_nesting,
-        (
-            Kind(
-                "sync.nested",
-                "places are synced twice",
-                "Two sync tools cover one folder, or one covers a `.git`.",
-                "Exclude it from one of them.",
-            ),
-        ),
-    ),
+    Check("Sync", check_conflicts, (CONFLICT,)),
+    Check("Sync", check_downloads, (PLACEHOLDER,)),
+    Check("Sync", check_debris, (LEFTOVER,)),
+    Check("Sync", check_nesting, (NESTED,)),
 )

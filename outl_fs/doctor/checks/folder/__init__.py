@@ -1,1 +1,3 @@
 """Checks that run on every folder, even one that is not there."""
+
+ORDER = ("presence", "deleted")

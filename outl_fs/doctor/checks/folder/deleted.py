@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from outl_fs.doctor.checks.logs.damage import LOST_OPS, day_of, pages_line
 from outl_fs.doctor.context import FolderContext
-from outl_fs.doctor.findings import Check, Finding, Severity
+from outl_fs.doctor.findings import Check, Finding
 from outl_fs.system.text import counted
 
 
@@ -26,15 +26,14 @@ def check_deleted(folder: FolderContext) -> Iterator[Finding]:
                 "last": day_of(ops[-1]),
                 "pages": [page.slug for page in preview(ops).pages if page.slug],
             }
-            yield Finding(
-                "log.lost-ops",
-                Severity.ERROR,
+            yield LOST_OPS.finding(
                 f"the workspace at {root} was deleted or emptied; "
                 f"this device had seen {counted(len(ops), 'op')}",
-                root,
-                f"{pages_line(details)}Rebuild it with {folder.command('salvage --into DIR')}, "
+                path=root,
+                hint=f"{pages_line(details)}Rebuild it with "
+                f"{folder.command('salvage --into DIR')}, "
                 f"or let it go with {folder.command('salvage --discard --confirm')}.",
-                details,
+                details=details,
             )
 
 

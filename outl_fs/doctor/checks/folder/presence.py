@@ -10,6 +10,24 @@ from outl_fs.errors import OutlError
 from outl_fs.system.text import shell_word
 from outl_fs.workspace.settings import read_claim
 
+OFFLINE = Kind(
+    "workspace.offline",
+    severities=(Severity.ERROR, Severity.INFO),
+    many="folders are absent or empty",
+    cause="The folder is absent, empty or not answering.",
+    cure="Mount its drive, or correct the path.",
+    is_gap=True,
+    instead_of_accepting="Mount its drive, or run `outl workspace forget "
+    "PATH` if it is gone for good.",
+)
+BAD_CONFIG = Kind(
+    "workspace.config",
+    severities=(Severity.WARN, Severity.ERROR),
+    many="settings files are unusable",
+    cause="`.outl/config.toml` or `.outl/workspace-id` is missing or cannot be read.",
+    cure="Wait for sync, copy the file from another device, or run `outl init`.",
+)
+
 
 def check_online(folder: FolderContext) -> Iterator[Finding | Summary]:
     if not folder.offline:
@@ -17,15 +35,14 @@ def check_online(folder: FolderContext) -> Iterator[Finding | Summary]:
             yield Summary("not an outl workspace")
         return
     away = not folder.named and _volume_is_away(folder)
-    yield Finding(
-        "workspace.offline",
-        Severity.INFO if away else Severity.ERROR,
+    yield OFFLINE.finding(
         f"{folder.path} {folder.offline}",
-        str(folder.path),
-        "Check the path. "
+        path=str(folder.path),
+        hint="Check the path. "
         * folder.named
         + "If it is on a drive or a share, mount that. If you deleted it on purpose, "
         f"run `outl workspace forget {shell_word(folder.path)}`.",
+        severity=Severity.INFO if away else Severity.ERROR,
     )
 
 
@@ -54,35 +71,12 @@ def check_config(folder: FolderContext) -> Iterator[Finding | Summary]:
                     "If sync is still running, wait for it. "
                     f"Otherwise `outl init {shell_word(layout.root)}` writes one."
                 )
-                yield Finding("workspace.config", Severity.WARN, f"{path} is missing", path, hint)
+                yield BAD_CONFIG.finding(f"{path} is missing", path=path, hint=hint)
         except OutlError as error:
-            yield Finding("workspace.config", Severity.ERROR, error.message, path, error.hint)
+            yield BAD_CONFIG.finding(
+                error.message, path=path, hint=error.hint, severity=Severity.ERROR
+            )
     yield Summary(f"this device writes as {folder.actor}" if folder.actor else "no actor here yet")
 
 
-CHECKS = (
-    Check(
-        "Folder",
-        check_online,
-        (
-            Kind(
-                "workspace.offline",
-                "folders are absent or empty",
-                "The folder is absent, empty or not answering.",
-                "Mount its drive, or correct the path.",
-            ),
-        ),
-    ),
-    Check(
-        "Folder",
-        check_config,
-        (
-            Kind(
-                "workspace.config",
-                "settings files are unusable",
-                "`.outl/config.toml` or `.outl/workspace-id` is missing or cannot be read.",
-                "Wait for sync, copy the file from another device, or run `outl init`.",
-            ),
-        ),
-    ),
-)
+CHECKS = (Check("Folder", check_online, (OFFLINE,)), Check("Folder", check_config, (BAD_CONFIG,)))

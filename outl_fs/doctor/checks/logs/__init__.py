@@ -1,1 +1,3 @@
 """Checks that run on a folder with outl's logs."""
+
+ORDER = ("damage", "tree", "snapshots", "app_files", "workspace_id", "pages", "dialect", "witness")

@@ -18,11 +18,93 @@ from outl_fs.workspace.loss import future_ops, op_key
 _LINES_SHOWN = 20
 _PAGES_SHOWN = 5
 _ACCEPT = "salvage --discard --confirm"
+_ACCEPTS = f"`outl {_ACCEPT}` accepts it."
+
+MISSING = Kind(
+    "log.missing",
+    severities=(Severity.ERROR,),
+    many="folders have pages but no log",
+    cause="There are pages, but no op in any log.",
+    cure="Wait for sync, or `outl salvage`.",
+)
+NO_OPS = Kind(
+    "log.none",
+    severities=(Severity.INFO,),
+    many="folders have no op",
+    cause="Nothing has been written yet.",
+    cure="None is needed.",
+    is_routine=True,
+)
+UNREADABLE = Kind(
+    "log.unreadable",
+    severities=(Severity.ERROR,),
+    many="logs cannot be read",
+    cause="A log is denied, or is not a plain file.",
+    cure="Make it readable.",
+    is_gap=True,
+)
+BAD_LINE = Kind(
+    "log.bad-line",
+    severities=(Severity.ERROR, Severity.INFO),
+    many="lines cannot be read",
+    cause="A line is not a valid op. Info once its op is accounted for.",
+    cure=f"`outl salvage`. Failing that, {_ACCEPTS}",
+)
+TORN_TAIL = Kind(
+    "log.torn-tail",
+    severities=(Severity.WARN, Severity.INFO),
+    many="writes never finished",
+    cause="A line was cut short, by a crash or by a transfer under way.",
+    cure=_ACCEPTS,
+)
+GLUED = Kind(
+    "log.glued",
+    severities=(Severity.WARN, Severity.INFO),
+    many="lines hold several ops",
+    cause="A newline is missing between ops. All of them count.",
+    cure=_ACCEPTS,
+)
+FOREIGN_OP = Kind(
+    "log.foreign-op",
+    severities=(Severity.WARN, Severity.INFO),
+    many="ops are in another actor's log",
+    cause="An op is in the log of another actor. It counts.",
+    cure=_ACCEPTS,
+)
+CRLF = Kind(
+    "log.crlf",
+    severities=(Severity.INFO,),
+    many="logs have CRLF line endings",
+    cause="Something, usually git, changed a log's line endings.",
+    cure="Put `* -text` in `.gitattributes`.",
+)
+FUTURE_STAMP = Kind(
+    "log.future-stamp",
+    severities=(Severity.WARN, Severity.INFO),
+    many="actors have ops dated in the future",
+    cause="Ops are dated over 24 hours ahead, and overrule changes until then.",
+    cure=f"Correct the clock. {_ACCEPTS}",
+)
+FORKED = Kind(
+    "log.forked",
+    severities=(Severity.ERROR,),
+    many="conflict copies hold ops that no log has",
+    cause="A conflict copy of a log holds ops that no log has.",
+    cure="`outl salvage`.",
+)
+LOST_OPS = Kind(
+    "log.lost-ops",
+    severities=(Severity.ERROR,),
+    many="sets of ops that this device has seen are in no log now",
+    cause="Ops that this device has seen are in no log now, or the whole folder is gone.",
+    cure="`outl salvage`; for a folder that is gone, `outl salvage --into DIR`.",
+)
+
 _FLAWS = {
-    "bad": ("log.bad-line", Severity.ERROR, "is not a valid op"),
-    "torn": ("log.torn-tail", Severity.WARN, "is a write that never finished"),
-    "glued": ("log.glued", Severity.WARN, "holds several ops, which all count"),
-    "foreign": ("log.foreign-op", Severity.WARN, "holds an op of another actor"),
+    "bad": (BAD_LINE, "is not a valid op"),
+    "torn": (TORN_TAIL, "is a write that never finished"),
+    "glued": (GLUED, "holds several ops, which all count"),
+    "foreign": (FOREIGN_OP, "holds an op of another actor"),
 }
 
 
@@ -34,7 +116,7 @@ def check_presence(folder: FolderContext) -> Iterator[Finding | Summary]:
         path = f"ops/{name}"
         if reason != NOT_DOWNLOADED:  # That is the sync check's to report.
             hint = "Make it a plain file that you can read. Until then its notes are left out."
-            yield Finding("log.unreadable", Severity.ERROR, f"{path} {reason}", path, hint)
+            yield UNREADABLE.finding(f"{path} {reason}", path=path, hint=hint)
     if count == 0 and not listing.unavailable:
         names = (e.name for each in FOLDERS for e in entries_of(folder.layout.root / each))
         if any(name.endswith((".md", ".outl")) for name in names):
@@ -43,9 +125,9 @@ def check_presence(folder: FolderContext) -> Iterator[Finding | Summary]:
                 "If these pages never had a log, "
                 f"{folder.command('reconcile --force')} imports them."
             )
-            yield Finding("log.missing", Severity.ERROR, "there are pages, but no log", "ops", hint)
+            yield MISSING.finding("there are pages, but no log", path="ops", hint=hint)
         else:
-            yield Finding("log.none", Severity.INFO, "no op has been written yet", "ops")
+            yield NO_OPS.finding("no op has been written yet", path="ops")
 
 
 def check_lines(folder: FolderContext) -> Iterator[Finding]:
@@ -56,7 +138,8 @@ def check_lines(folder: FolderContext) -> Iterator[Finding]:
         shown[group] += 1
         if shown[group] > _LINES_SHOWN:
             continue
-        finding_id, severity, what = _FLAWS[flaw.kind]
+        kind, what = _FLAWS[flaw.kind]
+        severity = kind.severities[0]
         path, more = f"ops/{flaw.log}", totals[group] - _LINES_SHOWN
         message = f"line {flaw.line} of {path} {what}"
         if shown[group] == _LINES_SHOWN and more:
@@ -69,7 +152,7 @@ def check_lines(folder: FolderContext) -> Iterator[Finding]:
         elif flaw.is_last:
             hint = "If sync is running, the rest may be on its way. Otherwise " + hint
         details = {"line": flaw.line, "offset": flaw.offset, "count": totals[group]}
-        yield Finding(finding_id, severity, message, path, hint, details)
+        yield kind.finding(message, path=path, hint=hint, details=details, severity=severity)
 
 
 def check_line_endings(folder: FolderContext) -> Iterator[Finding]:
@@ -80,9 +163,7 @@ def check_line_endings(folder: FolderContext) -> Iterator[Finding]:
                 hint = (
                     "Nothing is lost. Put `* -text` in .gitattributes so that git leaves it alone."
                 )
-                yield Finding(
-                    "log.crlf", Severity.INFO, f"{path} has CRLF line endings", path, hint
-                )
+                yield CRLF.finding(f"{path} has CRLF line endings", path=path, hint=hint)
 
 
 def check_stamps(folder: FolderContext) -> Iterator[Finding]:
@@ -90,13 +171,13 @@ def check_stamps(folder: FolderContext) -> Iterator[Finding]:
     accepted = accepted_in(folder.replica.acceptances) if ahead else set()
     for actor in sorted({op.actor for op in ahead}):
         ops = [op for op in ahead if op.actor == actor]
-        yield Finding(
-            "log.future-stamp",
-            Severity.INFO if all(op_key(op) in accepted for op in ops) else Severity.WARN,
+        yield FUTURE_STAMP.finding(
             f"{counted(len(ops), 'op')} of {actor} dated up to {day_of(ops[-1])}, in the future",
-            f"ops/ops-{actor}.jsonl",
-            f"Correct that device's clock, or this one's. {folder.command(_ACCEPT)} accepts it.",
-            {"count": len(ops), "actor": actor},
+            path=f"ops/ops-{actor}.jsonl",
+            hint=f"Correct that device's clock, or this one's. "
+            f"{folder.command(_ACCEPT)} accepts it.",
+            details={"count": len(ops), "actor": actor},
+            severity=Severity.INFO if all(op_key(op) in accepted for op in ops) else Severity.WARN,
         )
 
 
@@ -106,7 +187,7 @@ def check_forks(folder: FolderContext) -> Iterator[Finding]:
             path, details = f"ops/{name}", describe_ops(folder, ops)
             message = f"{path} holds {counted(len(ops), 'op')} that no log has"
             hint = f"{pages_line(details)}Bring them back with {folder.command('salvage')}."
-            yield Finding("log.forked", Severity.ERROR, message, path, hint, details)
+            yield FORKED.finding(message, path=path, hint=hint, details=details)
 
 
 def check_lost(folder: FolderContext) -> Iterator[Finding]:
@@ -120,9 +201,7 @@ def check_lost(folder: FolderContext) -> Iterator[Finding]:
             hint += " Under git, another branch or a stash may hold them."
         dates = " to ".join(dict.fromkeys((day_of(ops[0]), day_of(ops[-1]))))
         message = f"no log now holds {counted(len(ops), 'op')} seen here, by {actor} on {dates}"
-        yield Finding(
-            "log.lost-ops", Severity.ERROR, message, f"ops/ops-{actor}.jsonl", hint, details
-        )
+        yield LOST_OPS.finding(message, path=f"ops/ops-{actor}.jsonl", hint=hint, details=details)
 
 
 def day_of(op: Op) -> str:
@@ -152,104 +231,11 @@ def pages_line(details: dict[str, object]) -> str:
     return f"Pages: {', '.join(pages[:_PAGES_SHOWN])}{more}. "
 
 
-_ACCEPTS = f"`outl {_ACCEPT}` accepts it."
-LOST_OPS = Kind(
-    "log.lost-ops",
-    "sets of ops that this device has seen are in no log now",
-    "Ops that this device has seen are in no log now, or the whole folder is gone.",
-    "`outl salvage`; for a folder that is gone, `outl salvage --into DIR`.",
-)
 CHECKS = (
-    Check(
-        "Logs",
-        check_presence,
-        (
-            Kind(
-                "log.missing",
-                "folders have pages but no log",
-                "There are pages, but no op in any log.",
-                "Wait for sync, or `outl salvage`.",
-            ),
-            Kind(
-                "log.none",
-                "folders have no op",
-                "Nothing has been written yet.",
-                "None is needed.",
-                is_routine=True,
-            ),
-            Kind(
-                "log.unreadable",
-                "logs cannot be read",
-                "A log is denied, or is not a plain file.",
-                "Make it readable.",
-            ),
-        ),
-    ),
-    Check(
-        "Logs",
-        check_lines,
-        (
-            Kind(
-                "log.bad-line",
-                "lines cannot be read",
-                "A line is not a valid op. Info once its op is accounted for.",
-                f"`outl salvage`. Failing that, {_ACCEPTS}",
-            ),
-            Kind(
-                "log.torn-tail",
-                "writes never finished",
-                "A line was cut short, by a crash or by a transfer under way.",
-                _ACCEPTS,
-            ),
-            Kind(
-                "log.glued",
-                "lines hold several ops",
-                "A newline is missing between ops. All of them count.",
-                _ACCEPTS,
-            ),
-            Kind(
-                "log.foreign-op",
-                "ops are in another actor's log",
-                "An op is in the log of another actor. It counts.",
-                _ACCEPTS,
-            ),
-        ),
-    ),
-    Check(
-        "Logs",
-        check_line_endings,
-        (
-            Kind(
-                "log.crlf",
-                "logs have CRLF line endings",
-                "Something, usually git, changed a log's line endings.",
-                "Put `* -text` in `.gitattributes`.",
-            ),
-        ),
-    ),
-    Check(
-        "Logs",
-        check_stamps,
-        (
-            Kind(
-                "log.future-stamp",
-                "actors have ops dated in the future",
-                "Ops are dated over 24 hours ahead, and overrule changes until then.",
-                f"Correct the clock. {_ACCEPTS}",
-            ),
-        ),
-    ),
-    Check(
-        "Logs",
-        check_forks,
-        (
-            Kind(
-                "log.forked",
-                "conflict copies hold ops that no log has",
-                "A conflict copy of a log holds ops that no log has.",
-                "`outl salvage`.",
-            ),
-        ),
-    ),
+    Check("Logs", check_presence, (MISSING, NO_OPS, UNREADABLE)),
+    Check("Logs", check_lines, (BAD_LINE, TORN_TAIL, GLUED, FOREIGN_OP)),
+    Check("Logs", check_line_endings, (CRLF,)),
+    Check("Logs", check_stamps, (FUTURE_STAMP,)),
+    Check("Logs", check_forks, (FORKED,)),
     Check("Logs", check_lost, (LOST_OPS,)),
 )

@@ -24,6 +24,15 @@ NOTE_PARSE_WARNINGS = RepairKind(
 )
 
 
+ODD_LINES = Kind(
+    "page.dialect",
+    severities=(Severity.WARN,),
+    many="pages have lines outside outl's Markdown",
+    cause="An edited page has a line that is no bullet, or skips a level.",
+    cure="`outl reconcile` keeps each as a block. `--repair` notes them in `orphans.log`.",
+)
+
+
 def check_dialect(folder: FolderContext) -> Iterator[Finding]:
     findings, notes = [], []
     for state, _, disk in folder.pages.mismatches:
@@ -41,7 +50,7 @@ def check_dialect(folder: FolderContext) -> Iterator[Finding]:
             message = f"{path} has {counted(len(odd), 'odd line')}: line {odd[0][0]} {odd[0][1]}"
             hint = "`outl reconcile` keeps each of them, as a block."
             details = {"lines": [number for number, _ in odd]}
-            findings.append(Finding("page.dialect", Severity.WARN, message, path, hint, details))
+            findings.append(ODD_LINES.finding(message, path=path, hint=hint, details=details))
     if findings and folder.is_workspace:
         findings[0] = findings[0]._replace(repair=_note(folder.layout, notes))
     yield from findings
@@ -73,17 +82,4 @@ def _replace(layout: Layout, before: bytes | None, after: bytes) -> None:
     durable.replace_file(layout.orphans, after, attributes_for(layout.orphans), last_look)
 
 
-CHECKS = (
-    Check(
-        "Pages",
-        check_dialect,
-        (
-            Kind(
-                "page.dialect",
-                "pages have lines outside outl's Markdown",
-                "An edited page has a line that is no bullet, or skips a level.",
-                "`outl reconcile` keeps each as a block. `--repair` notes them in `orphans.log`.",
-            ),
-        ),
-    ),
-)
+CHECKS = (Check("Pages", check_dialect, (ODD_LINES,)),)

@@ -1,26 +1,97 @@
 """Checks of page files against the logs. Only a provably older rendering is ever rewritten."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from outl_fs.doctor.context import FolderContext
-from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
+from outl_fs.doctor.findings import Check, Finding, Kind, Recording, Severity, Summary
 from outl_fs.outline.pages import slug_of
 from outl_fs.system.text import counted, shell_word
 from outl_fs.workspace.page_files import NOT_DOWNLOADED, why_unwritable
 from outl_fs.workspace.page_repairs import MOST_LINES, MOST_PAGES, lines_removed, page_repair
-from outl_fs.workspace.page_states import Mismatch, PageState
+from outl_fs.workspace.page_states import Mismatch, PageState, record_comparison
 
 _REPAIRABLE = (PageState.MISSING, PageState.STALE, PageState.SIDECAR)
 _RENDER = "`outl doctor --repair` renders it from the logs, after a backup."
 
 
-def check_pages(folder: FolderContext) -> Iterator[Finding | Summary]:
-    survey, force = folder.pages, folder.options.force
-    yield Summary(f"{survey.matching:,} {'matches' if survey.matching == 1 else 'match'} the logs")
+UNLOGGED = Kind(
+    "page.unlogged",
+    severities=(Severity.WARN,),
+    many="pages hold text that is in no op",
+    cause="A page or its sidecar holds text that is in no op. It is never overwritten.",
+    cure="Wait for sync, `outl salvage`, or `outl reconcile`.",
+)
+STALE = Kind(
+    "page.stale",
+    severities=(Severity.WARN,),
+    many="pages are older renderings",
+    cause="A page is provably an older rendering of the logs.",
+    cure="`outl doctor --repair`.",
+)
+MISSING = Kind(
+    "page.missing",
+    severities=(Severity.WARN,),
+    many="pages have no file",
+    cause="A page in the logs has no file.",
+    cure="`outl doctor --repair`.",
+)
+BAD_SIDECAR = Kind(
+    "page.sidecar",
+    severities=(Severity.WARN, Severity.ERROR),
+    many="sidecars are missing, old or invalid",
+    cause="A page's sidecar is missing, out of date or (an error) invalid.",
+    cure="`outl doctor --repair`, or `outl reconcile` if the page was edited too.",
+)
+EDITED = Kind(
+    "page.edited",
+    severities=(Severity.INFO,),
+    many="pages have changes that are in no log",
+    cause="A page differs from what its sidecar recorded. It is never overwritten.",
+    cure="`outl reconcile`.",
+)
+BLOCKED = Kind(
+    "page.blocked",
+    severities=(Severity.WARN, Severity.ERROR),
+    many="pages are left alone",
+    cause="A page's files cannot be read or may not be written.",
+    cure="Remove the cause that the finding names.",
+)
+REPAIRS_HELD = Kind(
+    "page.repairs-held",
+    severities=(Severity.WARN,),
+    many="repairs are held",
+    cause="Pages are not repaired while a log is damaged, lost, forked or not downloaded.",
+    cure="Clear the `log.*` errors first.",
+    instead_of_accepting="Cure or accept the `log.*` finding that holds them.",
+)
+REPAIR_SIZE = Kind(
+    "page.repair-size",
+    severities=(Severity.WARN, Severity.ERROR),
+    many="repairs remove lines",
+    cause=f"Repairs would remove lines: an error above {MOST_LINES} lines or {MOST_PAGES} pages.",
+    cure="`outl doctor --repair --force`.",
+    instead_of_accepting="Run `outl doctor --repair --force`, or accept the pages' own findings.",
+)
+ORPHAN_SIDECAR = Kind(
+    "page.orphan-sidecar",
+    severities=(Severity.WARN,),
+    many="sidecars have no page",
+    cause="A sidecar has neither a page file nor a page in the logs.",
+    cure="Wait for sync, or delete it.",
+)
+
+
+def check_pages(folder: FolderContext) -> Iterator[Finding | Summary | Recording]:
+    comparison, force = folder.pages, folder.options.force
+    yield Summary(
+        f"{comparison.matching:,} {'matches' if comparison.matching == 1 else 'match'} the logs"
+    )
+    yield Recording(partial(record_comparison, folder.replica, folder.index, comparison))
     # What is not downloaded is the sync check's to report.
     findings = [
         (each, _describe(folder, each))
-        for each in survey.mismatches
+        for each in comparison.mismatches
         if each.disk.obstacle != NOT_DOWNLOADED
     ]
     wanted = folder.options.ids
@@ -55,9 +126,7 @@ def _weigh(folder: FolderContext, planned: list[Mismatch]) -> tuple[Finding | No
     if hold:
         message = f"the repair of {counted(len(planned), 'page')} is held, because {hold}"
         hint = "They resume once the logs are whole. --force does not override this."
-        return Finding(
-            "page.repairs-held", Severity.WARN, message, None, hint, {"count": len(planned)}
-        ), False
+        return REPAIRS_HELD.finding(message, hint=hint, details={"count": len(planned)}), False
     removed = [count for each in planned if (count := lines_removed(each))]
     if not removed:
         return None, True
@@ -65,14 +134,12 @@ def _weigh(folder: FolderContext, planned: list[Mismatch]) -> tuple[Finding | No
     hint = "The logs have changed or deleted those lines, and the backup will hold them."
     if is_large:
         hint = "If that much was really changed on another device, add --force."
-    finding = Finding(
-        "page.repair-size",
-        Severity.ERROR if is_large else Severity.WARN,
+    finding = REPAIR_SIZE.finding(
         f"a repair would remove {counted(sum(removed), 'line')} from "
         f"{counted(len(removed), 'page')}",
-        None,
-        hint,
-        {"lines": sum(removed), "pages": len(removed)},
+        hint=hint,
+        details={"lines": sum(removed), "pages": len(removed)},
+        severity=Severity.ERROR if is_large else Severity.WARN,
     )
     return finding, folder.options.force or not is_large
 
@@ -82,17 +149,21 @@ def _describe(folder: FolderContext, mismatch: Mismatch) -> Finding:
     path, slug = f"{disk.stem}.md", slug_of(rendering.page) or ""
     reconcile = folder.command(f"reconcile {shell_word(slug)}")
 
-    def finding(kind: str, severity: Severity, what: str, hint: str, path: str = path) -> Finding:
-        return Finding(kind, severity, f"{path} {what}", path, hint, {"slug": slug})
+    def finding(
+        kind: Kind, what: str, hint: str, severity: Severity | None = None, path: str = path
+    ) -> Finding:
+        return kind.finding(
+            f"{path} {what}", path=path, hint=hint, details={"slug": slug}, severity=severity
+        )
 
     if state is PageState.BLOCKED:
         reason = why_unwritable(folder.index, rendering, disk)
         severity = Severity.ERROR if disk.sidecar_problem else Severity.WARN
-        return finding("page.blocked", severity, f"is left alone: {reason}", "Remove that cause.")
+        return finding(BLOCKED, f"is left alone: {reason}", "Remove that cause.", severity)
     if state is PageState.MISSING:
-        return finding("page.missing", Severity.WARN, "is missing", _RENDER)
+        return finding(MISSING, "is missing", _RENDER)
     if state is PageState.STALE:
-        return finding("page.stale", Severity.WARN, "is an older rendering", _RENDER)
+        return finding(STALE, "is an older rendering", _RENDER)
     if disk.sidecar_problem or state is PageState.SIDECAR:
         problem = (disk.sidecar_problem or "").removeprefix("its sidecar ")
         what = problem or ("is missing" if disk.sidecar is None else "is out of date")
@@ -102,19 +173,17 @@ def _describe(folder: FolderContext, mismatch: Mismatch) -> Finding:
             else f"{reconcile} imports its page and rebuilds it."
         )
         severity = Severity.ERROR if problem else Severity.WARN
-        return finding("page.sidecar", severity, what, hint, f"{disk.stem}.outl")
+        return finding(BAD_SIDECAR, what, hint, severity, f"{disk.stem}.outl")
     if state is PageState.EDITED:
         hint = f"If that was you, {reconcile} imports it. Otherwise its ops may be on their way."
-        return finding("page.edited", Severity.INFO, "has changes that are in no log", hint)
+        return finding(EDITED, "has changes that are in no log", hint)
     cure = folder.command(f"reconcile --force {shell_word(slug)}") + " imports it"
     if _only_the_sidecar_is_ahead(mismatch):
         cure = "`outl doctor --repair --force` backs up the sidecar and rebuilds it"
     elif disk.markdown is None:
         cure = "copy what you need from the sidecar, and move that away"
     hint = f"Its ops may be on their way. If they never come, {cure}."
-    return finding(
-        "page.unlogged", Severity.WARN, "or its sidecar holds text that is in no op", hint
-    )
+    return finding(UNLOGGED, "or its sidecar holds text that is in no op", hint)
 
 
 def check_strays(folder: FolderContext) -> Iterator[Finding]:
@@ -132,82 +201,17 @@ def check_strays(folder: FolderContext) -> Iterator[Finding]:
                 f"If it is new, {folder.command(f'reconcile {shell_word(slug)}')} imports it. "
                 "If its page was deleted, delete it too."
             )
-            yield Finding(
-                "page.unlogged", Severity.WARN, f"{path} is of no page in the logs", path, hint
-            )
+            yield UNLOGGED.finding(f"{path} is of no page in the logs", path=path, hint=hint)
         elif f"{stem}.md" not in strays:
             hint = "Its page may be on its way. If not, copy what you need from it and delete it."
-            yield Finding("page.orphan-sidecar", Severity.WARN, f"{path} has no page", path, hint)
+            yield ORPHAN_SIDECAR.finding(f"{path} has no page", path=path, hint=hint)
 
 
-_UNLOGGED = Kind(
-    "page.unlogged",
-    "pages hold text that is in no op",
-    "A page or its sidecar holds text that is in no op. It is never overwritten.",
-    "Wait for sync, `outl salvage`, or `outl reconcile`.",
-)
 CHECKS = (
     Check(
         "Pages",
         check_pages,
-        (
-            Kind(
-                "page.stale",
-                "pages are older renderings",
-                "A page is provably an older rendering of the logs.",
-                "`outl doctor --repair`.",
-            ),
-            Kind(
-                "page.missing",
-                "pages have no file",
-                "A page in the logs has no file.",
-                "`outl doctor --repair`.",
-            ),
-            Kind(
-                "page.sidecar",
-                "sidecars are missing, old or invalid",
-                "A page's sidecar is missing, out of date or (an error) invalid.",
-                "`outl doctor --repair`, or `outl reconcile` if the page was edited too.",
-            ),
-            Kind(
-                "page.edited",
-                "pages have changes that are in no log",
-                "A page differs from what its sidecar recorded. It is never overwritten.",
-                "`outl reconcile`.",
-            ),
-            _UNLOGGED,
-            Kind(
-                "page.blocked",
-                "pages are left alone",
-                "A page's files cannot be read or may not be written.",
-                "Remove the cause that the finding names.",
-            ),
-            Kind(
-                "page.repairs-held",
-                "repairs are held",
-                "Pages are not repaired while a log is damaged, lost, forked or not downloaded.",
-                "Clear the `log.*` errors first.",
-            ),
-            Kind(
-                "page.repair-size",
-                "repairs remove lines",
-                "Repairs would remove lines: "
-                f"an error above {MOST_LINES} lines or {MOST_PAGES} pages.",
-                "`outl doctor --repair --force`.",
-            ),
-        ),
+        (STALE, MISSING, BAD_SIDECAR, EDITED, UNLOGGED, BLOCKED, REPAIRS_HELD, REPAIR_SIZE),
     ),
-    Check(
-        "Pages",
-        check_strays,
-        (
-            _UNLOGGED,
-            Kind(
-                "page.orphan-sidecar",
-                "sidecars have no page",
-                "A sidecar has neither a page file nor a page in the logs.",
-                "Wait for sync, or delete it.",
-            ),
-        ),
-    ),
+    Check("Pages", check_strays, (UNLOGGED, ORPHAN_SIDECAR)),
 )

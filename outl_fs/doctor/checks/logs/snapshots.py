@@ -26,36 +26,43 @@ _SIZE_LIMIT = 1 << 30
 _LISTED = 20
 _DELETE = "`outl doctor --repair` backs it up and deletes it; outl's apps then read the logs."
 
+
 NONE = Kind(
     "log.no-snapshot",
-    "workspaces have no snapshot",
-    "outl's apps have no snapshot to start from, so they read every log. outl-fs needs none.",
-    "None is needed. outl's apps write one when they run for a while.",
+    severities=(Severity.INFO,),
+    many="workspaces have no snapshot",
+    cause="outl's apps have no snapshot to start from, so they read every log. outl-fs needs none.",
+    cure="None is needed. outl's apps write one when they run for a while.",
     is_routine=True,
 )
 SCRATCH = Kind(
     "log.snapshot-scratch",
-    "snapshots were never finished",
-    "One of outl's apps is writing a snapshot, or was stopped while it did.",
-    "Close outl's apps, and delete the file if it is still there.",
+    severities=(Severity.INFO,),
+    many="snapshots were never finished",
+    cause="One of outl's apps is writing a snapshot, or was stopped while it did.",
+    cure="Close outl's apps, and delete the file if it is still there.",
 )
 UNREADABLE = Kind(
     "log.snapshot-unreadable",
-    "snapshots cannot be read",
-    "A snapshot is not a file that can be read.",
-    "Make it readable, or delete it: it is only a cache.",
+    severities=(Severity.WARN,),
+    many="snapshots cannot be read",
+    cause="A snapshot is not a file that can be read.",
+    cure="Make it readable, or delete it: it is only a cache.",
 )
 INVALID = Kind(
     "log.snapshot-invalid",
-    "snapshots are invalid",
-    "A snapshot is damaged, or has a version that outl does not read.",
-    _DELETE,
+    severities=(Severity.WARN,),
+    many="snapshots are invalid",
+    cause="A snapshot is damaged, or has a version that outl does not read.",
+    cure=_DELETE,
 )
 HIDES_OPS = Kind(
     "log.snapshot-hides-ops",
-    "snapshots hide changes from outl's apps",
-    "A snapshot claims to include ops that it lacks, so outl's apps never show those changes.",
-    f"Close outl's apps. {_DELETE}",
+    severities=(Severity.WARN,),
+    many="snapshots hide changes from outl's apps",
+    cause="A snapshot claims to include ops that it lacks, "
+    "so outl's apps never show those changes.",
+    cure=f"Close outl's apps. {_DELETE}",
 )
 
 
@@ -64,11 +71,11 @@ def check_snapshots(folder: FolderContext) -> Iterator[Finding]:
         return
     names = [entry.name for entry in entries_of(folder.layout.root / _FOLDER)]
     if not any(name.endswith(".bin") for name in names):
-        yield Finding(NONE.id, Severity.INFO, "outl's apps have no snapshot", _FOLDER, NONE.cure)
+        yield NONE.finding("outl's apps have no snapshot", path=_FOLDER, hint=NONE.cure)
     for name in names:
         path = f"{_FOLDER}/{name}"
         if name.endswith(".bin.tmp"):
-            yield Finding(SCRATCH.id, Severity.INFO, f"{path} is unfinished", path, SCRATCH.cure)
+            yield SCRATCH.finding(f"{path} is unfinished", path=path, hint=SCRATCH.cure)
         elif name.startswith("snap-") and name.endswith(".bin"):
             try:
                 yield from _examine(folder, path)
@@ -76,7 +83,7 @@ def check_snapshots(folder: FolderContext) -> Iterator[Finding]:
                 if error.filename != str(folder.layout.root / path):
                     raise
                 message = f"{path} cannot be read ({cause_of(error)})"
-                yield Finding(UNREADABLE.id, Severity.WARN, message, path, UNREADABLE.cure)
+                yield UNREADABLE.finding(message, path=path, hint=UNREADABLE.cure)
 
 
 def _examine(folder: FolderContext, path: str) -> Iterator[Finding]:
@@ -127,7 +134,7 @@ def _removable(
     kind: Kind, path: str, message: str, details: dict[str, object], repair: Repair | None
 ) -> Finding:
     hint = kind.cure if repair else "It is behind a symbolic link, so delete it yourself."
-    return Finding(kind.id, Severity.WARN, message, path, hint, details, repair)
+    return kind.finding(message, path=path, hint=hint, details=details, repair=repair)
 
 
 def _deletion(

@@ -14,60 +14,70 @@ from outl_fs.system.text import counted
 _PREVIEW_LENGTH = 60
 _RECOVER = "Wait for sync, or run `outl salvage`."
 
+
 TRASHED = Kind(
     "log.trash",
-    "workspaces have something in the trash",
-    "Deleted blocks and pages stay in the logs.",
-    "None is needed. `outl block move ID --parent ID` brings a block back.",
+    severities=(Severity.INFO,),
+    many="workspaces have something in the trash",
+    cause="Deleted blocks and pages stay in the logs.",
+    cure="None is needed. `outl block move ID --parent ID` brings a block back.",
     is_routine=True,
 )
 UNKNOWN_NODE = Kind(
     "log.unknown-node",
-    "workspaces have ops for blocks that do not exist",
-    "An op changes a block that no log here creates.",
-    f"{_RECOVER} `outl doctor --repair --force --only log.unknown-node` accepts it.",
+    severities=(Severity.WARN, Severity.INFO),
+    many="workspaces have ops for blocks that do not exist",
+    cause="An op changes a block that no log here creates.",
+    cure=f"{_RECOVER} `outl doctor --repair --force --only log.unknown-node` accepts it.",
 )
 UNKNOWN_PARENT = Kind(
     "log.unknown-parent",
-    "blocks are on no page",
-    "A block's parent is created in no log here, so no page shows the block.",
-    f"{_RECOVER} Otherwise use `outl block move` or `outl block delete`.",
+    severities=(Severity.WARN,),
+    many="blocks are on no page",
+    cause="A block's parent is created in no log here, so no page shows the block.",
+    cure=f"{_RECOVER} Otherwise use `outl block move` or `outl block delete`.",
 )
 BAD_POSITION = Kind(
     "log.bad-position",
-    "blocks have invalid positions",
-    "A block's position is not made of the letters a to z, which can crash outl's apps.",
-    "`outl block move ID` gives it a valid one.",
+    severities=(Severity.WARN, Severity.INFO),
+    many="blocks have invalid positions",
+    cause="A block's position is not made of the letters a to z, which can crash outl's apps.",
+    cure="`outl block move ID` gives it a valid one.",
 )
 BAD_EDIT = Kind(
     "log.bad-edit",
-    "blocks have an edit that cannot be decoded",
-    "The latest edit of a block cannot be decoded, so every client skips it.",
-    "Give the block a new text with `outl block update`, or delete it.",
+    severities=(Severity.WARN, Severity.INFO),
+    many="blocks have an edit that cannot be decoded",
+    cause="The latest edit of a block cannot be decoded, so every client skips it.",
+    cure="Give the block a new text with `outl block update`, or delete it.",
 )
 INCOMPLETE = Kind(
     "log.incomplete-block",
-    "blocks have incomplete text",
-    "An edit of a block builds on one that no log here holds.",
-    f"{_RECOVER} Otherwise put its text in a new block, and delete this one.",
+    severities=(Severity.WARN, Severity.INFO),
+    many="blocks have incomplete text",
+    cause="An edit of a block builds on one that no log here holds.",
+    cure=f"{_RECOVER} Otherwise put its text in a new block, and delete this one.",
 )
 DUPLICATE_SLUG = Kind(
     "page.duplicate-slug",
-    "pages are hidden by another with the same slug",
-    "Two pages have one slug, so only one of them is shown.",
-    "Move the hidden page's blocks with `outl block move`. outl's apps merge such pages.",
+    severities=(Severity.WARN, Severity.INFO),
+    many="pages are hidden by another with the same slug",
+    cause="Two pages have one slug, so only one of them is shown.",
+    cure="Move the hidden page's blocks with `outl block move`. outl's apps merge such pages.",
 )
 BROKEN_REFERENCE = Kind(
     "page.broken-ref",
-    "blocks refer to a block that is on no page",
-    "A `((blk-…))` reference matches no block on any page.",
-    "Wait for sync, or correct the reference with `outl block update`.",
+    severities=(Severity.WARN, Severity.INFO),
+    many="blocks refer to a block that is on no page",
+    cause="A `((blk-…))` reference matches no block on any page.",
+    cure="Wait for sync, or correct the reference with `outl block update`.",
 )
 DUPLICATE_TEXT = Kind(
     "page.duplicate-text",
-    "blocks were both reconciled here and written by another device",
-    "`outl reconcile` imported a line that another device's ops also add.",
-    "`outl block delete` removes the second. The finding's hint says how to keep both.",
+    severities=(Severity.WARN, Severity.INFO),
+    many="blocks were both reconciled here and written by another device",
+    cause="`outl reconcile` imported a line that another device's ops also add.",
+    cure="`outl block delete` removes the second. The finding's hint says how to keep both.",
 )
 
 
@@ -128,21 +138,21 @@ class _Judge:
         if slug and top.id == node_id:
             # The block commands refuse a page's own node.
             hint = _RECOVER if kind is INCOMPLETE else "Its blocks are not affected."
-            finding = Finding(kind.id, Severity.WARN, f"page {slug} {problem}", path, hint, details)
+            finding = kind.finding(f"page {slug} {problem}", path=path, hint=hint, details=details)
             return self._tolerated.offer(finding, node_id)
         message = f"block {node_id}{f' on {slug}' if slug else ''} {problem}"
-        return Finding(kind.id, Severity.WARN, message, path, hint, details)
+        return kind.finding(message, path=path, hint=hint, details=details)
 
     def trash(self, trash: Sample) -> Finding:
         items = [{"id": each, "text": _preview(self._node(each))} for each in trash["first"]]
         message = f"the trash holds {counted(trash['count'], 'deleted item')}"
         details = {"count": trash["count"], "items": items}
-        return Finding(TRASHED.id, Severity.INFO, message, None, TRASHED.cure, details)
+        return TRASHED.finding(message, hint=TRASHED.cure, details=details)
 
     def unknown_nodes(self, nodes: Sample) -> Finding:
         message = f"ops change {counted(nodes['count'], 'block')} that no log here creates"
         details = {"count": nodes["count"], "nodes": nodes["first"]}
-        finding = Finding(UNKNOWN_NODE.id, Severity.WARN, message, None, _RECOVER, details)
+        finding = UNKNOWN_NODE.finding(message, hint=_RECOVER, details=details)
         return self._tolerated.offer(finding, nodes["digest"])
 
     def unknown_parent(self, node: str) -> Finding:
@@ -181,7 +191,9 @@ class _Judge:
             severity = Severity.WARN
             hint = f"Run `outl block move {blocks[0]} --parent {owner}`, and so for each."
         details = {"page": slug, "node": hidden, "shown": owner, "blocks": blocks[:LISTED]}
-        return Finding(DUPLICATE_SLUG.id, severity, message, f"{file_stem(page)}.md", hint, details)
+        return DUPLICATE_SLUG.finding(
+            message, path=f"{file_stem(page)}.md", hint=hint, details=details, severity=severity
+        )
 
     def broken_reference(self, node: str, *endings: str) -> Finding:
         handles = [f"blk-{each}" for each in endings]

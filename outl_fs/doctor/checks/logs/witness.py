@@ -1,20 +1,57 @@
 """Checks of one folder's witness, and of whether the logs held still during the run."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from outl_fs.doctor.context import FolderContext
-from outl_fs.doctor.findings import Check, Finding, Kind, Severity
+from outl_fs.doctor.findings import Check, Finding, Kind, Recording, Severity
 from outl_fs.errors import OutlError, explain
 from outl_fs.oplog.listing import list_logs
 from outl_fs.oplog.marks import Marks
 from outl_fs.oplog.reading import only_grew
 from outl_fs.workspace.loss import tidy_witness
 
+WITNESS_DAMAGED = Kind(
+    "witness.damaged",
+    severities=(Severity.WARN,),
+    many="witness files are damaged",
+    cause="Part of this device's copy of the ops fails its checksum.",
+    cure="What the logs hold is copied again by itself.",
+)
+WITNESS_UNWRITABLE = Kind(
+    "witness.unwritable",
+    severities=(Severity.WARN,),
+    many="witnesses cannot be written",
+    cause="This device's copy of the ops cannot be kept up.",
+    cure="Free space in the state directory, or make it writable.",
+)
+LOG_CHANGED = Kind(
+    "log.changed",
+    severities=(Severity.WARN, Severity.ERROR),
+    many="logs changed during the check",
+    cause="A log grew (a warning) or was replaced (an error) while the doctor ran.",
+    cure="Run it again.",
+    instead_of_accepting="Run the doctor again once sync and outl are idle.",
+)
 
-def check_witness(folder: FolderContext) -> Iterator[Finding]:
+
+def check_witness(folder: FolderContext) -> Iterator[Finding | Recording]:
+    replica = folder.replica
+    if folder.index and replica.witness_problem:
+        yield _unwritable(replica.witness_problem)
+    yield Recording(partial(_maintain_witness, folder))
+    if folder.actor:
+        marks = Marks(replica.store, replica.layout.ops)
+        yield Recording(partial(marks.catch_up, folder.actor))
+
+
+def _maintain_witness(folder: FolderContext) -> Iterator[Finding]:
+    """Copy anew what fails its checksum, and drop what the logs hold again."""
     index, replica = folder.index, folder.replica
-    witness, problem = replica.witness, replica.witness_problem
-    if witness and not problem:
+    witness = replica.witness
+    if witness is None:
+        return
+    if replica.witness_problem is None:
         try:
             loss = folder.loss
             if not witness.verify():
@@ -22,16 +59,19 @@ def check_witness(folder: FolderContext) -> Iterator[Finding]:
                 loss = replica.loss(index)
             if replica.witness_is_current:
                 tidy_witness(witness, loss)
+            problem: OutlError | None = replica.witness_problem
         except (OSError, OutlError) as error:
             problem = explain(error)
-    if problem := problem or replica.witness_problem:
-        message = f"the witness is not being kept, so a loss may go unnoticed: {problem.message}"
-        yield Finding("witness.unwritable", Severity.WARN, message, None, problem.hint)
-    for path in dict.fromkeys(witness.damaged if witness else ()):
+        if problem:
+            yield _unwritable(problem)
+    for path in dict.fromkeys(witness.damaged):
         hint = "What the logs hold has been copied again. Check that disk if this recurs."
-        yield Finding("witness.damaged", Severity.WARN, f"{path} was damaged", str(path), hint)
-    if folder.actor:
-        Marks(replica.store, replica.layout.ops).catch_up(folder.actor)
+        yield WITNESS_DAMAGED.finding(f"{path} was damaged", path=str(path), hint=hint)
+
+
+def _unwritable(problem: OutlError) -> Finding:
+    message = f"the witness is not being kept, so a loss may go unnoticed: {problem.message}"
+    return WITNESS_UNWRITABLE.finding(message, hint=problem.hint)
 
 
 def check_stillness(folder: FolderContext) -> Iterator[Finding]:
@@ -44,41 +84,12 @@ def check_stillness(folder: FolderContext) -> Iterator[Finding]:
         hint = "Run the doctor again once sync and outl are idle."
         if after is None or not only_grew(after, read[before.name]):
             message = f"{path} was replaced or removed during the check"
-            yield Finding("log.changed", Severity.ERROR, message, path, hint)
+            yield LOG_CHANGED.finding(message, path=path, hint=hint, severity=Severity.ERROR)
         elif after.size > before.size:
-            yield Finding("log.changed", Severity.WARN, f"{path} grew during the check", path, hint)
+            yield LOG_CHANGED.finding(f"{path} grew during the check", path=path, hint=hint)
 
 
-WITNESS_DAMAGED = Kind(
-    "witness.damaged",
-    "witness files are damaged",
-    "Part of this device's copy of the ops fails its checksum.",
-    "What the logs hold is copied again by itself.",
-)
 CHECKS = (
-    Check(
-        "Logs",
-        check_witness,
-        (
-            WITNESS_DAMAGED,
-            Kind(
-                "witness.unwritable",
-                "witnesses cannot be written",
-                "This device's copy of the ops cannot be kept up.",
-                "Free space in the state directory, or make it writable.",
-            ),
-        ),
-    ),
-    Check(
-        "Logs",
-        check_stillness,
-        (
-            Kind(
-                "log.changed",
-                "logs changed during the check",
-                "A log grew (a warning) or was replaced (an error) while the doctor ran.",
-                "Run it again.",
-            ),
-        ),
-    ),
+    Check("Logs", check_witness, (WITNESS_DAMAGED, WITNESS_UNWRITABLE)),
+    Check("Logs", check_stillness, (LOG_CHANGED,)),
 )
