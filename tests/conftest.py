@@ -38,6 +38,14 @@ def machine(tmp_path):
     return Machine(tmp_path / "home")
 
 
+@pytest.fixture(params=["fork", "no fork"])
+def either_way(request, machine, monkeypatch):
+    """Runs a test with forked children, and again with fresh interpreters."""
+    if request.param == "no fork":
+        monkeypatch.setenv("OUTL_NO_FORK", "1")
+        machine.environment["OUTL_NO_FORK"] = "1"
+
+
 @pytest.fixture
 def notes(machine, tmp_path):
     """A new workspace, bound on `machine`."""

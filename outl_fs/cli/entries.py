@@ -15,7 +15,7 @@ from outl_fs.cli.output import answer, notify, print_json, print_table, say
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.system.markers import id_at
-from outl_fs.watch.control import holders
+from outl_fs.watch.control import watcher_pids
 
 
 def current_entry(app: App, catalog: Catalog) -> Entry:
@@ -66,7 +66,7 @@ def list_entries(app: App) -> None:
     document = catalog.read(changes.document_in)
     names, states = document.names_by_entry(), census.states(entries)
     listed = list(zip(entries, states, strict=True))
-    watchers = holders(catalog.store)
+    watchers = watcher_pids(catalog.store)
     if app.as_json:
         print_json(
             {

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import click
 
+from outl_fs.alerts import notifications
 from outl_fs.catalog.schedule import Run, ScheduleRecords
 from outl_fs.cli.app import App, Group, shared_options
 from outl_fs.cli.outcome import outcome_data
@@ -14,7 +15,6 @@ from outl_fs.cli.schedule import start, stop
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.findings import Severity
 from outl_fs.errors import OutlError, explain
-from outl_fs.schedule import notifications
 from outl_fs.schedule.run import scheduled_run
 from outl_fs.schedule.schedulers import is_installed
 from outl_fs.system.text import counted

@@ -101,7 +101,11 @@ def _workspace_id_at(root: str) -> str | None:
 def observe_roots(roots: Iterable[str]) -> dict[str, Observation]:
     """Look at every root, giving up on those that do not answer."""
     wanted = list(roots)
-    seen = probe(RootObserver().look_at, wanted) if wanted else {}
+    if not wanted:
+        return {}
+    seen = probe(RootObserver().look_at, wanted)
+    for root, cause in seen.failures.items():
+        seen[root] = _unknown(f"its root cannot be examined ({cause})")
     silent = _unknown("its volume did not answer, so the state of its root is unknown")
     return {root: seen.get(root, silent) for root in wanted}
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
+from outl_fs.alerts.news import ScheduledNews
 from outl_fs.catalog.schedule import Run, ScheduleRecords
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.checks.device.schedule import FAILED
@@ -14,11 +15,9 @@ from outl_fs.doctor.findings import Severity
 from outl_fs.doctor.kinds import all_kinds
 from outl_fs.errors import OutlError
 from outl_fs.repair.engine import Outcome, Status
-from outl_fs.schedule import notifications
 from outl_fs.schedule.chores import keep_house
 from outl_fs.schedule.folders import Rounds
-from outl_fs.schedule.news import News
-from outl_fs.system import locks
+from outl_fs.system import locks, power
 
 
 class Result(NamedTuple):
@@ -38,8 +37,8 @@ def scheduled_run(store: DeviceStore) -> Iterator[Result | None]:
             yield None
             return
         started = time.time()
-        notifications.take_low_priority()
-        rounds = Rounds(records, may_reread=not notifications.battery_is_low())
+        power.take_low_priority()
+        rounds = Rounds(records, may_reread=not power.battery_is_low())
         all_kinds()  # Loads every check once, for all the children to share.
         options = Options()
         report = diagnose(
@@ -55,7 +54,7 @@ def scheduled_run(store: DeviceStore) -> Iterator[Result | None]:
             ]
         outcome = Outcome(chores.backup, rounds.actions + chores.actions)
         report.device.extend(_failures(outcome))
-        news = News(records, started)
+        news = ScheduledNews(records, started)
         yield Result(report, news.of(report, rounds.unchecked), outcome)
         news.mark_told()
         rounds.save()

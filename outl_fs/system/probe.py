@@ -1,22 +1,17 @@
 """Looking at paths that may be on a hung mount, within a time limit.
 
-A thread stuck in the kernel can keep its whole process from exiting, so the looking is done by
-child processes that share no file with us, and that are killed but never waited for.
+A thread that is stuck in the kernel can keep its whole process from exiting, so children look.
 """
 
-import gc
-import io
-import os
-import pickle
-import selectors
-import signal
-import sys
 import time
-import warnings
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from typing import NoReturn, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
+from outl_fs.errors import OutlError, explain
+from outl_fs.system import children
+from outl_fs.system.children import Child
 from outl_fs.system.mounts import MountTable
 
 Answer = TypeVar("Answer")
@@ -29,34 +24,52 @@ _REMEMBER_SECONDS = 30
 _silent_until: dict[str, float] = {}
 
 
+class Answers(dict[str, Answer]):
+    """By path. A path that hung or failed is left out."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.failures: dict[str, str] = {}  # By path, the cause. One that hung is not here.
+
+
+class _Failure(NamedTuple):
+    error: BaseException
+
+
 def probe(
     look: Callable[[str], Answer], paths: Iterable[str], patience: float = _SILENCE_SECONDS
-) -> dict[str, Answer]:
-    """Apply `look` to each path. One that does not answer in time is left out of the result."""
-    if sys.platform == "win32":
-        return {path: look(path) for path in paths}
-    mounts = MountTable()
-    answers: dict[str, Answer] = {}
+) -> Answers[Answer]:
+    """Apply `look`, which must be picklable, to each path, giving each `patience` seconds."""
+    answers: Answers[Answer] = Answers()
     waiting = list(dict.fromkeys(paths))
+    if not children.can_start():
+        _record(answers, waiting, _look_at_each(look, waiting))
+        return answers
     # A second round serves the paths that were only queued behind a link to a hung mount.
     for _ in range(_ROUNDS):
         if not waiting:
             break
-        queues: dict[str, list[str]] = {}
-        for path in waiting:
-            mount = mounts.holding(path)
-            point = mount.point if mount.is_served else ""
-            if not _is_silent(path) and not _is_silent(point):
-                queues.setdefault(point, []).append(path)
-        waiting = []
-        for (point, queue), replies in zip(
-            queues.items(), _ask(look, queues, patience), strict=True
-        ):
-            answers.update(zip(queue, replies, strict=False))
-            if unanswered := queue[len(replies) :]:
+        queues, waiting = _by_mount(waiting), []
+        replies, hung = _ask(look, queues, patience)
+        for point, queue in queues.items():
+            _record(answers, queue, replies[point])
+            unanswered = queue[len(replies[point]) :]
+            if unanswered and point in hung:
                 _silent_until[point or unanswered[0]] = time.monotonic() + _REMEMBER_SECONDS
-                waiting += unanswered
+            waiting += unanswered
     return answers
+
+
+def _by_mount(paths: Iterable[str]) -> dict[str, list[str]]:
+    """A queue for each mount that can hang, and one under "" for all the others."""
+    mounts = MountTable()
+    queues: dict[str, list[str]] = {}
+    for path in paths:
+        mount = mounts.holding(path)
+        point = mount.point if mount.is_served else ""
+        if not _is_silent(path) and not _is_silent(point):
+            queues.setdefault(point, []).append(path)
+    return queues
 
 
 def _is_silent(path: str) -> bool:
@@ -64,65 +77,45 @@ def _is_silent(path: str) -> bool:
 
 
 def _ask(
-    look: Callable[[str], Answer], queues: dict[str, list[str]], patience: float
-) -> list[list[Answer]]:
-    children = dict(_start(look, queue) for queue in queues.values())
-    received = {pipe: bytearray() for pipe in children}
-    with selectors.DefaultSelector() as selector:
+    look: Callable[[str], object], queues: dict[str, list[str]], patience: float
+) -> tuple[dict[str, list[Any]], set[str]]:
+    """The replies to each queue as far as they came, and the queues that went silent."""
+    replies: dict[str, list[Any]] = {point: [] for point in queues}
+    running: dict[Child, str] = {}
+    with ExitStack() as started:
+        for point, queue in queues.items():
+            child = Child(partial(_look_at_each, look, queue))
+            started.callback(child.end)
+            running[child] = point
+        while running and (ready := children.wait(running, patience)):
+            for child in ready:
+                point = running[child]
+                replies[point] += child.receive()
+                if child.has_ended:
+                    del running[child]
+                    if child.error:
+                        replies[point].append(_Failure(child.error))
+    return replies, set(running.values())
+
+
+def _look_at_each(look: Callable[[str], object], paths: Sequence[str]) -> Iterator[object]:
+    for path in paths:
         try:
-            for pipe in children:
-                selector.register(pipe, selectors.EVENT_READ)
-            while selector.get_map() and (ready := selector.select(patience)):
-                for key, _ in ready:
-                    if piece := os.read(key.fd, 1 << 20):
-                        received[key.fd] += piece
-                    else:
-                        selector.unregister(key.fd)
-                        with suppress(ChildProcessError):
-                            os.waitpid(children[key.fd], 0)
-        finally:
-            for stuck in selector.get_map().values():
-                with suppress(ProcessLookupError):
-                    os.kill(children[stuck.fd], signal.SIGKILL)
-            for pipe in children:
-                os.close(pipe)
-    return [_replies(bytes(content)) for content in received.values()]
+            yield look(path)
+        except Exception as error:
+            yield _Failure(children.portable(error))
 
 
-def _start(look: Callable[[str], object], queue: list[str]) -> tuple[int, int]:
-    reader, writer = os.pipe()
-    with warnings.catch_warnings():
-        # Python warns about forking with threads. A child that deadlocks is just a silent one.
-        warnings.simplefilter("ignore", DeprecationWarning)
-        child = os.fork()
-    if child == 0:
-        _serve(look, queue, writer)
-    os.close(writer)
-    return reader, child
+def _record(answers: Answers[Any], paths: Sequence[str], replies: Iterable[object]) -> None:
+    for path, reply in zip(paths, replies, strict=False):
+        if not isinstance(reply, _Failure):
+            answers[path] = reply
+        elif isinstance(reply.error, OSError | OutlError):
+            answers.failures[path] = explain(reply.error).message
+        else:
+            import logging
 
-
-def _serve(look: Callable[[str], object], queue: list[str], writer: int) -> NoReturn:
-    try:
-        gc.disable()
-        # Holding our locks or our output open would make others wait for a stuck child.
-        os.closerange(0, writer)
-        os.closerange(writer + 1, os.sysconf("SC_OPEN_MAX"))
-        # Or the next files to be opened would be taken for the standard streams.
-        for _ in range(3):
-            os.open(os.devnull, os.O_RDWR)
-        with open(writer, "wb") as pipe:
-            pickler = pickle.Pickler(pipe)
-            for path in queue:
-                pickler.dump(look(path))
-                pipe.flush()
-    finally:
-        os._exit(0)
-
-
-def _replies(content: bytes) -> list[Answer]:
-    replies: list[Answer] = []
-    unpickler = pickle.Unpickler(io.BytesIO(content))
-    with suppress(EOFError, pickle.UnpicklingError):
-        while True:
-            replies.append(unpickler.load())
-    return replies
+            # Raising would let one folder stop the look at all the others.
+            answers.failures[path] = repr(reply.error)
+            message = "Looking at %r crashed: %r. This is a bug in outl-fs; please report it."
+            logging.getLogger("outl_fs").error(message, path, reply.error)

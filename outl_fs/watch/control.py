@@ -1,4 +1,7 @@
-"""Who watches each entry: a lock that dies with its holder, and a socket that reaches it."""
+"""Which process watches each folder, and how to reach it.
+
+A watcher holds a lock, which ends with its process, and listens on a socket beside that lock.
+"""
 
 import json
 import os
@@ -31,16 +34,17 @@ def _directory(store: DeviceStore) -> Path:
     return store.state_directory / "watchers" / host_name()
 
 
-def holders(store: DeviceStore) -> dict[int, int]:
-    """The process id that holds each watched entry. Entries with no holder cost nothing."""
+def watcher_pids(store: DeviceStore) -> dict[int, int]:
+    """The process id of each watcher, by the number of the entry that it watches."""
     found = {}
     with suppress(OSError):
         for each in entries_of(_directory(store)):
-            number, _, ending = each.name.partition(".")
-            if ending == "sock":
-                with suppress(OSError, ValueError), open(f"{each.path[:-5]}.lock", "rb") as lock:
-                    if not locks.try_lock(lock.fileno(), shared=True):
-                        found[int(number)] = int(lock.read(32))
+            address = Path(each.path)
+            if address.suffix != ".sock":
+                continue
+            with suppress(OSError, ValueError), open(address.with_suffix(".lock"), "rb") as lock:
+                if not locks.try_lock(lock.fileno(), shared=True):
+                    found[int(address.stem)] = int(lock.read(32))
     return found
 
 
@@ -73,8 +77,8 @@ def _make_private(directory: Path) -> None:
     directory.chmod(0o700)
 
 
-def _take(lock: int) -> bool:
-    # `holders` takes a free lock for an instant, to see that it is free.
+def _take_lock(lock: int) -> bool:
+    # `watcher_pids` takes a free lock for an instant, to see that it is free.
     for _ in range(_LOCK_TRIES):
         if locks.try_lock(lock):
             return True
@@ -82,8 +86,8 @@ def _take(lock: int) -> bool:
     return False
 
 
-class Hold:
-    """This process's claim on an entry. It goes by ref, so it lasts through a move."""
+class Claim:
+    """This process's sole right to watch an entry. It goes by ref, so it survives a move."""
 
     def __init__(self, store: DeviceStore, entry: Entry) -> None:
         directory = _directory(store)
@@ -92,9 +96,9 @@ class Hold:
         with ExitStack() as held, naming(address):
             lock = locks.open_lock_file(address.with_suffix(".lock"))
             held.callback(os.close, lock)
-            if not _take(lock):
-                holder = holders(store).get(entry.number)
-                who = f"process {holder}" if holder else "another process"
+            if not _take_lock(lock):
+                pid = watcher_pids(store).get(entry.number)
+                who = f"process {pid}" if pid else "another process"
                 hint = f"`outl watch --stop {entry.ref}` makes it let go."
                 raise OutlError("BUSY", f"{who} is already watching {entry.root}", hint)
             address.unlink(missing_ok=True)
@@ -124,9 +128,9 @@ class Hold:
 
 
 def ask(store: DeviceStore, entry: Entry, request: bytes) -> dict[str, Any]:
-    """Put a request to the entry's holder."""
-    holder = holders(store).get(entry.number)
-    if holder is None:
+    """Put a request to the process that watches an entry."""
+    pid = watcher_pids(store).get(entry.number)
+    if pid is None:
         hint = f"`outl watch {entry.ref}` starts a watcher."
         raise OutlError("NOT_WATCHED", f"nothing is watching {entry.root}", hint)
     with suppress(OSError, ValueError), socket.socket(socket.AF_UNIX) as peer:
@@ -139,6 +143,6 @@ def ask(store: DeviceStore, entry: Entry, request: bytes) -> dict[str, Any]:
                 return dict(json.load(reply))
     raise OutlError(
         "BUSY",
-        f"process {holder} is watching {entry.root}, but did not answer",
+        f"process {pid} is watching {entry.root}, but did not answer",
         "Ask as the user who started it, and see that it is not suspended.",
     )

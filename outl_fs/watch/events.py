@@ -1,43 +1,56 @@
-"""The child that stays with one folder and says which of its paths have changed."""
+"""The child process that follows one folder and says which of its paths have changed."""
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from outl_fs.device.store import DeviceStore
 from outl_fs.system.mounts import MountTable
-from outl_fs.watch.children import Line
 from outl_fs.watch.listening import EVERYTHING, Listener
-from outl_fs.watch.polling import Poller
+from outl_fs.watch.polling import Poller, noise_filter
+
+EVENTS, POLLING = "events", "polling"
 
 _TICK_SECONDS = 0.3
-_GLANCE_SECONDS = {"events": 2.0, "polling": 0.5}
-_SWEEP_SECONDS = 30.0
-_LIVELY_SECONDS = 2.0
-# Rest this many times as long as looking took, which bounds the idle cost of a large folder.
+_QUICK_POLL_SECONDS = {EVENTS: 2.0, POLLING: 0.5}
+_FULL_POLL_SECONDS = 30.0
+# How long after a change a folder counts as busy.
+_BUSY_SECONDS = 2.0
+# Rest this many times as long as a poll took, which bounds the idle cost of a large folder.
 _REST_FACTOR = 400
 _HUNG_SECONDS = 2.0
 
 
-class Stir(NamedTuple):
-    mode: str
+class Changed(NamedTuple):
+    mode: str  # EVENTS or POLLING.
     paths: set[str]
 
 
-def keep_watch(line: Line, root: Path, is_noise: Callable[[str], bool]) -> None:
-    """Until the parent has gone."""
-    may_listen = True
-    while True:
+def follow_changes(
+    store: DeviceStore, root: Path, ignore: Sequence[str], parent: int
+) -> Iterator[Changed]:
+    """Yield a folder's changes for as long as the process `parent` is our parent."""
+    is_noise = noise_filter(store, root, ignore)
+    events_work = True
+    while os.getppid() == parent:
         identity, listener = _identity(root), None
-        if identity and may_listen and _sends_events(root):
+        if identity and events_work and _sends_events(root):
             with suppress(OSError):
                 listener = Listener(root, is_noise)
-        _follow(line, root, identity, listener, Poller(root, is_noise))
-        if line.poll():
-            return
-        may_listen = _identity(root) != identity or not (listener and listener.has_failed)
+        follower = _Follower(listener, Poller(root, is_noise))
+        yield Changed(follower.mode, {EVERYTHING})
+        while follower.is_reliable:
+            time.sleep(_TICK_SECONDS)
+            now = time.monotonic()
+            if os.getppid() != parent or _identity(root) != identity:
+                break
+            if paths := follower.changes(now):
+                yield Changed(follower.mode, paths)
+        # A listener that failed would fail again, unless the folder has been replaced.
+        events_work = _identity(root) != identity or not (listener and listener.has_failed)
         if listener:
             listener.close()
 
@@ -56,44 +69,64 @@ def _sends_events(root: Path) -> bool:
     return not any(each.is_served for each in (table.holding(str(root)), *inner))
 
 
-def _follow(
-    line: Line,
-    root: Path,
-    identity: tuple[int, int] | None,
-    listener: Listener | None,
-    poller: Poller,
-) -> None:
-    """Returns when the watch must be set up again.
+class _Follower:
+    """Finds changes by events if it has a listener, else by polling.
 
-    Polling goes on slowly beside events, which stop without a word when a volume is remounted.
+    Polling goes on slowly beside events, which stop without warning when a volume is remounted.
     """
-    mode = "events" if listener else "polling"
-    poller.changes(thorough=True)
-    line.send(Stir(mode, {EVERYTHING}))
-    looked = glance_at = time.monotonic()
-    sweep_at, stirred = looked + _SWEEP_SECONDS, 0.0
-    while not line.poll(_TICK_SECONDS):
-        now = time.monotonic()
-        if _identity(root) != identity or (listener and listener.has_failed):
-            return
-        # A mount that hung for a while may have been reported as away.
-        paths = {EVERYTHING} if time.monotonic() - now > _HUNG_SECONDS else set()
-        paths |= listener.take() if listener else set()
-        is_lively = now - stirred < _LIVELY_SECONDS
-        if (not paths and not is_lively and now >= glance_at) or (is_lively and not listener):
-            thorough, started = now >= sweep_at and not is_lively, time.process_time()
-            seen = poller.changes(thorough=thorough)
-            rest = (time.process_time() - started) * _REST_FACTOR
-            if thorough:
-                sweep_at = now + max(_SWEEP_SECONDS, rest)
-            glance_at = now + max(_GLANCE_SECONDS[mode], 0 if thorough or seen else min(rest, 30))
-            if listener is None:
-                paths |= seen
-            elif seen and stirred < looked and not (paths := listener.take()):
-                return
-            elif stirred >= looked and not thorough:
-                poller.changes(thorough=True)  # So that no sweep finds what events already told.
-            looked = now
+
+    def __init__(self, listener: Listener | None, poller: Poller) -> None:
+        self._listener, self._poller = listener, poller
+        self.mode = EVENTS if listener else POLLING
+        self._has_missed_events = False
+        poller.changes(thorough=True)
+        self._changed_at = 0.0
+        self._polled_at = self._next_poll_at = time.monotonic()
+        self._next_full_poll_at = self._polled_at + _FULL_POLL_SECONDS
+
+    @property
+    def is_reliable(self) -> bool:
+        """If not, the folder must be followed anew."""
+        return not self._has_missed_events and not (self._listener and self._listener.has_failed)
+
+    def changes(self, now: float) -> set[str]:
+        """The paths that changed since the last call. `now` is from before the root was touched."""
+        paths = set()
+        if time.monotonic() - now > _HUNG_SECONDS:
+            paths.add(EVERYTHING)  # A check may have reported the folder as away meanwhile.
+        is_busy = now - self._changed_at < _BUSY_SECONDS
+        if self._listener:
+            paths |= self._listener.take()
+            if not paths and not is_busy and now >= self._next_poll_at:
+                paths = self._verify_events(self._listener, now)
+        elif is_busy or (not paths and now >= self._next_poll_at):
+            paths |= self._poll(now, thorough=not is_busy and now >= self._next_full_poll_at)
         if paths:
-            stirred = now
-            line.send(Stir(mode, paths))
+            self._changed_at = now
+        return paths
+
+    def _verify_events(self, listener: Listener, now: float) -> set[str]:
+        """Poll for changes that no event announced. Returns the events that came meanwhile."""
+        had_events = self._changed_at >= self._polled_at
+        thorough = now >= self._next_full_poll_at
+        polled = self._poll(now, thorough=thorough)
+        if had_events and not thorough:
+            # Or the next full poll would find what the events have already announced.
+            self._poller.changes(thorough=True)
+        if polled and not had_events:
+            late_events = listener.take()
+            self._has_missed_events = not late_events
+            return late_events
+        return set()
+
+    def _poll(self, now: float, *, thorough: bool) -> set[str]:
+        started = time.process_time()
+        paths = self._poller.changes(thorough=thorough)
+        rest = (time.process_time() - started) * _REST_FACTOR
+        pause = _QUICK_POLL_SECONDS[self.mode]
+        if thorough:
+            self._next_full_poll_at = now + max(_FULL_POLL_SECONDS, rest)
+        elif not paths:
+            pause = max(pause, min(rest, _FULL_POLL_SECONDS))
+        self._polled_at, self._next_poll_at = now, now + pause
+        return paths

@@ -9,7 +9,7 @@ from pathlib import Path
 from watchdog import events
 from watchdog.observers import Observer
 
-EVERYTHING = ""
+EVERYTHING = ""  # In place of a path: anything may have changed.
 _MOST_PATHS = 256
 # Opening and closing are left out, since every check does both.
 _WANTED: list[type[events.FileSystemEvent]] = [
@@ -22,11 +22,12 @@ _WANTED: list[type[events.FileSystemEvent]] = [
     events.DirMovedEvent,
 ]
 # Newer versions of watchdog send this for the root when the kernel's queue has overflowed.
-_WANTED += [getattr(events, name) for name in ("EventsLostEvent",) if hasattr(events, name)]
+if _overflow := getattr(events, "EventsLostEvent", None):
+    _WANTED.append(_overflow)
 
 
-class _Complaints(logging.Handler):
-    """watchdog only logs that it could not watch a folder that appeared after it started."""
+class _FailureLog(logging.Handler):
+    """Notices that a new subfolder could not be watched, which watchdog only logs."""
 
     failed = False
 
@@ -40,31 +41,37 @@ class Listener(events.FileSystemEventHandler):
         """Raises OSError if the folder cannot be watched, as at the watch limit."""
         self._prefix, self._is_noise = os.path.join(root, ""), is_noise
         self._paths: set[str] = set()
-        self._guard = threading.Lock()
-        self._complaints = _Complaints(logging.WARNING)
+        self._lock = threading.Lock()
+        self._failure_log = _FailureLog(logging.WARNING)
         self._observer = Observer()
         self._observer.schedule(self, str(root), recursive=True, event_filter=_WANTED)
         self._observer.start()
-        logging.getLogger("watchdog").addHandler(self._complaints)
+        logging.getLogger("watchdog").addHandler(self._failure_log)
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
-        for whole in map(os.fsdecode, filter(None, (event.src_path, event.dest_path))):
-            path = whole[len(self._prefix) :] if whole.startswith(self._prefix) else EVERYTHING
-            if EVERYTHING not in self._paths and (path == EVERYTHING or not self._is_noise(path)):
-                with self._guard:
-                    self._paths.add(path if len(self._paths) < _MOST_PATHS else EVERYTHING)
+        for absolute in (event.src_path, event.dest_path):
+            if absolute and EVERYTHING not in self._paths:
+                self._note(os.fsdecode(absolute))
+
+    def _note(self, absolute: str) -> None:
+        path = EVERYTHING
+        if absolute.startswith(self._prefix):
+            path = absolute.removeprefix(self._prefix)
+        if path == EVERYTHING or not self._is_noise(path):
+            with self._lock:
+                self._paths.add(path if len(self._paths) < _MOST_PATHS else EVERYTHING)
 
     def take(self) -> set[str]:
         """The paths that have changed since the last call."""
-        with self._guard:
+        with self._lock:
             paths, self._paths = self._paths, set()
         return paths
 
     @property
     def has_failed(self) -> bool:
         emitters = self._observer.emitters
-        return self._complaints.failed or not all(each.is_alive() for each in emitters)
+        return self._failure_log.failed or not all(each.is_alive() for each in emitters)
 
     def close(self) -> None:
-        logging.getLogger("watchdog").removeHandler(self._complaints)
+        logging.getLogger("watchdog").removeHandler(self._failure_log)
         self._observer.stop()

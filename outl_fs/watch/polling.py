@@ -17,11 +17,16 @@ _is_churn = re.compile(
     r"|(.*/)?\.git/objects(/.*)?"
 ).fullmatch
 
-_Mark = tuple[int, ...]
+# A file's size and times, or `_FOLDER`.
+_Signature = tuple[int, ...]
+_FOLDER: _Signature = ()
 
 
 def noise_filter(store: DeviceStore, root: Path, ignore: Sequence[str]) -> Callable[[str], bool]:
-    """For relative paths. Our own state is noise, or a check would set off the next one."""
+    """A test for the relative paths whose changes need no check.
+
+    Our own state is among them, or each check would set off the next.
+    """
     ours = (store.directory, store.state_directory, store.cache_directory)
     inside = tuple(f"{os.path.relpath(os.path.realpath(each), root)}/" for each in ours)
     is_ignored = glob_matcher(ignore)
@@ -39,20 +44,20 @@ def noise_filter(store: DeviceStore, root: Path, ignore: Sequence[str]) -> Calla
     return is_noise
 
 
-def _mark(status: os.stat_result) -> _Mark:
+def _signature(status: os.stat_result) -> _Signature:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-class _Listed(NamedTuple):
-    mark: _Mark
-    entries: dict[str, _Mark | None]  # By path. A folder has the empty mark, and noise has None.
-    below: tuple[str, ...] = ()
+class _Listing(NamedTuple):
+    signature: _Signature
+    entries: dict[str, _Signature | None]  # By path. Noise has None.
+    subfolders: tuple[str, ...] = ()
 
 
 class Poller:
     def __init__(self, root: Path, is_noise: Callable[[str], bool]) -> None:
         self._root, self._is_noise = root, is_noise
-        self._folders: dict[str, _Listed] = {}
+        self._folders: dict[str, _Listing] = {}
 
     def changes(self, *, thorough: bool) -> set[str]:
         """The paths that differ from last time.
@@ -63,32 +68,36 @@ class Poller:
         earlier, self._folders, pending = self._folders, {}, [""]
         while pending:
             prefix = pending.pop()
-            before = earlier.get(prefix, _Listed((), {}))
+            before = earlier.get(prefix, _Listing((), {}))
             try:
-                mark = _mark(os.stat(f"{self._root}/{prefix}"))
-                is_stale = thorough or mark != before.mark or prefix.startswith("ops/")
-                now = self._list(prefix, mark, before) if is_stale else before
+                signature = _signature(os.stat(f"{self._root}/{prefix}"))
+                is_stale = thorough or signature != before.signature or prefix.startswith("ops/")
+                now = self._list(prefix, signature, before) if is_stale else before
             except OSError:
-                now = _Listed((), {})
+                now = _Listing((), {})
             if now is not before:
                 differing = now.entries.items() ^ before.entries.items()
-                changed.update(path for path, mark in differing if mark is not None)
+                changed.update(path for path, signature in differing if signature is not None)
             self._folders[prefix] = now
-            pending += now.below
+            pending += now.subfolders
         return changed
 
-    def _list(self, prefix: str, mark: _Mark, before: _Listed) -> _Listed:
-        entries: dict[str, _Mark | None] = {}
+    def _list(self, prefix: str, signature: _Signature, before: _Listing) -> _Listing:
+        entries: dict[str, _Signature | None] = {}
         with os.scandir(f"{self._root}/{prefix}") as listing:
             for entry in listing:
                 path = prefix + entry.name
-                is_known = path in before.entries
+                # The last listing's verdict is reused, as judging a name is slow.
+                if path in before.entries:
+                    is_noise = before.entries[path] is None
+                else:
+                    is_noise = self._is_noise(path)
                 with suppress(FileNotFoundError):
-                    if before.entries[path] is None if is_known else self._is_noise(path):
+                    if is_noise:
                         entries[path] = None
                     elif entry.is_dir(follow_symlinks=False) and not is_only_in_the_cloud(entry):
-                        entries[path] = ()
+                        entries[path] = _FOLDER
                     else:
-                        entries[path] = _mark(entry.stat(follow_symlinks=False))
-        below = tuple(f"{path}/" for path, each in entries.items() if each == ())
-        return _Listed(mark, entries, below)
+                        entries[path] = _signature(entry.stat(follow_symlinks=False))
+        subfolders = tuple(f"{path}/" for path, each in entries.items() if each == _FOLDER)
+        return _Listing(signature, entries, subfolders)

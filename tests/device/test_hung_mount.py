@@ -17,6 +17,7 @@ def answer(machine, *arguments):
     return json.loads(output)["data"]
 
 
+@pytest.mark.usefixtures("either_way")
 @pytest.mark.parametrize("failure", ["queued", "in flight", "dead"])
 def test_a_hung_root_is_unknown_and_holds_nobody_up(machine, mounts, tmp_path, failure):
     lower, upper = tmp_path / "lower", tmp_path / "upper"

@@ -6,9 +6,9 @@ import pytest
 
 from outl_fs.catalog.schedule import Job, Run, ScheduleRecords
 from outl_fs.device.store import DeviceStore
-from outl_fs.schedule import folders, notifications
+from outl_fs.schedule import folders
 from outl_fs.schedule.run import scheduled_run
-from outl_fs.system import locks
+from outl_fs.system import locks, power
 from outl_fs.system.times import DAY
 from tests.support.logs import logs_in
 from tests.support.machine import OUTL, age, problems, snapshot
@@ -60,7 +60,10 @@ def test_a_problem_is_told_when_new_then_weekly_and_never_salvaged(machine, note
     assert "log.lost-ops" in run(machine, 1)
     assert run(machine, 1) == ""
     told = records.read("told")
-    records.write("told", {r: {k: at - 8 * DAY for k, at in v.items()} for r, v in told.items()})
+    records.write(
+        "told",
+        {r: {k: [at - 8 * DAY, *rest] for k, (at, *rest) in v.items()} for r, v in told.items()},
+    )
     assert "log.lost-ops" in run(machine, 1)
     assert len(logs_in(notes)) == 1
     assert machine.data("maintenance", "status", status=1)["last_run"]["errors"] == 1
@@ -113,7 +116,7 @@ def test_runs_never_overlap(machine, notes, records):
 
 @pytest.fixture
 def in_process(monkeypatch):
-    monkeypatch.setattr(notifications, "take_low_priority", lambda: None)
+    monkeypatch.setattr(power, "take_low_priority", lambda: None)
 
     def run_here():
         with scheduled_run(DeviceStore()) as result:
@@ -136,7 +139,7 @@ def test_a_folder_that_hangs_does_not_stop_the_rest(
 @pytest.mark.parametrize("is_low", [True, False])
 def test_the_weekly_reread_waits_for_the_battery(notes, records, monkeypatch, in_process, is_low):
     records.write("folders", {str(notes): [1, None]})
-    monkeypatch.setattr(notifications, "battery_is_low", lambda: is_low)
+    monkeypatch.setattr(power, "battery_is_low", lambda: is_low)
     in_process()
     assert (records.read("folders")[str(notes)][0] == 1) == is_low
 

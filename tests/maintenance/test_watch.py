@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import psutil
+import pytest
 
 from outl_fs.device.store import DeviceStore
 from outl_fs.watch.listening import Listener
@@ -14,6 +15,7 @@ from tests.support.syncthing import SyncthingPair
 from tests.support.watching import COPY, Watcher, plant_conflict
 
 
+@pytest.mark.usefixtures("either_way")
 def test_ops_are_witnessed_as_they_land_so_a_rollback_is_reported_once(machine, notes):
     peer = Peer()
     peer.page("ferns")

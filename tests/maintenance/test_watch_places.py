@@ -2,12 +2,15 @@
 
 import shutil
 
+import pytest
+
 from tests.support.logs import Peer
 from tests.support.machine import Machine
 from tests.support.needs import need_programs, need_root
 from tests.support.watching import COPY, Watcher, plant_conflict
 
 
+@pytest.mark.usefixtures("either_way")
 def test_a_fuse_mount_is_polled_for_changes_made_behind_it(machine, mounts, tmp_path):
     mounts.bindfs(tmp_path / "server", tmp_path / "share")
     machine.init(tmp_path / "share/notes")

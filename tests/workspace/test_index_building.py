@@ -1,10 +1,13 @@
 """However the work is shared out, the index comes out the same."""
 
 import random
+import shutil
 import zlib
 
 import pytest
 
+from outl_fs import open_workspace
+from outl_fs.device.store import DeviceStore
 from outl_fs.oplog.decode import decode_line
 from outl_fs.oplog.listing import list_logs
 from outl_fs.oplog.ops import EDIT, ROOT, encode_op
@@ -12,6 +15,7 @@ from outl_fs.system import workers
 from outl_fs.workspace.index import building, replaying
 from outl_fs.workspace.index.cache import IndexCache
 from tests.support.logs import Peer, append_bytes, log_of, replayed, tangled_ops
+from tests.support.machine import problems
 
 TABLES = ("logs", "flaws", "ops", "ignored", "nodes")
 
@@ -112,3 +116,22 @@ def test_a_memo_is_kept_until_an_op_is_added(tmp_path):
     peer.page("two")
     peer.deliver(tmp_path)
     assert memo("other") == "other"
+
+
+@pytest.mark.parametrize("on_disk", [True, False], ids=["on disk", "in memory"])
+def test_a_build_without_fork_equals_a_serial_one(tmp_path, monkeypatch, on_disk):
+    write_damaged_logs(tmp_path, 1000)
+    serial = contents(tmp_path)
+    share_finely(monkeypatch, 1000)
+    monkeypatch.setenv("OUTL_NO_FORK", "1")
+    assert contents(tmp_path, tmp_path / "cache" if on_disk else None) == serial
+
+
+@pytest.mark.usefixtures("either_way")
+def test_a_first_doctor_compares_many_pages(machine, notes):
+    with open_workspace(notes) as workspace, workspace.batch() as batch:
+        for number in range(450):
+            batch.create_page(f"page-{number}")
+    (notes / "pages/page-7.md").unlink()
+    shutil.rmtree(DeviceStore().cache_directory)
+    assert problems(machine.doctor(notes)) == ["page.missing"]

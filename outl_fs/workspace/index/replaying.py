@@ -1,6 +1,7 @@
 """Keeping the `nodes` table equal to a replay of the `ops` table."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 
@@ -47,27 +48,29 @@ def replay_all(index: Index) -> None:
     database.commit()
     database.execute("BEGIN")
 
-    def rows_of(nodes: Sequence[str]) -> Iterator[list[Row]]:
-        query = (
-            f"SELECT *, NULL FROM ops WHERE node BETWEEN ? AND ? AND NOT {_IS_PLACING}"
-            " ORDER BY node"
-        )
-        source = index.reopened()
-        ops = map(Op._make, source.database.execute(query, (nodes[0], nodes[-1])))
-        own = {node: sorted(each) for node, each in groupby(ops, attrgetter("node"))}
-        if source is not index:
-            source.database.close()
-        yield [
-            (node, parents[node], positions[node], *_content_columns(content_of(own.get(node, ()))))
-            for node in nodes
-        ]
-
     ids = sorted(parents)
     parts = [ids[start : start + NODES_PER_PART] for start in range(0, len(ids), NODES_PER_PART)]
-    for rows in share_out(rows_of, parts):
+    for rows in share_out(partial(_node_rows, index, parents, positions), parts):
         database.executemany(_INSERT_NODE, rows)
     for statement in NODE_INDEXES:
         database.execute(statement)
+
+
+def _node_rows(
+    index: Index, parents: dict[str, str], positions: dict[str, str], nodes: Sequence[str]
+) -> Iterator[list[Row]]:
+    query = (
+        f"SELECT *, NULL FROM ops WHERE node BETWEEN ? AND ? AND NOT {_IS_PLACING} ORDER BY node"
+    )
+    source = index.reopened()
+    ops = map(Op._make, source.database.execute(query, (nodes[0], nodes[-1])))
+    own = {node: sorted(each) for node, each in groupby(ops, attrgetter("node"))}
+    if source is not index:
+        source.database.close()
+    yield [
+        (node, parents[node], positions[node], *_content_columns(content_of(own.get(node, ()))))
+        for node in nodes
+    ]
 
 
 def _place_all(index: Index) -> tuple[dict[str, str], dict[str, str]]:

@@ -13,6 +13,7 @@ from outl_fs.outline.history import History
 from outl_fs.outline.model import Node
 from outl_fs.outline.pages import preferred, slug_of
 from outl_fs.outline.tree import PLACING
+from outl_fs.system.children import NeedsFork
 from outl_fs.system.text import folded, short_hash
 
 VERSION = 2
@@ -55,6 +56,14 @@ def _to_node(row: tuple[Any, ...]) -> Node:
     return Node(node_id, parent, position, text, values, *flags)
 
 
+def _open_for_child(file: Path) -> "Index":
+    # SQLite's record of its own locks is wrong after a fork, and `immutable` takes none.
+    address = f"{file.absolute().as_uri()}?mode=ro&immutable=1"
+    database = sqlite3.connect(address, uri=True, isolation_level=None)
+    database.execute("PRAGMA temp_store = MEMORY")
+    return Index(database, file)
+
+
 class Index:
     """An `Outline`, plus what else is known about the logs."""
 
@@ -63,14 +72,13 @@ class Index:
         self._file = file
 
     def reopened(self) -> "Index":
-        """For a forked child to read, while its parent holds the lock and adds no ops."""
+        """For a child to read, while its parent holds the lock and adds no ops."""
+        return self if self._file is None else _open_for_child(self._file)
+
+    def __reduce__(self) -> tuple[Callable[[Path], "Index"], tuple[Path]]:
         if self._file is None:
-            return self
-        # SQLite's record of its own locks is wrong after a fork, and `immutable` takes none.
-        address = f"{self._file.absolute().as_uri()}?mode=ro&immutable=1"
-        database = sqlite3.connect(address, uri=True, isolation_level=None)
-        database.execute("PRAGMA temp_store = MEMORY")
-        return Index(database, self._file)
+            raise NeedsFork("an index in memory cannot be sent to another process")
+        return _open_for_child, (self._file,)
 
     @property
     def version(self) -> str:

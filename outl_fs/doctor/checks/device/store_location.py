@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from outl_fs.device.machine import DEVICE_ACTOR, MACHINE_ID
@@ -33,15 +34,13 @@ def check_location(device: DeviceContext) -> Iterator[Finding]:
     if not state.is_relative_to(store):
         subjects[str(state)] = _STATE
 
-    def look(directory: str) -> list[Carrier]:
-        if subjects[directory] is _STORE:
-            return carriers_of(directory, (MACHINE_ID, DEVICE_ACTOR, "actors"))
-        return carriers_of(directory, names_in(directory) or ["witness"])
-
-    answers = probe(look, subjects)
+    answers = probe(partial(_carriers, str(store)), subjects)
     for directory, (subject, risk) in subjects.items():
         if directory not in answers:
-            message = f"{subject} {directory} did not answer, so it is unknown whether it is synced"
+            problem = "did not answer"
+            if cause := answers.failures.get(directory):
+                problem = f"cannot be examined ({cause})"
+            message = f"{subject} {directory} {problem}, so it is unknown whether it is synced"
             yield INCOMPLETE.finding(
                 message, path=directory, hint=INCOMPLETE.cure, severity=Severity.WARN
             )
@@ -52,6 +51,12 @@ def check_location(device: DeviceContext) -> Iterator[Finding]:
             yield ON_SYNC_SURFACE.finding(
                 message, path=carrier.carried, hint=hint, details=details, severity=severity
             )
+
+
+def _carriers(store: str, directory: str) -> list[Carrier]:
+    if directory == store:
+        return carriers_of(directory, (MACHINE_ID, DEVICE_ACTOR, "actors"))
+    return carriers_of(directory, names_in(directory) or ["witness"])
 
 
 def _judged(carrier: Carrier) -> tuple[Severity, str, str, dict[str, str]]:

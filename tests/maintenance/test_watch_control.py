@@ -6,10 +6,11 @@ import socket
 import stat
 
 import psutil
+import pytest
 
 from outl_fs.catalog.entries import Entry
 from outl_fs.device.store import DeviceStore
-from outl_fs.watch.control import STOP, Hold
+from outl_fs.watch.control import STOP, Claim
 from tests.support.machine import Machine
 from tests.support.mounts import wait_until
 from tests.support.needs import need_root
@@ -36,6 +37,7 @@ def test_requests_reach_the_holder_however_long_the_path_of_the_store(tmp_path):
         assert watcher.process.wait(30) == 0
 
 
+@pytest.mark.usefixtures("either_way")
 def test_a_killed_holder_blocks_nothing_and_leaves_no_process(machine, notes):
     with Watcher(machine) as watcher:
         watcher.wait_for("watching")
@@ -57,7 +59,7 @@ def has_ended(process):
 
 def test_another_user_is_not_heard_even_if_permissions_let_them_in(machine, monkeypatch):
     need_root()
-    hold, requests = Hold(DeviceStore(), Entry(1, None, "/notes", None, None, None, None)), []
+    hold, requests = Claim(DeviceStore(), Entry(1, None, "/notes", None, None, None, None)), []
     [address] = machine.store.rglob("1.sock")
     assert stat.S_IMODE(address.parent.stat().st_mode) == 0o700
     address.parent.chmod(0o755), address.chmod(0o777)

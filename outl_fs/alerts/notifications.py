@@ -1,4 +1,4 @@
-"""What a run asks of the machine around it: priority, the battery, the desktop, a hook."""
+"""Sending news to the desktop, and a report to the owner's own command."""
 
 import os
 import shutil
@@ -6,36 +6,11 @@ import subprocess
 import sys
 from contextlib import suppress
 
-import psutil
-
-_LOW_BATTERY_PERCENT = 30
-_NICENESS = 10
 _HOOK_SECONDS = 300
 
 
-def take_low_priority() -> None:
-    with suppress(OSError, psutil.Error):
-        process = psutil.Process()
-        if sys.platform == "win32":
-            process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
-        else:
-            process.nice(max(process.nice(), _NICENESS))
-        if sys.platform == "linux":
-            # The lowest ordinary class: an idle one could starve while it holds a lock.
-            process.ionice(psutil.IOPRIO_CLASS_BE, 7)
-
-
-def battery_is_low() -> bool:
-    with suppress(OSError, AttributeError, ValueError):
-        battery = psutil.sensors_battery()
-        return bool(
-            battery and not battery.power_plugged and battery.percent < _LOW_BATTERY_PERCENT
-        )
-    return False
-
-
 def notify_desktop(message: str) -> None:
-    """Where there is one. Give it counts only, since notifications interpret markup."""
+    """Show a notification if there is a desktop. It may interpret markup, so send no paths."""
     environment = dict(os.environ)
     if sys.platform == "darwin":
         script = 'on run argv\ndisplay notification (item 1 of argv) with title "outl"\nend run'
@@ -65,5 +40,7 @@ def run_hook(command: str, report: bytes) -> str | None:
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         return str(error)
-    said = done.stderr.decode(errors="replace").strip()[-500:]
-    return f"it exited with {done.returncode}. {said}".strip() if done.returncode else None
+    if done.returncode == 0:
+        return None
+    complaint = done.stderr.decode(errors="replace").strip()[-500:]
+    return f"it exited with {done.returncode}. {complaint}".strip()

@@ -1,0 +1,1 @@
+"""Deciding which problems are news to a person, and telling them."""
