@@ -9,7 +9,7 @@ from outl_fs.backup.model import DIRECTORY, Change, DirectoryChange, FileChange,
 from outl_fs.errors import Skipped
 from outl_fs.sync.placeholders import is_not_downloaded, stands_for
 from outl_fs.system.durable import make_directories, sync_directory
-from outl_fs.system.files import entries_of, status_of
+from outl_fs.system.trees import whole_tree
 
 
 class Contents(NamedTuple):
@@ -22,41 +22,46 @@ class Contents(NamedTuple):
 
 
 def contents_of(path: Path) -> Contents:
-    """Raises Skipped for anything that a backup could not bring back."""
+    """Hash a file or a tree. Raises Skipped for anything that a backup could not bring back."""
     if Path(os.path.realpath(path.parent)) != path.parent:
         raise Skipped(f"{path} is behind a symbolic link, which is not followed")
-    digests, pending = {}, [path]
-    while pending:
-        each = pending.pop()
-        if is_not_downloaded(each) or stands_for(each.name):
-            raise Skipped(f"{each} is not downloaded")
-        if each.name == ".git":
-            raise Skipped(f"{each} is git's, and is never changed")
-        if (status := status_of(each)) is None:
-            continue
-        if stat.S_ISDIR(status.st_mode):
-            digests[each.relative_to(path)] = DIRECTORY
-            pending += (Path(entry.path) for entry in entries_of(each))
-        elif not stat.S_ISREG(status.st_mode):
-            raise Skipped(f"{each} is a link or a special file, which a backup cannot hold")
-        elif found := file_digest(each):
-            digests[each.relative_to(path)] = found
+    _require_ordinary(path)
+    digests = {}
+    for node in whole_tree(path):
+        _require_ordinary(node.path)
+        if node.is_directory:
+            digests[node.path.relative_to(path)] = DIRECTORY
+        elif not stat.S_ISREG(node.status.st_mode):
+            raise Skipped(f"{node.path} is a link or a special file, which a backup cannot hold")
+        elif digest := file_digest(node.path):
+            digests[node.path.relative_to(path)] = digest
     return Contents(path, digests)
 
 
-def removal(contents: Contents, *, only_copy: bool) -> list[Change]:
-    return [
-        DirectoryChange(contents.path / name, remains=False)
-        if found == DIRECTORY
-        else FileChange(contents.path / name, None, only_copy)
-        for name, found in contents.digests.items()
-    ]
+def _require_ordinary(path: Path) -> None:
+    if is_not_downloaded(path) or stands_for(path.name):
+        raise Skipped(f"{path} is not downloaded")
+    if path.name == ".git":
+        raise Skipped(f"{path} is git's, and is never changed")
+
+
+def changes_of_removal(contents: Contents, *, only_copy: bool) -> list[Change]:
+    changes: list[Change] = []
+    for name, digest in contents.digests.items():
+        if digest == DIRECTORY:
+            changes.append(DirectoryChange(contents.path / name, remains=False))
+        else:
+            changes.append(FileChange(contents.path / name, None, only_copy))
+    return changes
 
 
 def remove(contents: Contents) -> None:
     # Never recursive: a file that arrived meanwhile is in no backup, and must stop this.
-    for name, found in reversed(contents.digests.items()):
-        (os.rmdir if found == DIRECTORY else os.unlink)(contents.path / name)
+    for name, digest in reversed(contents.digests.items()):
+        if digest == DIRECTORY:
+            os.rmdir(contents.path / name)
+        else:
+            os.unlink(contents.path / name)
     sync_directory(contents.path.parent)
 
 
@@ -69,19 +74,21 @@ def _differing(source: Contents, target: Contents) -> dict[Path, str]:
     return {name: new for name, new in source.digests.items() if target.digests.get(name) != new}
 
 
-def movement(source: Contents, target: Contents, *, only_copy: bool) -> list[Change]:
-    changes = removal(source, only_copy=False)
+def changes_of_move(source: Contents, target: Contents, *, only_copy: bool) -> list[Change]:
+    changes = changes_of_removal(source, only_copy=False)
     for name, new in _differing(source, target).items():
         path, old = target.path / name, target.digests.get(name)
         if old and DIRECTORY in (old, new):
             raise Skipped(f"{path} is a file on one side and a directory on the other")
-        is_file = new != DIRECTORY
-        changes.append(FileChange(path, new, only_copy) if is_file else DirectoryChange(path, True))
-    return changes + removal(_surplus(source, target), only_copy=only_copy)
+        if new == DIRECTORY:
+            changes.append(DirectoryChange(path, remains=True))
+        else:
+            changes.append(FileChange(path, new, only_copy))
+    return changes + changes_of_removal(_surplus(source, target), only_copy=only_copy)
 
 
 def move(source: Contents, target: Contents) -> None:
-    """Make `target` hold what `source` holds, which goes."""
+    """Make `target` hold exactly what `source` holds, and remove `source`."""
     if not target.digests:
         source.path.rename(target.path)
         sync_directory(target.path.parent)

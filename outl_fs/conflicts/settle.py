@@ -11,10 +11,10 @@ from typing import NamedTuple
 from outl_fs.backup.model import Change, FileChange, digest
 from outl_fs.conflicts.contents import (
     Contents,
+    changes_of_move,
+    changes_of_removal,
     contents_of,
     move,
-    movement,
-    removal,
     remove,
 )
 from outl_fs.conflicts.finder import Conflict
@@ -95,7 +95,7 @@ def _repair(
 
 def retire(sides: Sides) -> Repair:
     conflict = sides.conflict
-    changes = removal(sides.copy, only_copy=conflict.relation not in REDUNDANT)
+    changes = changes_of_removal(sides.copy, only_copy=conflict.relation not in REDUNDANT)
     description = f"retire {conflict.copy.path} ({conflict.relation})"
     return _repair(RETIRE_COPY, sides, description, changes, partial(remove, sides.copy))
 
@@ -103,14 +103,14 @@ def retire(sides: Sides) -> Repair:
 def promote(sides: Sides) -> Repair:
     conflict, copy, original, _ = sides
     loses_nothing = conflict.relation in (Relation.IDENTICAL, Relation.EXTENDS, Relation.ORPHAN)
-    changes = movement(copy, original, only_copy=not loses_nothing)
+    changes = changes_of_move(copy, original, only_copy=not loses_nothing)
     description = f"put {conflict.copy.path} in place of {original.path.name}"
     return _repair(PROMOTE_COPY, sides, description, changes, partial(move, copy, original))
 
 
 def rename(sides: Sides, target: Path) -> Repair:
     vacancy = Contents(target, {})
-    changes = movement(sides.copy, vacancy, only_copy=False)
+    changes = changes_of_move(sides.copy, vacancy, only_copy=False)
     description = f"rename {sides.conflict.copy.path} to {target.name}"
     steps = vacancy.require_unchanged, partial(move, sides.copy, vacancy)
     return _repair(RENAME_COPY, sides, description, changes, *steps)
@@ -136,6 +136,9 @@ def merged(sides: Sides, content: bytes) -> Repair:
         attributes = attributes_for(original.path)
         replace_file(original.path, content, attributes, sides.require_unchanged)
 
-    changes = [FileChange(original.path, digest(content), True), *removal(copy, only_copy=True)]
+    changes = [
+        FileChange(original.path, digest(content), True),
+        *changes_of_removal(copy, only_copy=True),
+    ]
     description = f"merge {conflict.copy.path} into {original.path.name}"
     return _repair(MERGE_COPY, sides, description, changes, write, partial(remove, copy))

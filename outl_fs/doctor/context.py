@@ -131,9 +131,9 @@ class FolderContext(Inspection):
 
     @cached_property
     def is_ignored(self) -> Callable[[str], bool]:
-        from outl_fs.sync.walk import glob_matcher
+        from outl_fs.system.globs import path_matcher
 
-        return glob_matcher(self.options.ignore)
+        return path_matcher(self.options.ignore)
 
     @cached_property
     def scan(self) -> "Scan":

@@ -35,25 +35,36 @@ class Copy:
         self._partial = move.destination / f".outl-partial-{move.id}"
 
     def make(self) -> list[str]:
-        """Returns notices. Whatever an interrupted run copied is checked and used."""
-        move = self._move
-        durable.make_directories(move.destination)
-        restless: str | None = None
+        """Copy the source, and return notices. What an interrupted run copied is reused."""
+        durable.make_directories(self._move.destination)
+        changing = None
         for _ in range(_PASSES):
-            found = ((path, trees.fingerprint(path)) for path, _ in trees.walk(move.source))
-            manifest = {str(path.relative_to(move.source)): mark for path, mark in found if mark}
+            manifest = self._list_source()
             present = self._keep_what_fits(manifest)
             durable.make_directories(self._manifest_file.parent)
             durable.replace_file(self._manifest_file, json.dumps(manifest).encode())
-            missing = (name for name in manifest if name not in present)
-            restless = next((name for name in missing if not self._add(name, manifest[name])), None)
-            if restless is None:
+            changing = self._add_missing(manifest, present)
+            if changing is None:
                 return self._finish(manifest)
         hint = "Stop whatever is writing there, then run the command again."
-        raise OutlError("BUSY", f"{restless} in {move.source} keeps changing", hint)
+        raise OutlError("BUSY", f"{changing} in {self._move.source} keeps changing", hint)
+
+    def _list_source(self) -> Manifest:
+        manifest = {}
+        for path, _ in trees.walk(self._move.source):
+            if fingerprint := trees.fingerprint(path):
+                manifest[str(path.relative_to(self._move.source))] = fingerprint
+        return manifest
+
+    def _add_missing(self, manifest: Manifest, present: set[str]) -> str | None:
+        """Stop at the first entry that has changed since it was listed, and return its name."""
+        for name, fingerprint in manifest.items():
+            if name not in present and not self._add(name, fingerprint):
+                return name
+        return None
 
     def remove(self) -> list[Path]:
-        """Returns what the move did not make, which is kept."""
+        """Delete the copy. Returns what the move did not make, which is kept."""
         manifest = self._saved_manifest()
         if os.path.lexists(self._partial):
             self._partial.unlink()
@@ -83,6 +94,7 @@ class Copy:
         return is_ours and trees.fingerprint(target, from_disk=True) == expected
 
     def _keep_what_fits(self, wanted: Manifest) -> set[str]:
+        """Delete what was copied earlier and is now out of date. Returns the names that stay."""
         self._partial.unlink(missing_ok=True)
         saved, destination = self._saved_manifest(), self._move.destination
         present = set()
@@ -93,13 +105,14 @@ class Copy:
                     f"{target} is not as the move left it",
                     f"Move it away, then run `{self._move.command}` again.",
                 )
-            if saved[name := self._name(target)] == wanted.get(name):
+            name = self._name(target)
+            if saved[name] == wanted.get(name):
                 present.add(name)
         trees.delete_where(destination, lambda target: self._name(target) not in present)
         return present
 
     def _add(self, name: str, expected: str) -> bool:
-        """False if the source has changed since it was listed."""
+        """Copy one entry. False if the source has changed since it was listed."""
         source, target = self._move.source / name, self._target(name)
         if os.path.lexists(target):
             message = f"{target} is taken: that volume may not tell similar names apart"
@@ -127,11 +140,10 @@ class Copy:
 
     def _finish(self, manifest: Manifest) -> list[str]:
         # Contents first: they must be reached before their folder gets its own mode.
-        altered = [
-            name
-            for name in reversed(manifest)
-            if not copy_attributes(self._move.source / name, self._target(name))
-        ]
+        altered = []
+        for name in reversed(manifest):
+            if not copy_attributes(self._move.source / name, self._target(name)):
+                altered.append(name)
         durable.sync_directory(self._move.destination)
         if not altered:
             return []
@@ -142,7 +154,7 @@ class Copy:
 
 
 def copy_attributes(source: Path, target: Path) -> bool:
-    """Also syncs the target. False if it could not take them all."""
+    """Copy mode, times and xattrs, and sync the target. False if it could not take them all."""
     try:
         wanted, status = read_attributes(source), source.lstat()
     except FileNotFoundError:

@@ -1,37 +1,30 @@
-"""Listing a tree, telling whether two entries are equal, and deleting only chosen ones."""
+"""The tree that a move takes: listing it, fingerprinting it, and deleting only chosen parts."""
 
 import errno
-import hashlib
 import os
 import stat
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from outl_fs.system.files import LOST_AND_FOUND, entries_of, naming, open_regular, status_of
+from outl_fs.system.files import LOST_AND_FOUND, status_of
+from outl_fs.system.trees import Node, children_of, sha256_of, walk_tree
 
 FOLDER = "folder"
 
 
 def children(folder: Path) -> list[Path]:
-    """A volume's own `lost+found` belongs to no workspace."""
+    """What is in a folder, except a volume's own `lost+found`."""
     return [
-        Path(each.path)
-        for each in entries_of(folder)
-        if each.name != LOST_AND_FOUND or not os.path.ismount(folder)
+        path
+        for path in children_of(folder)
+        if path.name != LOST_AND_FOUND or not os.path.ismount(folder)
     ]
 
 
-def walk(root: Path) -> Iterator[tuple[Path, os.stat_result]]:
-    """Everything below `root`, a folder before its contents. Links are not followed."""
-    pending = [root]
-    while pending:
-        for path in children(pending.pop()):
-            if status := status_of(path):
-                yield path, status
-                if stat.S_ISDIR(status.st_mode):
-                    pending.append(path)
+def walk(root: Path) -> Iterator[Node]:
+    """Everything below `root` that a move takes, a folder before its contents."""
+    return walk_tree(root, children)
 
 
 def fingerprint(path: Path, *, from_disk: bool = False) -> str | None:
@@ -43,10 +36,7 @@ def fingerprint(path: Path, *, from_disk: bool = False) -> str | None:
         if stat.S_ISLNK(mode):
             return f"link {os.readlink(path)}"
         if stat.S_ISREG(mode):
-            with naming(path), open_regular(path) as file:
-                if sys.platform == "linux" and from_disk:
-                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-                return f"file {hashlib.file_digest(file, 'sha256').hexdigest()}"
+            return f"file {sha256_of(path, from_disk=from_disk)}"
     return None
 
 
@@ -67,7 +57,7 @@ def remove_if_empty(folder: Path) -> bool:
 
 
 def delete_where(root: Path, may_go: Callable[[Path], bool]) -> list[Path]:
-    """Returns what was kept, apart from folders that are only kept for their contents."""
+    """Delete what may go. Returns what was kept, except folders kept for their contents."""
     kept = []
     for path, _ in reversed(list(walk(root))):
         before = status_of(path)

@@ -1,5 +1,6 @@
 """The folders that sync clients name in their own settings. These are only ever read."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -63,11 +64,11 @@ def _application_folders(on_macos: str) -> list[str]:
 
 
 def _values(key: str, path: str) -> list[str]:
-    return (
-        re.findall(rf'(?m)^[ \t]*{key}[ \t]*=[ \t]*"?(.*?)"?\s*$', text)
-        if (text := text_of(path))
-        else []
-    )
+    """The values of each `key = value` line in a file. `key` is a regex."""
+    text = text_of(path)
+    if not text:
+        return []
+    return re.findall(rf'(?m)^[ \t]*{key}[ \t]*=[ \t]*"?(.*?)"?\s*$', text)
 
 
 def _syncthing() -> Iterator[Root]:
@@ -81,7 +82,7 @@ def _syncthing() -> Iterator[Root]:
             attributes = dict(re.findall(r'(\w+)="([^"]*)"', element.partition(">")[0]))
             # The template for new folders has no id, and names the whole home.
             if attributes.get("id"):
-                import html
+                import html  # Its table of entities takes 2 ms to load.
 
                 yield "syncthing", html.unescape(attributes.get("path", "")), path
 
@@ -90,8 +91,6 @@ def _dropbox() -> Iterator[Root]:
     elsewhere = _application_folders("Library/Application Support")
     for folder in (in_home(".dropbox"), *(f"{each}/Dropbox" for each in elsewhere)):
         if text := text_of(path := f"{folder}/info.json"):
-            import json
-
             with suppress(ValueError, AttributeError, RecursionError):
                 for account in json.loads(text).values():
                     if isinstance(root := account.get("path"), str):

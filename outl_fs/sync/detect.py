@@ -1,7 +1,7 @@
 """Who syncs a folder: from markers, settings, well-known places and the mount table."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from outl_fs.sync.client_configs import configured_roots, in_home, rclone_key, rclone_pairs
 from outl_fs.sync.providers import PROVIDERS
+from outl_fs.system.globs import matches_simple
 from outl_fs.system.mounts import MountTable
 from outl_fs.system.probe import probe
 
@@ -76,10 +77,11 @@ def _from_markers(folder: str) -> Iterator[Detected]:
         hidden = [each.name for each in islice(entries, _MOST_ENTRIES) if each.name[0] == "."]
     for provider in PROVIDERS.values():
         for marker in (*provider.markers, *provider.marker_files):
-            before, star, after = marker.partition("*")
-            fitting = (name for name in hidden if name.startswith(before) and name.endswith(after))
+            names = [marker]
+            if "*" in marker:
+                names = [name for name in hidden if matches_simple(name, marker)]
             is_there = os.path.lexists if marker in provider.markers else os.path.isfile
-            for name in fitting if star else (marker,):
+            for name in names:
                 if is_there(path := os.path.join(folder, name)):
                     yield Detected(provider.id, folder, f"{path} exists")
 
@@ -123,7 +125,7 @@ def _from_location(folders: list[str], mounts: MountTable) -> Iterator[Detected]
             for folder, parts in split.items():
                 if name.startswith("~/") and parts[:-1] != home:
                     continue
-                if len(parts) > len(globs) and _all_fit(parts[-len(globs) :], globs):
+                if _ends_with(parts, globs):
                     yield Detected(provider.id, folder, f"its path has {name.rstrip('*')}")
 
 
@@ -131,8 +133,5 @@ def _parts(path: str) -> list[str]:
     return path.rstrip(os.sep).split(os.sep)
 
 
-def _all_fit(names: Iterable[str], globs: Iterable[str]) -> bool:
-    return all(
-        name.startswith(glob[:-1]) if glob.endswith("*") else name == glob
-        for name, glob in zip(names, globs, strict=True)
-    )
+def _ends_with(names: list[str], globs: list[str]) -> bool:
+    return len(names) > len(globs) and all(map(matches_simple, names[-len(globs) :], globs))

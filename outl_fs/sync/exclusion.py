@@ -2,7 +2,6 @@
 
 import os
 import sys
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from outl_fs.sync import git, stignore
@@ -10,6 +9,7 @@ from outl_fs.sync.client_configs import text_of
 from outl_fs.sync.detect import Detected
 from outl_fs.sync.providers import PROVIDERS
 from outl_fs.system.attributes import read_xattrs
+from outl_fs.system.globs import matches_shell
 
 _DROPBOX_IGNORED = "com.dropbox.ignored"
 _FILE_PROVIDER_IGNORED = "com.apple.fileprovider.ignore#P"
@@ -53,11 +53,12 @@ def _has_dropbox_attribute(path: Path) -> bool:
 
 def _is_listed(text: str, relative: Path) -> bool:
     """A list of globs, each for a name or for a path from the root."""
-    lines = (line.strip() for line in text.split("\n"))
-    globs = [line for line in lines if line and not line.startswith("#")]
     paths = [level.as_posix() for level in (relative, *relative.parents) if level.parts]
-    return any(
-        fnmatchcase(each, glob.strip("/"))
-        for glob in globs
-        for each in (paths if glob.startswith("/") else (*paths, *relative.parts))
-    )
+    for line in text.split("\n"):
+        glob = line.strip()
+        if not glob or glob.startswith("#"):
+            continue
+        candidates = paths if glob.startswith("/") else [*paths, *relative.parts]
+        if any(matches_shell(each, glob.strip("/")) for each in candidates):
+            return True
+    return False

@@ -46,14 +46,18 @@ class _Rule:
 
     @functools.cached_property
     def regex(self) -> re.Pattern[str]:
-        return re.compile(self._source + _EXTENSION * (self.kind == "conflict"), re.DOTALL)
+        if self.kind == "conflict":
+            return re.compile(self._source + _EXTENSION, re.DOTALL)
+        return re.compile(self._source, re.DOTALL)
 
     def tags_in(self, name: str) -> list[re.Match[str]]:
         """Where the tag could begin, rightmost first."""
-        tags: list[re.Match[str]] = []
-        while tag := self.regex.search(name, tags[-1].start() + 1 if tags else 0):
-            tags.append(tag)
-        tags = [tag for tag in reversed(tags) if _without(tag) not in ("", ".", "..")]
+        tags, start = [], 0
+        while tag := self.regex.search(name, start):
+            if _without(tag) not in ("", ".", ".."):
+                tags.append(tag)
+            start = tag.start() + 1
+        tags.reverse()
         return tags if self.pattern.runs_into_stem else tags[:1]
 
 
@@ -181,7 +185,7 @@ def _readings(
 
 
 def _is_next_in_line(tag: re.Match[str], first: int, directory: _Directory) -> bool:
-    """A tool starts at `first` and leaves no gap. A person's series starts lower, or anywhere."""
+    """Whether the number fits a tool's series of copies, which starts at `first` with no gap."""
     start, end = tag.span("number")
 
     def has_number(number: int) -> bool:
@@ -192,6 +196,7 @@ def _is_next_in_line(tag: re.Match[str], first: int, directory: _Directory) -> b
 
 
 def _without(tag: re.Match[str]) -> str:
+    """The name with its conflict tag taken out: that of the original."""
     return tag.string[: tag.start()] + (tag["extension"] or "")
 
 

@@ -40,7 +40,9 @@ def collisions(names: Iterable[str]) -> list[list[str]]:
 def unportable(name: str, providers: Collection[str]) -> Unportable | None:
     """The first reason why a name cannot travel. `providers` are the ids that sync its folder."""
     under_onedrive = "onedrive" in providers
-    refusal = _general_refusal(name) or (_onedrive_refusal(name) if under_onedrive else None)
+    refusal = _general_refusal(name)
+    if refusal is None and under_onedrive:
+        refusal = _onedrive_refusal(name)
     return Unportable(*refusal, _suggestion(name, under_onedrive)) if refusal else None
 
 

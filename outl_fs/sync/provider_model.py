@@ -49,8 +49,3 @@ class Provider(NamedTuple):
         return self.exclusion.format(
             path=printable(relative_path), word=shell_word(relative_path), rule=printable(rule)
         )
-
-
-def glob_regex(glob: str) -> str:
-    """A regex for one of the table's globs, where `*` stays within a name and `.#.` is a number."""
-    return re.escape(glob).replace(r"\*", "[^/]*").replace(r"\.\#\.", r"\.[0-9]+\.")

@@ -4,7 +4,8 @@ import functools
 import re
 import sys
 
-from outl_fs.sync.provider_model import Pattern, Provider, glob_regex
+from outl_fs.sync.provider_model import Pattern, Provider
+from outl_fs.system.globs import simple_regex
 
 THIS_HOST = "<this host>"  # Stands for this machine's name in a pattern.
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
@@ -267,7 +268,7 @@ UNATTRIBUTED = Provider(
 @functools.cache
 def _archives() -> re.Pattern[str]:
     globs = (glob for provider in (*_TABLE, UNATTRIBUTED) for glob in provider.archives)
-    return re.compile(f"/(?:{'|'.join(map(glob_regex, globs))})/")
+    return re.compile(f"/(?:{'|'.join(map(simple_regex, globs))})/")
 
 
 def is_archive(relative_path: str) -> bool:

@@ -2,16 +2,16 @@
 
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 
 from outl_fs.sync.placeholders import is_dataless, is_not_downloaded, stands_for
-from outl_fs.system.files import entries_of, open_regular, read_file, status_of
+from outl_fs.system.files import read_file, status_of
 from outl_fs.system.text import decode_saved_text
+from outl_fs.system.trees import Node, have_equal_bytes, pair_trees
 
 _TEXT_LIMIT = 16 << 20
-_PIECE = 1 << 20
 
 
 class Relation(StrEnum):
@@ -40,59 +40,56 @@ def relate(copy: Path, original: Path | None) -> Relation:
             return Relation.UNKNOWN
         if original is None or status_of(original) is None:
             return Relation.ORPHAN
-        relations = set(_relate_trees(copy, original)) - {Relation.IDENTICAL}
+        copy.lstat()  # A copy that has gone is not one that adds nothing.
+        relations = set()
+        for ours, theirs in pair_trees(copy, original):
+            relation = _relate_nodes(ours, theirs)
+            if relation is Relation.UNKNOWN:
+                return relation
+            relations.add(relation)
     except OSError:
         return Relation.UNKNOWN
-    if Relation.UNKNOWN in relations:
-        return Relation.UNKNOWN
-    return Relation.DIVERGED if len(relations) > 1 else next(iter(relations), Relation.IDENTICAL)
-
-
-def _relate_trees(copy: Path, original: Path) -> Iterator[Relation]:
-    pending = [(copy, original)]
-    while pending:
-        ours, theirs = pending.pop()
-        statuses = ours.lstat(), theirs.lstat()
-        kinds = {stat.S_IFMT(status.st_mode) for status in statuses}
-        if any(map(is_dataless, statuses)):
-            yield Relation.UNKNOWN
-        elif kinds == {stat.S_IFREG}:
-            yield _relate_files(ours, theirs)
-        elif kinds == {stat.S_IFLNK} and os.readlink(ours) == os.readlink(theirs):
-            yield Relation.IDENTICAL
-        elif kinds == {stat.S_IFDIR}:
-            here, there = ({entry.name for entry in entries_of(each)} for each in (ours, theirs))
-            if any(map(stands_for, here | there)):
-                yield Relation.UNKNOWN
-            if here - there:
-                yield Relation.EXTENDS
-            if there - here:
-                yield Relation.CONTAINED
-            pending += [(ours / name, theirs / name) for name in here & there]
-        else:
-            yield Relation.DIVERGED
-
-
-def _relate_files(copy: Path, original: Path) -> Relation:
-    sizes = copy.lstat().st_size, original.lstat().st_size
-    if sizes[0] == sizes[1] and _have_equal_bytes(copy, original):
+    relations.discard(Relation.IDENTICAL)
+    if not relations:
         return Relation.IDENTICAL
-    if 0 in sizes:
-        return Relation.CONTAINED if sizes[0] == 0 else Relation.EXTENDS
-    ours, theirs = read_lines(copy), read_lines(original)
+    return relations.pop() if len(relations) == 1 else Relation.DIVERGED
+
+
+def _relate_nodes(copy: Node | None, original: Node | None) -> Relation:
+    """Two directories count as identical here: what is in them is related separately."""
+    if any(node and stands_for(node.path.name) for node in (copy, original)):
+        return Relation.UNKNOWN
+    if copy is None:
+        return Relation.CONTAINED
+    if original is None:
+        return Relation.EXTENDS
+    if is_dataless(copy.status) or is_dataless(original.status):
+        return Relation.UNKNOWN
+    kinds = {stat.S_IFMT(copy.status.st_mode), stat.S_IFMT(original.status.st_mode)}
+    if kinds == {stat.S_IFREG}:
+        return _relate_files(copy, original)
+    if kinds == {stat.S_IFDIR}:
+        return Relation.IDENTICAL
+    if kinds == {stat.S_IFLNK} and os.readlink(copy.path) == os.readlink(original.path):
+        return Relation.IDENTICAL
+    return Relation.DIVERGED
+
+
+def _relate_files(copy: Node, original: Node) -> Relation:
+    if copy.status.st_size == original.status.st_size and have_equal_bytes(
+        copy.path, original.path
+    ):
+        return Relation.IDENTICAL
+    if copy.status.st_size == 0:
+        return Relation.CONTAINED
+    if original.status.st_size == 0:
+        return Relation.EXTENDS
+    ours, theirs = read_lines(copy.path), read_lines(original.path)
     if ours is None or theirs is None:
         return Relation.DIVERGED
     if _is_within(ours, theirs):
         return Relation.CONTAINED
     return Relation.EXTENDS if _is_within(theirs, ours) else Relation.DIVERGED
-
-
-def _have_equal_bytes(one: Path, other: Path) -> bool:
-    with open_regular(one) as first, open_regular(other) as second:
-        while piece := first.read(_PIECE):
-            if piece != second.read(_PIECE):
-                return False
-        return not second.read(1)
 
 
 def _is_within(lines: Sequence[str], others: Sequence[str]) -> bool:

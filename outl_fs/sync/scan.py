@@ -16,8 +16,9 @@ from outl_fs.sync.changes import Change, Difference, FileState, changes_from
 from outl_fs.sync.names import Recognised, classify_directory
 from outl_fs.sync.portable import Unportable, collisions, unportable
 from outl_fs.sync.scan_cache import SOUND, DirectoryRecord, ScanCache, Verdict, pack_state
-from outl_fs.sync.walk import Directory, glob_matcher, walk
+from outl_fs.sync.walk import Directory, walk
 from outl_fs.system.files import is_unsettled
+from outl_fs.system.globs import path_matcher
 from outl_fs.system.text import folded
 
 _READS_BEFORE_PROGRESS = 1000
@@ -103,7 +104,7 @@ def _copied_refs(directory: Directory) -> dict[str, Recognised]:
 def find_copies(root: Path, ignore: Sequence[str] = ()) -> list[Named]:
     """The conflict copies, ambiguous ones too, by their names alone."""
     named = (
-        each for directory in walk(root, glob_matcher(ignore)) for each in _named_in(directory)
+        each for directory in walk(root, path_matcher(ignore)) for each in _named_in(directory)
     )
     return sorted(each for each in named if each.recognised.kind in ("conflict", "ambiguous"))
 

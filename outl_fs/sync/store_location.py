@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from outl_fs.sync.detect import Detected, roots_over
 from outl_fs.sync.dotfiles import managers_of
+from outl_fs.sync.exclusion import is_excluded
 from outl_fs.sync.providers import PROVIDERS
 from outl_fs.system.markers import enclosing_workspace
 
@@ -41,14 +42,15 @@ def _over(path: Path, entries: list[Path]) -> Iterator[Carrier]:
         yield Carrier("workspace", "", str(workspace), str(path))
     for detected in roots_over(str(path)):
         provider, root, evidence = detected
-        stays = PROVIDERS[provider].role != "share" and _all_excluded(detected, entries)
-        if not stays:
-            yield Carrier("provider", provider, root, str(path), evidence, stays is not None)
+        # A share cannot leave anything out.
+        is_share = PROVIDERS[provider].role == "share"
+        excluded = False if is_share else _all_excluded(detected, entries)
+        if not excluded:
+            is_certain = excluded is not None
+            yield Carrier("provider", provider, root, str(path), evidence, is_certain)
 
 
 def _all_excluded(detected: Detected, entries: list[Path]) -> bool | None:
-    from outl_fs.sync.exclusion import is_excluded
-
     for entry in entries:
         if not (excluded := is_excluded(detected, entry)):
             return excluded

@@ -16,15 +16,16 @@ class EarlierVersions:
 
     def _by_original(self, archive: Path) -> dict[str, list[Path]]:
         """The files in one directory of an archive that hold something, oldest first."""
-        if archive not in self._listed:
-            found = self._listed[archive] = defaultdict(list)
+        if archive in self._listed:
+            return self._listed[archive]
+        found = self._listed[archive] = defaultdict(list)
+        is_behind_link = os.path.realpath(archive) != str(archive)
+        if not is_behind_link:
             with suppress(OSError):
-                for entry in (
-                    entries_of(archive) if os.path.realpath(archive) == str(archive) else []
-                ):
+                for entry in entries_of(archive):
                     if entry.is_file(follow_symlinks=False) and entry.stat().st_size:
                         found[re.sub(r"~\d{8}-\d{6}", "", entry.name)].append(Path(entry.path))
-        return self._listed[archive]
+        return found
 
     def latest(self, path: str) -> Path | None:
         file = self._root / path
@@ -33,7 +34,9 @@ class EarlierVersions:
                 continue
             within = file.relative_to(top)
             versions = self._by_original(top / ".stversions" / within.parent).get(file.name)
-            in_logseq = self._by_original(top / "logseq" / "bak" / within.with_suffix(""))
-            if versions := versions or [each for files in in_logseq.values() for each in files]:
+            if not versions:
+                in_logseq = self._by_original(top / "logseq" / "bak" / within.with_suffix(""))
+                versions = [each for files in in_logseq.values() for each in files]
+            if versions:
                 return max(versions)
         return None

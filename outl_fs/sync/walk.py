@@ -1,10 +1,8 @@
 """Listing a folder's directories, without following a link or waiting on a hung mount."""
 
-import fnmatch
 import os
-import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -45,26 +43,6 @@ class Directory:
             for each in self.recognised.values()
             if each.kind == "placeholder" and each.original and each.sibling != each.original
         ]
-
-
-def glob_matcher(globs: Sequence[str]) -> Callable[[str], bool]:
-    """A glob matches a whole path, its last name, or a folder above it."""
-    if not globs:
-        return lambda path: False
-    bare = (glob.removeprefix("./").rstrip("/") for glob in globs)
-    match = re.compile(
-        "|".join(fnmatch.translate(each) for glob in bare for each in _forms(glob))
-    ).match
-    return lambda path: match(path) is not None
-
-
-def _forms(glob: str) -> list[str]:
-    starts = (
-        [glob[1:]]
-        if glob.startswith("/")
-        else [glob.removeprefix("**/"), f"*/{glob.removeprefix('**/')}"]
-    )
-    return [*starts, *(f"{start}/*" for start in starts)]
 
 
 def walk(root: Path, is_ignored: Callable[[str], bool]) -> Iterator[Directory]:

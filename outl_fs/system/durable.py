@@ -46,9 +46,15 @@ def sync_directory(directory: Path) -> None:
 
 def make_directories(directory: Path, *, private: bool = True) -> None:
     """Create a directory and its parents durably: ours are 0700, a user's follow the umask."""
-    if directory.is_dir():
-        return
-    make_directories(directory.parent, private=private)
+    missing = []
+    while not directory.is_dir() and directory != directory.parent:
+        missing.append(directory)
+        directory = directory.parent
+    for each in reversed(missing):
+        _make_directory(each, private=private)
+
+
+def _make_directory(directory: Path, *, private: bool) -> None:
     owner = None if private else attributes_for(directory).owner
     try:
         directory.mkdir(0o700 if private else 0o777)

@@ -5,7 +5,7 @@ import os
 import stat
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BufferedReader
 
 from outl_fs.errors import cause_of
@@ -114,7 +114,12 @@ def read_file(path: AnyPath, limit: int, *, follow: bool = False) -> bytes | Non
 
 def space_used(directory: AnyPath) -> int:
     """The bytes in the files under a directory, as far as they can be listed."""
-    paths = (
-        os.path.join(folder, name) for folder, _, names in os.walk(directory) for name in names
-    )
-    return sum(status.st_size for status in map(status_of, paths) if status)
+    total, pending = 0, [directory]
+    while pending:
+        with suppress(OSError):
+            for entry in entries_of(pending.pop()):
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(entry.path)
+                elif status := status_of(entry.path):
+                    total += status.st_size
+    return total

@@ -17,7 +17,7 @@ from outl_fs.doctor.findings import Finding, Severity
 from outl_fs.doctor.kinds import matching_ids
 from outl_fs.errors import OutlError
 from outl_fs.oplog.listing import list_logs
-from outl_fs.sync.walk import glob_matcher
+from outl_fs.system.globs import path_matcher
 from outl_fs.system.probe import probe
 
 # Nothing that a transfer under way also causes: temporary files, torn tails, pages behind a log.
@@ -62,7 +62,7 @@ def log_sizes(store: DeviceStore, entry: Entry) -> dict[str, int] | None:
         if "log.lost-ops" in matching_ids(settings.get("skip", ())):
             return None
         if probe(os.path.isdir, [ops]).get(ops) and entry.root not in moving_roots(store):
-            listing, is_ignored = list_logs(Path(ops)), glob_matcher(settings.get("ignore", ()))
+            listing, is_ignored = list_logs(Path(ops)), path_matcher(settings.get("ignore", ()))
             sizes = {f"ops/{log.name}": log.size for log in listing.logs}
             if not listing.unavailable:
                 return {path: size for path, size in sizes.items() if not is_ignored(path)}

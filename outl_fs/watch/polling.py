@@ -10,7 +10,8 @@ from typing import NamedTuple
 from outl_fs.device.store import DeviceStore
 from outl_fs.sync.names import classify_directory
 from outl_fs.sync.providers import is_archive
-from outl_fs.sync.walk import glob_matcher, is_only_in_the_cloud
+from outl_fs.sync.walk import is_only_in_the_cloud
+from outl_fs.system.globs import path_matcher
 
 _is_churn = re.compile(
     r"\.outl/(\.lock|tui\.log|repair-backup(/.*)?)|ops/\.(lock-\w+|append\.lock|ops-.*\.idx)"
@@ -29,7 +30,7 @@ def noise_filter(store: DeviceStore, root: Path, ignore: Sequence[str]) -> Calla
     """
     ours = (store.directory, store.state_directory, store.cache_directory)
     inside = tuple(f"{os.path.relpath(os.path.realpath(each), root)}/" for each in ours)
-    is_ignored = glob_matcher(ignore)
+    is_ignored = path_matcher(ignore)
 
     def is_noise(path: str) -> bool:
         if f"{path}/".startswith(inside) or _is_churn(path) or is_archive(path):

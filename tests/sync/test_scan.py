@@ -13,8 +13,8 @@ import pytest
 from outl_fs.sync.changes import Added, Changed, Moved, Removed
 from outl_fs.sync.scan import Scanner
 from outl_fs.sync.scan_cache import ScanCache
-from outl_fs.sync.walk import glob_matcher
 from outl_fs.system.files import signature
+from outl_fs.system.globs import path_matcher
 from tests.support.needs import without_privileges
 
 
@@ -33,7 +33,7 @@ class Folder:
 
     def scan(self, ignore=(), save=True, **options):
         cache = ScanCache(self.state)
-        scan = Scanner(cache, (), **options).run(self.root, glob_matcher(ignore))
+        scan = Scanner(cache, (), **options).run(self.root, path_matcher(ignore))
         if save:
             cache.save()
         return scan
