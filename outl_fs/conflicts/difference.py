@@ -53,7 +53,9 @@ def _lines(path: Path) -> list[str] | None:
         return []
     if not path.is_dir():
         lines = read_lines(path)
-        return lines and [line.rstrip("\r\n") for line in lines]
+        if lines is None:
+            return None
+        return [line.rstrip("\r\n") for line in lines]
     try:
         digests = sorted(contents_of(path).digests.items())[1:]
     except Skipped as reason:

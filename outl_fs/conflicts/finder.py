@@ -1,7 +1,8 @@
 """Finding the copies that a command is about, and the workspace that each belongs to."""
 
 import os
-from collections.abc import Iterable, Sequence
+import stat
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -39,8 +40,23 @@ class Conflict(NamedTuple):
         return self.copy.in_git or ".git" in self.path.parts or self.original.name == ".git"
 
 
+class Search(NamedTuple):
+    """The conflicts under a folder, sorted by original."""
+
+    root: Path
+    conflicts: list[Conflict]
+    unreadable: dict[Path, str]  # Folders that could not be searched, and why.
+
+    def by_original(self) -> dict[str, list[Conflict]]:
+        groups: dict[str, list[Conflict]] = {}
+        for conflict in self.conflicts:
+            original = conflict.original.relative_to(self.root).as_posix()
+            groups.setdefault(original, []).append(conflict)
+        return groups
+
+
 class ConflictFinder:
-    """Holds the indexes that it reads, so leave it before acting or waiting for a person."""
+    """A context manager that holds workspace indexes open. Leave it before acting or prompting."""
 
     def __init__(self, store: DeviceStore) -> None:
         self._store = store
@@ -55,21 +71,22 @@ class ConflictFinder:
     def __exit__(self, *exception: Any) -> None:
         self._held.__exit__(*exception)
 
-    def under(self, path: Path, ignore: Sequence[str] = ()) -> list[Conflict]:
+    def under(self, path: Path, ignore: Sequence[str] = ()) -> Search:
         if not os.path.isdir(path):
             hint = "Name a folder, and check that its drive is mounted."
             raise OutlError("INVALID_ARG", f"{path} is not a folder", hint)
         root = Path(os.path.realpath(path))
-        found = [self._judged(root, copy) for copy in find_copies(root, tuple(ignore))]
-        return sorted(found, key=lambda each: (each.original, each.path))
+        copies, unreadable = find_copies(root, ignore)
+        conflicts = [self._judged(root, copy) for copy in copies]
+        conflicts.sort(key=lambda each: (each.original, each.path))
+        return Search(
+            root, conflicts, {root / path: unreadable[path] for path in sorted(unreadable)}
+        )
 
-    def named(self, paths: Iterable[str | Path]) -> list[Conflict]:
-        located = (Path(os.path.realpath(Path(each).parent), Path(each).name) for each in paths)
-        return [self._named(path) for path in dict.fromkeys(located)]
-
-    def _named(self, path: Path) -> Conflict:
-        is_directory = path.is_dir() and not path.is_symlink()
-        path.lstat()
+    def named(self, path: Path) -> Conflict:
+        """The conflict whose copy is at `path`. Raises OutlError if that is no copy."""
+        path = Path(os.path.realpath(path.parent), path.name)
+        is_directory = stat.S_ISDIR(path.lstat().st_mode)
         if path.parent not in self._names:
             self._names[path.parent] = classify_directory(os.listdir(path.parent))
         recognised = self._names[path.parent].get(path.name)
@@ -88,14 +105,19 @@ class ConflictFinder:
         return Conflict(folder, copy, judge_copy(folder, copy))
 
     def _workspace_around(self, directory: Path) -> Path | None:
-        if directory not in self._workspaces:
+        """The nearest workspace at or above a directory. Each directory is looked at once."""
+        passed = []
+        while directory not in self._workspaces:
             if _keeps_logs(directory):
-                found: Path | None = directory
+                self._workspaces[directory] = directory
+            elif directory == directory.parent:
+                self._workspaces[directory] = None
             else:
-                is_top = directory == directory.parent
-                found = None if is_top else self._workspace_around(directory.parent)
-            self._workspaces[directory] = found
-        return self._workspaces[directory]
+                passed.append(directory)
+                directory = directory.parent
+        workspace = self._workspaces[directory]
+        self._workspaces.update(dict.fromkeys(passed, workspace))
+        return workspace
 
 
 def _keeps_logs(directory: Path) -> bool:

@@ -1,16 +1,14 @@
 """How a conflict copy relates to its original or, in a workspace, to the logs."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from outl_fs.conflicts.evidence import evidence_in
 from outl_fs.oplog.listing import actor_of
 from outl_fs.outline.pages import FOLDERS
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.sync.relation import Relation, relate
 from outl_fs.sync.scan import Named
-
-if TYPE_CHECKING:
-    from outl_fs.workspace.inspection import Inspection
+from outl_fs.workspace.inspection import Inspection
 
 REDUNDANT = (Relation.IDENTICAL, Relation.CONTAINED)
 
@@ -32,23 +30,21 @@ def is_log_copy(copy: Named) -> bool:
     return copy.path.startswith("ops/") and ".jsonl" in copy.path and not copy.is_directory
 
 
-def judge_copy(folder: "Inspection", copy: Named) -> Relation:
+def judge_copy(folder: Inspection, copy: Named) -> Relation:
     path, original = folder.path / copy.path, original_path(folder.path, copy)
     try:
         if is_not_downloaded(path) or is_not_downloaded(original):
             return Relation.UNKNOWN
         relation = relate(path, original if copy.recognised.sibling else None)
-        is_ours = is_log_copy(copy) or page_stem(copy)
-        if is_ours and relation is not Relation.UNKNOWN and folder.has_logs:
+        is_workspace_file = is_log_copy(copy) or page_stem(copy)
+        if is_workspace_file and relation is not Relation.UNKNOWN and folder.has_logs:
             return _against_the_logs(folder, copy, relation)
     except OSError:
         return Relation.UNKNOWN
     return relation
 
 
-def _against_the_logs(folder: "Inspection", copy: Named, relation: Relation) -> Relation:
-    from outl_fs.conflicts.evidence import evidence_in
-
+def _against_the_logs(folder: Inspection, copy: Named, relation: Relation) -> Relation:
     # A copy of a shard is read as a log, so the logs would vouch for it with its own ops.
     if relation is Relation.IDENTICAL or actor_of(copy.path.removeprefix("ops/")):
         return relation

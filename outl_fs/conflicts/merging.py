@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import Path
+from typing import NamedTuple
 
 from outl_fs.conflicts import settle
 from outl_fs.conflicts.judge import REDUNDANT
@@ -24,22 +25,29 @@ _MARKER = rb"(?m)^(<<<<<<< original|>>>>>>> copy)\r?$"
 _STANDARD_ERROR = 2
 
 
-def merge_command(sides: Sides) -> tuple[list[str], bool]:
-    """The program to run, and whether it takes both files. Raises if these cannot be merged."""
-    path, tool = sides.copy.path, os.environ.get("MERGETOOL", "").strip()
+class MergeTool(NamedTuple):
+    command: list[str]
+    takes_both: bool  # $MERGETOOL is given both files; $EDITOR one, with conflict markers.
+
+
+def merge_tool_for(sides: Sides) -> MergeTool:
+    """The program to run. Raises OutlError if there is none, or if it cannot merge these."""
+    path = sides.copy.path
     if not sides.original.path.is_file() or sides.conflict.copy.is_directory:
         raise OutlError("INVALID_ARG", f"{path}: a merge needs two files", "Use --keep.")
+    takes_both = bool(os.environ.get("MERGETOOL", "").strip())
+    variable = "MERGETOOL" if takes_both else "EDITOR"
     try:
-        words = shlex.split(tool or os.environ.get("EDITOR", ""))
+        command = shlex.split(os.environ.get(variable, ""))
     except ValueError:
-        words = []
-    if not words or not shutil.which(words[0]):
-        message = f"{'$MERGETOOL' if tool else '$EDITOR'} names no program that can be run"
+        command = []
+    if not command or not shutil.which(command[0]):
+        message = f"${variable} names no program that can be run"
         raise OutlError("INVALID_ARG", message, "Set MERGETOOL or EDITOR, or use --keep.")
-    if not tool and not (_is_plain_text(path) and _is_plain_text(sides.original.path)):
+    if not takes_both and not (_is_plain_text(path) and _is_plain_text(sides.original.path)):
         message = f"{path} or its original is not text that an editor could merge"
         raise OutlError("INVALID_ARG", message, "Set MERGETOOL, or use --keep.")
-    return words, bool(tool)
+    return MergeTool(command, takes_both)
 
 
 def _read(path: Path) -> bytes:
@@ -50,14 +58,16 @@ def _is_plain_text(path: Path) -> bool:
     return read_lines(path) is not None and b"\0" not in _read(path)
 
 
+def _whole_lines(content: bytes) -> list[bytes]:
+    if content and not content.endswith(b"\n"):
+        content += b"\n"
+    return content.splitlines(keepends=True)
+
+
 def _with_markers(original: bytes, copy: bytes) -> Iterator[bytes]:
-    ours, theirs = (
-        (side if side.endswith(b"\n") or not side else side + b"\n").splitlines(keepends=True)
-        for side in (original, copy)
-    )
-    for tag, start, end, their_start, their_end in SequenceMatcher(
-        None, ours, theirs
-    ).get_opcodes():
+    ours, theirs = _whole_lines(original), _whole_lines(copy)
+    opcodes = SequenceMatcher(None, ours, theirs).get_opcodes()
+    for tag, start, end, their_start, their_end in opcodes:
         if tag == "equal":
             yield from ours[start:end]
         else:
@@ -66,8 +76,8 @@ def _with_markers(original: bytes, copy: bytes) -> Iterator[bytes]:
 
 
 def merge_by_hand(sides: Sides) -> Repair:
-    """Raises Skipped if the person gave up. A draft that holds their work is kept and named."""
-    words, takes_both = merge_command(sides)
+    """Run the merge tool. If the person gives up, raises Skipped and keeps any edited draft."""
+    command, takes_both = merge_tool_for(sides)
     original, copy = _read(sides.original.path), _read(sides.copy.path)
     drafts = Path(tempfile.mkdtemp(prefix="outl-merge-"))
     draft, other = drafts / sides.original.path.name, drafts / sides.copy.path.name
@@ -77,13 +87,13 @@ def merge_by_hand(sides: Sides) -> Repair:
     files = [draft, other] if takes_both else [draft]
     # With stdout in a pipe, the program's chatter would spoil --json.
     output = None if os.isatty(1) else _STANDARD_ERROR
-    status = subprocess.run([*words, *files], stdout=output, check=False).returncode
+    status = subprocess.run([*command, *files], stdout=output, check=False).returncode
     content, kept = _read(draft), f"the draft is in {draft}"
     if content == start and (status or sides.conflict.relation not in REDUNDANT):
         shutil.rmtree(drafts)
-        raise Skipped(f"{words[0]} saved no change")
+        raise Skipped(f"{command[0]} saved no change")
     if status:
-        raise Skipped(f"{words[0]} exited with {status}; {kept}")
+        raise Skipped(f"{command[0]} exited with {status}; {kept}")
     if not content.strip() or re.search(_MARKER, content):
         raise Skipped(f"the result is empty or still has markers; {kept}")
     repair = settle.merged(sides, content)

@@ -1,38 +1,51 @@
-"""Everything that one `conflicts resolve` will do, under one backup."""
+"""Everything that one `conflicts resolve` will do under one backup, and what it must leave."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from outl_fs.conflicts import guards, settle
+from outl_fs.conflicts import settle
+from outl_fs.conflicts.evidence import evidence_in
 from outl_fs.conflicts.finder import Conflict
 from outl_fs.conflicts.judge import REDUNDANT, page_stem
-from outl_fs.conflicts.settle import Keep, Sides, sides_of
+from outl_fs.conflicts.settle import Choice, Sides, sides_of
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError, Skipped, explain
 from outl_fs.repair.engine import Outcome, carry_out
 from outl_fs.repair.model import Repair
+from outl_fs.sync.relation import Relation
+from outl_fs.workspace.inspection import Inspection
 
 _WAITS = "another copy is being settled against it; run this again afterwards"
+_RESILIO = "deleting a Resilio copy can delete the real file on a peer"
+_BY_HAND = "Leave it out, or settle it by hand."
 
 
 class ConflictPlan:
-    """Built while the survey that found the conflicts is open."""
+    """Add to it while the ConflictFinder that found the conflicts is open."""
 
     def __init__(self) -> None:
-        self.left: list[tuple[Conflict, str]] = []
+        self.left: list[tuple[Conflict, str]] = []  # Each with the reason.
         self.probable: list[Conflict] = []  # Redundant, but only a weak match.
+        self.unreadable: dict[Path, str] = {}  # Folders that could not be searched, and why.
         self._steps: list[tuple[Conflict, Repair]] = []
         self._renders: dict[Path, Repair | None] = {}
         self._new_names: set[Path] = set()
+
+    def add(self, conflict: Conflict, repair: Repair) -> None:
+        self._steps.append((conflict, repair))
+
+    def leave(self, conflict: Conflict, reason: str) -> None:
+        self.left.append((conflict, reason))
 
     def add_redundant(self, conflicts: Sequence[Conflict], *, probable: bool) -> None:
         wanted = []
         for conflict in conflicts:
             if conflict.relation not in REDUNDANT:
-                self.left.append((conflict, conflict.relation))
-            elif reason := guards.why_not_automatic(conflict):
-                self.left.append((conflict, reason))
+                self.leave(conflict, conflict.relation)
+            elif reason := _why_not_automatic(conflict):
+                self.leave(conflict, reason)
             elif conflict.copy.recognised.is_probable and not probable:
                 self.probable.append(conflict)
             else:
@@ -42,56 +55,70 @@ class ConflictPlan:
                 sides = sides_of(conflict)
                 if sides.conflict.relation not in REDUNDANT:
                     raise Skipped("it changed just now")
-                self.add_choice(sides, Keep.ORIGINAL)
+                self.add_choice(sides, Choice.ORIGINAL)
             except Skipped as skipped:
-                self.left.append((conflict, str(skipped)))
+                self.leave(conflict, str(skipped))
             except OSError as error:
-                self.left.append((conflict, explain(error).message))
+                self.leave(conflict, explain(error).message)
 
     def independent(self, conflicts: Sequence[Conflict]) -> list[Conflict]:
-        waiting = guards.relied_on(conflicts)
-        self.left += [(conflict, _WAITS) for conflict in waiting]
-        paths = {conflict.path for conflict in waiting}
-        return [conflict for conflict in conflicts if conflict.path not in paths]
+        """Those that can be settled together. The others are left for the next run.
 
-    def add_choice(self, sides: Sides, keep: Keep) -> None:
+        A copy must wait if it is, or holds, the original of another, or if its original holds
+        another copy. Settling both at once could take both sides of a conflict.
+        """
+        originals = {each.original for each in conflicts}
+        relied_on = originals | {parent for path in originals for parent in path.parents}
+        above_copies = {parent for each in conflicts for parent in each.path.parents}
+        independent = []
+        for conflict in conflicts:
+            if conflict.path in relied_on or conflict.original in above_copies:
+                self.leave(conflict, _WAITS)
+            else:
+                independent.append(conflict)
+        return independent
+
+    def add_choice(self, sides: Sides, choice: Choice) -> None:
+        """Keep one side or both. A merge is made by `merge_by_hand`, and given to `add`."""
         conflict = sides.conflict
-        if keep is Keep.ORIGINAL:
+        if choice is Choice.ORIGINAL:
             repair = settle.retire(sides)
             self._render_page_of(conflict)
-        elif keep is Keep.COPY:
+        elif choice is Choice.COPY:
             repair = settle.promote(sides)
-        else:
+        elif choice is Choice.BOTH:
             target = settle.ordinary_path(conflict, self._new_names)
             self._new_names.add(target)
             repair = settle.rename(sides, target)
+        else:
+            raise ValueError(f"{choice} keeps neither side as it is")
         self.add(conflict, repair)
-
-    def add(self, conflict: Conflict, repair: Repair) -> None:
-        self._steps.append((conflict, repair))
 
     def _render_page_of(self, conflict: Conflict) -> None:
         folder, stem = conflict.folder, page_stem(conflict.copy)
         if stem and folder.has_logs and folder.path / stem not in self._renders:
-            from outl_fs.conflicts.rerender import render_again
-
-            self._renders[folder.path / stem] = render_again(folder, stem)
+            self._renders[folder.path / stem] = settle.render_again(folder, stem)
 
     @property
     def repairs(self) -> list[Repair]:
-        """In an order in which no step disturbs what a later one checks."""
-        first = [repair for each, repair in self._steps if not each.copy.path.startswith("ops/")]
-        last = [repair for each, repair in self._steps if each.copy.path.startswith("ops/")]
-        return [*first, *filter(None, self._renders.values()), *last]
+        """The repairs in order. Log copies go last, since the other steps check the logs."""
+        first, last = [], []
+        for conflict, repair in self._steps:
+            if conflict.copy.path.startswith("ops/"):
+                last.append(repair)
+            else:
+                first.append(repair)
+        renders = [repair for repair in self._renders.values() if repair is not None]
+        return [*first, *renders, *last]
 
     @property
-    def edited_workspaces(self) -> list[Conflict]:
-        """A conflict from each workspace whose Markdown now says something that its logs do not."""
-        edited = {
-            each.folder.path: each
-            for each, repair in self._steps
-            if repair.kind != settle.RETIRE_COPY and page_stem(each.copy) and each.folder.has_logs
-        }
+    def edited_workspaces(self) -> list[Inspection]:
+        """The workspaces whose Markdown will say something that their logs do not."""
+        edited = {}
+        for conflict, repair in self._steps:
+            folder = conflict.folder
+            if repair.kind != settle.RETIRE_COPY and page_stem(conflict.copy) and folder.has_logs:
+                edited[folder.path] = folder
         return list(edited.values())
 
     def carry_out(self, store: DeviceStore, command: str) -> Outcome:
@@ -105,11 +132,57 @@ class ConflictPlan:
 
 
 def sides_for_choice(conflict: Conflict, *, confirmed: bool) -> Sides:
-    guards.require_choosable(conflict, confirmed=confirmed)
+    """Both sides of a conflict that a person wants to settle. Raises OutlError if they may not."""
+    path = conflict.path
+    if conflict.original.is_relative_to(conflict.folder.path / "ops") and conflict.folder.has_logs:
+        raise _log_refusal(conflict)
+    if reason := _why_untouchable(conflict):
+        raise OutlError("INVALID_ARG", f"{path}: {reason}", _BY_HAND)
+    if conflict.relation is Relation.UNKNOWN:
+        message = f"{path} or its original is not downloaded, or cannot be read"
+        raise OutlError("INVALID_ARG", message, "Make both readable, then run this again.")
+    if _is_resilio(conflict) and not confirmed:
+        hint = "Save the real file outside the folder first, then pass --confirm."
+        raise OutlError("CONFIRM_REQUIRED", f"{path}: {_RESILIO}", hint)
     try:
         sides = sides_of(conflict)
-    except Skipped as reason:
-        raise OutlError("INVALID_ARG", str(reason), "Leave it out, or settle it by hand.") from None
+    except Skipped as skipped:
+        raise OutlError("INVALID_ARG", str(skipped), _BY_HAND) from None
     if sides.holds_logs:
-        raise guards.log_refusal(conflict)
+        raise _log_refusal(conflict)
     return sides
+
+
+def require_one_winner(conflicts: Sequence[Conflict]) -> None:
+    for original, number in Counter(each.original for each in conflicts).items():
+        if number > 1:
+            message = f"{number} copies cannot all take the place of {original}"
+            raise OutlError("INVALID_ARG", message, "Name one of them at a time.")
+
+
+def _why_not_automatic(conflict: Conflict) -> str | None:
+    """Why `--redundant` leaves a copy, whatever it holds."""
+    if _is_resilio(conflict):
+        return _RESILIO
+    if conflict.is_ambiguous:
+        return "its name may well be deliberate"
+    return _why_untouchable(conflict)
+
+
+def _why_untouchable(conflict: Conflict) -> str | None:
+    if conflict.in_git:
+        return "nothing in .git is ever changed"
+    folder, copy = conflict.folder, conflict.copy
+    if page_stem(copy) and folder.has_logs and evidence_in(folder).is_page_file(copy.path):
+        return "it belongs to a page of that name"
+    return None
+
+
+def _is_resilio(conflict: Conflict) -> bool:
+    return conflict.copy.recognised.provider == "resilio"
+
+
+def _log_refusal(conflict: Conflict) -> OutlError:
+    salvage = conflict.folder.command("salvage")
+    hint = f"Run {salvage}, then `outl conflicts resolve --redundant`."
+    return OutlError("INVALID_ARG", f"{conflict.path}: a log is never replaced", hint)

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Collection, Sequence
 from enum import StrEnum
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from outl_fs.conflicts.contents import (
     move,
     remove,
 )
+from outl_fs.conflicts.evidence import evidence_in
 from outl_fs.conflicts.finder import Conflict
 from outl_fs.conflicts.judge import REDUNDANT, is_log_copy, judge_copy, page_stem
 from outl_fs.errors import Skipped
@@ -26,6 +26,10 @@ from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.sync.relation import Relation
 from outl_fs.system.attributes import attributes_for
 from outl_fs.system.durable import replace_file
+from outl_fs.workspace.inspection import Inspection
+from outl_fs.workspace.page_files import rendering_of
+from outl_fs.workspace.page_repairs import page_repair
+from outl_fs.workspace.page_states import Mismatch, PageState, judge_page
 
 RETIRE_COPY = RepairKind("retire_copy", "retire", "retired", "conflict copy", "conflict copies")
 PROMOTE_COPY = RepairKind("promote_copy", "replace", "replaced", "original")
@@ -33,10 +37,17 @@ RENAME_COPY = RepairKind("rename_copy", "rename", "renamed", "conflict copy", "c
 MERGE_COPY = RepairKind("merge_copy", "merge", "merged", "conflict copy", "conflict copies")
 
 
-class Keep(StrEnum):
+class Choice(StrEnum):
+    """What to keep of a conflict."""
+
     ORIGINAL = "original"
     COPY = "copy"
     BOTH = "both"
+    MERGE = "merge"
+
+    @property
+    def replaces_original(self) -> bool:
+        return self in (Choice.COPY, Choice.MERGE)
 
 
 class Sides(NamedTuple):
@@ -50,8 +61,9 @@ class Sides(NamedTuple):
     def require_unchanged(self) -> None:
         self.copy.require_unchanged()
         self.original.require_unchanged()
-        ops = self.conflict.folder.path / "ops"
-        now = {log.name: log for log in list_logs(ops).logs} if self.logs else {}
+        if not self.logs:
+            return
+        now = {log.name: log for log in list_logs(self.conflict.folder.path / "ops").logs}
         for log in self.logs:
             found = now.get(log.name)
             if not found or found.size != log.size or log.signature not in ("", found.signature):
@@ -68,7 +80,7 @@ class Sides(NamedTuple):
 
 
 def sides_of(conflict: Conflict) -> Sides:
-    """Judged after being noted, so that any change since the verdict shows."""
+    """Hash both sides, then judge the copy again, so that any change after the verdict shows."""
     folder, named = conflict.folder, conflict.copy
     copy, original = contents_of(conflict.path), contents_of(conflict.original)
     if not copy.digests or bool(original.digests) != bool(named.recognised.sibling):
@@ -90,7 +102,8 @@ def _repair(
         for step in steps:
             step()
 
-    return Repair(kind, str(sides.copy.path), description, apply, tuple(changes))
+    folder = sides.conflict.folder.path
+    return Repair(kind, str(sides.copy.path), description, apply, tuple(changes), folder=folder)
 
 
 def retire(sides: Sides) -> Repair:
@@ -118,15 +131,16 @@ def rename(sides: Sides, target: Path) -> Repair:
 
 def ordinary_path(conflict: Conflict, taken: Collection[Path]) -> Path:
     """A free name that no sync tool would have made, and that is also a good slug."""
-    name = conflict.original.name
-    stem, ending = (name, "") if conflict.copy.is_directory else os.path.splitext(name)
-    tags = (f"-version-{number}" for number in count(2))
-    paths = (conflict.path.with_name(f"{stem}{tag}{ending}") for tag in tags)
-    return next(
-        path
-        for path in paths
-        if path not in taken and not os.path.lexists(path) and not is_not_downloaded(path)
-    )
+    if conflict.copy.is_directory:
+        stem, ending = conflict.original.name, ""
+    else:
+        stem, ending = os.path.splitext(conflict.original.name)
+    number = 2
+    while True:
+        path = conflict.path.with_name(f"{stem}-version-{number}{ending}")
+        if path not in taken and not os.path.lexists(path) and not is_not_downloaded(path):
+            return path
+        number += 1
 
 
 def merged(sides: Sides, content: bytes) -> Repair:
@@ -142,3 +156,25 @@ def merged(sides: Sides, content: bytes) -> Repair:
     ]
     description = f"merge {conflict.copy.path} into {original.path.name}"
     return _repair(MERGE_COPY, sides, description, changes, write, partial(remove, copy))
+
+
+def render_again(folder: Inspection, stem: str) -> Repair | None:
+    """Render a page whose copy goes, so that it shows what both devices wrote.
+
+    None if there is no need, or if the page's files may hold what the logs lack.
+    """
+    evidence = evidence_in(folder)
+    page = evidence.page_at(stem)
+    if page is None or folder.loss.hold:
+        return None
+    rendering = rendering_of(folder.index, page)
+    disk = folder.replica.files.read(stem)
+    state = judge_page(folder.index, rendering, disk)
+    if state in (PageState.MATCHING, PageState.BLOCKED, PageState.SIDECAR_AHEAD):
+        return None
+    if disk.sidecar_problem:
+        return None
+    if disk.markdown is not None and not evidence.holds_page(stem, disk.markdown):
+        return None
+    repair = page_repair(folder.replica, Mismatch(state, rendering, disk))
+    return repair._replace(folder=folder.path)

@@ -101,12 +101,22 @@ def _copied_refs(directory: Directory) -> dict[str, Recognised]:
     return copies
 
 
-def find_copies(root: Path, ignore: Sequence[str] = ()) -> list[Named]:
-    """The conflict copies, ambiguous ones too, by their names alone."""
-    named = (
-        each for directory in walk(root, path_matcher(ignore)) for each in _named_in(directory)
-    )
-    return sorted(each for each in named if each.recognised.kind in ("conflict", "ambiguous"))
+def find_copies(root: Path, ignore: Sequence[str] = ()) -> tuple[list[Named], dict[str, str]]:
+    """Find conflict copies by name alone, ambiguous ones too.
+
+    Also returns the directories that could not be searched, each with the cause.
+    """
+    copies, unreadable = [], {}
+    for directory in walk(root, path_matcher(ignore)):
+        if directory.problem:
+            unreadable[directory.shown_path] = directory.problem
+            continue
+        for named in _named_in(directory):
+            if named.recognised.kind in ("conflict", "ambiguous"):
+                copies.append(named)
+            elif named.recognised.kind == "placeholder" and named.is_directory:
+                unreadable[named.path] = "it is not downloaded"
+    return sorted(copies), unreadable
 
 
 def _unused_name(name: str, taken: set[str]) -> str:

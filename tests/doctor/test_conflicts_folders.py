@@ -8,8 +8,7 @@ from functools import partial
 
 import pytest
 
-from outl_fs.conflicts.finder import ConflictFinder
-from outl_fs.conflicts.plan import ConflictPlan
+from outl_fs.api.conflicts import plan_redundant
 from outl_fs.device.store import DeviceStore
 from outl_fs.system.attributes import read_attributes, setxattr
 from tests.support.commands import data_or_code
@@ -132,9 +131,8 @@ def test_two_copies_cannot_both_replace_one_original(vault, outl):
 @pytest.mark.parametrize("changed", ["a.md", COPY])
 def test_a_side_that_changes_after_the_verdict_stops_the_retirement(vault, changed):
     fill(vault, {"a.md": "1\n", COPY: "1\n"})
-    store, plan = DeviceStore(), ConflictPlan()
-    with ConflictFinder(store) as survey:
-        plan.add_redundant(survey.under(vault), probable=False)
+    store = DeviceStore()
+    plan = plan_redundant(store, vault)
     fill(vault, {changed: "2\n"})
     assert [action.status for action in plan.carry_out(store, "test").actions] == ["skipped"]
     assert set(texts(vault)) == {"a.md", COPY}
