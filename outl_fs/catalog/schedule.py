@@ -1,18 +1,18 @@
 """The record of this device's scheduled job, and of its recent runs."""
 
-import json
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from outl_fs.device.store import DeviceStore
-from outl_fs.errors import newer_format
 from outl_fs.system import durable, host
+from outl_fs.system.documents import DamagedDocument, decode_document, encode_document
 from outl_fs.system.files import read_file
 
 VERSION = 1
 PERIODS = {"hourly": timedelta(hours=1), "daily": timedelta(days=1), "weekly": timedelta(weeks=1)}
 _RUNS_KEPT = 100
+_SIZE_LIMIT = 1 << 30
 _GRACE = timedelta(hours=1)
 
 
@@ -38,7 +38,7 @@ class Job(NamedTuple):
         return moment.timestamp()
 
     def is_overdue(self, last_run: float | None, now: float) -> bool:
-        """Two runs in a row were missed. One alone may be a sleeping laptop."""
+        """Whether two runs in a row were missed. One alone may be due to a sleeping laptop."""
         since = max(self.installed_at, last_run or 0)
         return now > self.next_run(self.next_run(since)) + _GRACE.total_seconds()
 
@@ -64,21 +64,18 @@ class ScheduleRecords:
         )
 
     def read(self, name: str) -> Any:
-        """None if it is missing or damaged: all of it is rewritten in the normal course."""
+        """The record of that name. None if it is missing or damaged: a later run rewrites it."""
         path = self._path(name)
+        content = read_file(path, _SIZE_LIMIT) or b""
         try:
-            document = json.loads(read_file(path, 1 << 30) or b"")
-            if document["version"] > VERSION:
-                raise newer_format(path)
-            return document[name]
-        except (ValueError, LookupError, TypeError):
+            document = decode_document(content, dict[str, Any], version=VERSION, source=path)
+        except DamagedDocument:
             return None
+        return document.get(name)
 
     def write(self, name: str, value: object) -> None:
         durable.make_directories(self.directory)
-        durable.replace_file(
-            self._path(name), json.dumps({"version": VERSION, name: value}).encode()
-        )
+        durable.replace_file(self._path(name), encode_document({name: value}, version=VERSION))
 
     def _path(self, name: str) -> Path:
         return self.directory / f"{name}.json"
@@ -90,7 +87,7 @@ class ScheduleRecords:
             return None
 
     def set_job(self, job: Job | None) -> None:
-        self.write("job", job and job._asdict())
+        self.write("job", job._asdict() if job else None)
 
     def runs(self) -> list[Run]:
         """Oldest first."""
@@ -100,6 +97,7 @@ class ScheduleRecords:
             return []
 
     def add_run(self, run: Run) -> None:
-        """A run that is there already, by its time, is replaced."""
-        others = (each for each in self.runs() if each.at != run.at)
-        self.write("runs", [each._asdict() for each in (*others, run)][-_RUNS_KEPT:])
+        """Record a run, replacing any that started at the same moment."""
+        runs = [each for each in self.runs() if each.at != run.at]
+        runs.append(run)
+        self.write("runs", [each._asdict() for each in runs[-_RUNS_KEPT:]])

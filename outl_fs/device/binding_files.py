@@ -22,18 +22,25 @@ class BindingFiles:
     @property
     def visible(self) -> Binding | None:
         """The binding that outl would read first for this root."""
-        usable = (b for b in (self.instance, self.primary) if b and b.usable_by(self._machine))
-        return next(usable, None)
+        for binding in (self.instance, self.primary):
+            if binding and binding.usable_by(self._machine):
+                return binding
+        return None
 
-    def seat(self, ours: Binding | None, content: bytes | None, *, keep_age: bool = False) -> bool:
-        """Make `ours`, or a new binding, the one that outl reads. False if outl got in first.
+    def install(
+        self, ours: Binding | None, content: bytes | None, *, keep_age: bool = False
+    ) -> bool:
+        """Make `ours`, or else a new binding, the one that outl reads. Hold the store's lock.
 
-        Hold the store's lock. With no `content`, the file only changes places.
+        With no `content`, the file is only renamed. Returns False if outl created the file first.
         """
-        name = self._choose(ours)
-        for occupant in (self.primary if name == self._primary_name else None, self.instance):
+        name = self._file_for(ours)
+        in_the_way = [self.instance]
+        if name == self._primary_name:
+            in_the_way.insert(0, self.primary)
+        for occupant in in_the_way:
             if occupant and (ours is None or occupant.name != ours.name):
-                self._evict(occupant)
+                self._set_aside(occupant)
         if ours is None:
             return content is not None and self._store.create(name, content)
         if ours.name != name:
@@ -42,7 +49,7 @@ class BindingFiles:
             self._store.replace(name, content, ours.mtime_ns if keep_age else None)
         return True
 
-    def _choose(self, ours: Binding | None) -> str:
+    def _file_for(self, ours: Binding | None) -> str:
         if ours and ours.name == self._instance_name:
             return ours.name
         # outl would hand a primary whose root it cannot find to the next copy that it opens.
@@ -57,7 +64,7 @@ class BindingFiles:
         )
         return self._primary_name if is_free else self._instance_name
 
-    def _evict(self, occupant: Binding) -> None:
+    def _set_aside(self, occupant: Binding) -> None:
         if occupant.damage:
             back_up_damaged(self._store, occupant.name)
             self._store.remove(occupant.name)

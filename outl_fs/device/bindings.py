@@ -22,7 +22,7 @@ _ROOT_AS_WRITTEN = re.compile(r"\Aactor=[^\r\n]*\nroot=(.*)\nmachine=", re.DOTAL
 
 
 class Origin(StrEnum):
-    """How a directory came by its actor."""
+    """How a directory got its actor."""
 
     NEW = "new"
     ADOPTED = "adopted"
@@ -48,8 +48,16 @@ def root_as_value(root: str) -> str:
     """A root as the format can hold it. U+FFFD marks a loss, and stops outl from collecting it."""
     text = re.sub("[\r\n]", "\ufffd", lossy_text(root))
     if os.name == "nt" and not text.startswith("\\\\?\\"):
-        text = "\\\\?\\UNC" + text[1:] if text.startswith("\\\\") else "\\\\?\\" + text
-    return text if trim(text) == text else trim(text) + "\ufffd"
+        text = _extended_windows_path(text)
+    if trim(text) != text:
+        return trim(text) + "\ufffd"
+    return text
+
+
+def _extended_windows_path(path: str) -> str:
+    if path.startswith("\\\\"):
+        return "\\\\?\\UNC" + path[1:]
+    return "\\\\?\\" + path
 
 
 def fits_the_format(root: str) -> bool:
@@ -92,10 +100,15 @@ class Binding(NamedTuple):
 
     @property
     def origin(self) -> tuple[Origin, str | None]:
-        """How the actor was come by, and the root that it was moved or forked from."""
-        how, source = (self.record.values.get(key) for key in ("fs_origin", "fs_from"))
-        known = next((each for each in Origin if each == how), Origin.UNKNOWN)
-        return known, source and decode_path(source)
+        """How the copy got its actor, and the root that it was moved or forked from."""
+        values = self.record.values
+        try:
+            origin = Origin(values.get("fs_origin", ""))
+        except ValueError:
+            origin = Origin.UNKNOWN
+        if "fs_from" in values:
+            return origin, decode_path(values["fs_from"])
+        return origin, None
 
     def usable_by(self, machine_id: str | None) -> bool:
         return self.damage is None and self.machine in (None, machine_id)
@@ -116,7 +129,7 @@ def binding_content(
             "fs_root": None if root == place.path else encode_path(place.path),
             **evidence_values(place.evidence),
             "fs_origin": origin,
-            "fs_from": source and encode_path(source),
+            "fs_from": None if source is None else encode_path(source),
         }
     )
 
@@ -134,8 +147,8 @@ def parse_binding(name: str, content: bytes, mtime_ns: int) -> Binding:
     elif root and (written := _root_as_written(content.decode())) not in (None, root):
         root, exact = written, False
     evidence = evidence_from(values) if "fs_origin" in values else None
-    site = RecordedPlace(root, exact, values.get("dev"), evidence)
-    return Binding(name, content, mtime_ns, record, damage, actor, site)
+    recorded = RecordedPlace(root, exact, values.get("dev"), evidence)
+    return Binding(name, content, mtime_ns, record, damage, actor, recorded)
 
 
 def unreadable_binding(name: str, cause: str) -> Binding:
@@ -147,4 +160,6 @@ def unreadable_binding(name: str, cause: str) -> Binding:
 def _root_as_written(text: str) -> str | None:
     """outl escapes nothing, so a root with a newline in it runs on up to the `machine` line."""
     match = _ROOT_AS_WRITTEN.match(text)
-    return None if match is None or "\ndev=" in match[1] else match[1]
+    if match is None or "\ndev=" in match[1]:
+        return None
+    return match[1]

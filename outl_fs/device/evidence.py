@@ -45,8 +45,15 @@ def evidence_from(values: Mapping[str, str]) -> Evidence | None:
             decode_path(values["fs_mount"]),
             decode_path(values["fs_subtree"]),
         )
-        keys = ("fs_inode", "fs_birth", "fs_inode_hint")
-        numbers = [int(values[key]) if key in values else None for key in keys]
+        return Evidence(
+            volume,
+            inode=_number(values, "fs_inode"),
+            birth=_number(values, "fs_birth"),
+            hint=_number(values, "fs_inode_hint"),
+        )
     except (KeyError, ValueError):
         return None
-    return Evidence(volume, *numbers)
+
+
+def _number(values: Mapping[str, str], key: str) -> int | None:
+    return int(values[key]) if key in values else None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from outl_fs.device.bindings import Origin
 from outl_fs.device.machine import observe_machine
 from outl_fs.device.recognise import Relation
-from outl_fs.device.resolve import Resolver
+from outl_fs.device.resolve import BindingLookup, Resolver
 from outl_fs.device.store import DeviceStore
 
 _ORIGINS = {
@@ -36,24 +36,26 @@ class Explanation(NamedTuple):
 
 def explain_actor(store: DeviceStore, workspace_id: str, root: Path) -> Explanation:
     resolver = Resolver(store, workspace_id, root)
-    _, binding, relation, others = resolver.standing(observe_machine(store).id)
-    origin: Origin | None
-    if binding is None:
-        origin, source = None, next((each.root for each in others if each.root), None)
-        text = "not bound yet; its next open " + (f"forks from {source}" if source else "binds it")
-    elif relation in _PENDING:
-        origin, source = Origin(relation.value), binding.root
-        text = _PENDING[relation].format(source=source)
-    else:
-        origin, source = binding.origin
-        text = _ORIGINS[origin].format(source=source or "a binding that was damaged")
-        if relation is Relation.ALIAS:
-            text = f"another path to {binding.root}, which was {text}"
-    text = (
-        f"This copy is {text}."
-        if binding is None or relation is Relation.ALIAS
-        else f"This copy was {text}."
-    )
+    explanation = _explain(resolver.look_up(observe_machine(store).id))
     if resolver.here.evidence.volume.id is None:
-        text += f" {_NO_VOLUME_IDENTITY}"
-    return Explanation(binding.actor if binding else None, origin, source, text)
+        return explanation._replace(text=f"{explanation.text} {_NO_VOLUME_IDENTITY}")
+    return explanation
+
+
+def _explain(lookup: BindingLookup) -> Explanation:
+    binding, relation = lookup.binding, lookup.relation
+    if binding is None:
+        source = lookup.other_root
+        step = f"forks from {source}" if source else "binds it"
+        return Explanation(None, None, source, f"This copy is not bound yet; its next open {step}.")
+    if relation in _PENDING:
+        how = _PENDING[relation].format(source=binding.root)
+        origin = Origin(relation.value)
+        return Explanation(binding.actor, origin, binding.root, f"This copy was {how}.")
+    origin, source = binding.origin
+    how = _ORIGINS[origin].format(source=source or "a binding that was damaged")
+    if relation is Relation.ALIAS:
+        text = f"This copy is another path to {binding.root}, which was {how}."
+    else:
+        text = f"This copy was {how}."
+    return Explanation(binding.actor, origin, source, text)

@@ -30,13 +30,17 @@ class Judged(NamedTuple):
 
 
 def survey(store: DeviceStore, ttl: float = BINDING_TTL) -> list[Judged]:
+    """Judge every binding in the store, changing nothing."""
     bindings = store.bindings()
-    seen, now = observe_roots(each.root or "" for each in bindings), time.time()
+    observations = observe_roots(each.root or "" for each in bindings)
+    now = time.time()
     moving = moving_roots(store)
-    return [
-        Judged(each, judge(each, seen[each.root or ""], now, ttl, is_moving=each.root in moving))
-        for each in bindings
-    ]
+    judged = []
+    for binding in bindings:
+        observation = observations[binding.root or ""]
+        judgement = judge(binding, observation, now, ttl, is_moving=binding.root in moving)
+        judged.append(Judged(binding, judgement))
+    return judged
 
 
 class Collector:
@@ -45,7 +49,7 @@ class Collector:
     def __init__(self, store: DeviceStore, ttl: float = BINDING_TTL) -> None:
         self._store = store
         self._ttl = ttl
-        self._lookout = RootObserver()
+        self._observer = RootObserver()
         self._unlinker = Unlinker()
         self._caches: set[str] = set()
         with suppress(OSError):
@@ -55,9 +59,10 @@ class Collector:
     def prune(self, binding: Binding) -> None:
         """Judge the binding again, and drop it only if it is still stale."""
         root = binding.root or ""
-        current = self._unchanged(binding)
-        seen, is_moving = self._lookout.look_at(root), root in moving_roots(self._store)
-        verdict, reason = judge(current, seen, time.time(), self._ttl, is_moving=is_moving)
+        current = self._require_unchanged(binding)
+        observation = self._observer.look_at(root)
+        is_moving = root in moving_roots(self._store)
+        verdict, reason = judge(current, observation, time.time(), self._ttl, is_moving=is_moving)
         if verdict is not Verdict.STALE:
             raise Skipped(f"{root}: {reason}; binding kept")
         self._unlinker.unlink(self._store.path_of(binding.name))
@@ -69,7 +74,7 @@ class Collector:
 
     def forget(self, binding: Binding) -> None:
         """Drop a binding whatever its verdict, because its owner said so."""
-        self._unchanged(binding)
+        self._require_unchanged(binding)
         self._store.remove(binding.name)
         self._drop_cache(binding.root or "")
 
@@ -77,7 +82,7 @@ class Collector:
         if self._caches and (cache := self._store.cache_for(root)).name in self._caches:
             shutil.rmtree(cache, ignore_errors=True)
 
-    def _unchanged(self, binding: Binding) -> Binding:
+    def _require_unchanged(self, binding: Binding) -> Binding:
         path = self._store.path_of(binding.name)
         folder = binding.name.rpartition("/")[0]
         if folder not in BINDING_FOLDERS:
@@ -92,18 +97,21 @@ class Collector:
 
 def stale_scratch(store: DeviceStore) -> list[Path]:
     """Files that a killed writer left: a day old, and named exactly as writers name them."""
-    shapes = {store.directory / folder: _BINDING_SCRATCH for folder in BINDING_FOLDERS}
-    shapes = {folder: shape for folder, shape in shapes.items() if not folder.is_symlink()}
-    shapes[store.directory] = _TOP_SCRATCH
-    return [
-        Path(entry.path)
-        for folder, shape in shapes.items()
-        for entry in entries_of(folder)
-        if entry.name.startswith(".")
-        and re.fullmatch(shape, entry.name)
-        and entry.is_file(follow_symlinks=False)
-        and is_abandoned(Path(entry.path))
-    ]
+    found = []
+    for name in BINDING_FOLDERS:
+        folder = store.directory / name
+        if not folder.is_symlink():
+            found += _abandoned_files(folder, _BINDING_SCRATCH)
+    return found + _abandoned_files(store.directory, _TOP_SCRATCH)
+
+
+def _abandoned_files(folder: Path, pattern: str) -> list[Path]:
+    found = []
+    for entry in entries_of(folder):
+        is_scratch = re.fullmatch(pattern, entry.name) and entry.is_file(follow_symlinks=False)
+        if is_scratch and is_abandoned(Path(entry.path)):
+            found.append(Path(entry.path))
+    return found
 
 
 def is_abandoned(scratch: Path) -> bool:

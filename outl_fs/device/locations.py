@@ -4,6 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+import platformdirs
+
 
 def _from_environment(name: str) -> Path | None:
     value = os.environ.get(name)
@@ -29,16 +31,12 @@ def store_directory() -> Path:
 def state_directory() -> Path:
     if isolated := _from_environment("OUTL_DEVICE_DIR"):
         return isolated / "fs" / "state"
-    import platformdirs
-
     return platformdirs.user_state_path("outl-fs", appauthor=False)
 
 
 def cache_directory() -> Path:
     if isolated := _from_environment("OUTL_DEVICE_DIR"):
         return isolated / "fs" / "cache"
-    import platformdirs
-
     return platformdirs.user_cache_path("outl-fs", appauthor=False)
 
 
@@ -47,9 +45,5 @@ def backup_directory() -> Path | None:
 
 
 def allows_local_copies() -> bool:
-    return os.environ.get("OUTL_LOCAL_COPIES", "").strip().lower() not in (
-        "0",
-        "false",
-        "no",
-        "off",
-    )
+    setting = os.environ.get("OUTL_LOCAL_COPIES", "").strip().lower()
+    return setting not in ("0", "false", "no", "off")

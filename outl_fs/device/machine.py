@@ -32,7 +32,9 @@ def observe_machine(store: DeviceStore) -> Machine:
     fingerprint = host.this_host().fingerprint
     if fingerprint and recorded_host and recorded_host != fingerprint:
         earlier = _earlier_id(store, fingerprint)
-        return Machine(earlier if earlier != machine_id else None, other_host=recorded_host)
+        if earlier == machine_id:
+            earlier = None  # Two hosts must never share an id.
+        return Machine(earlier, other_host=recorded_host)
     return Machine(machine_id, settled=bool(recorded_host) or fingerprint is None)
 
 
@@ -42,9 +44,9 @@ def _earlier_id(store: DeviceStore, fingerprint: str) -> str | None:
 
 
 def _remember_both(store: DeviceStore, other_host: str, ours: bytes) -> None:
-    """Hosts that share a home take turns in `machine-id`, and each must get its own id back."""
-    turns = {other_host: store.read(MACHINE_ID), host.this_host().fingerprint: ours}
-    for fingerprint, content in turns.items():
+    """Save both hosts' records, so that hosts that share a home each get their own id back."""
+    by_host = {other_host: store.read(MACHINE_ID), host.this_host().fingerprint: ours}
+    for fingerprint, content in by_host.items():
         name = f"{HOSTS}/{fingerprint}"
         if content and str(fingerprint).isalnum() and store.read(name) != content:
             store.replace(name, content)
@@ -67,7 +69,8 @@ def establish_machine(store: DeviceStore) -> str:
             return machine_id
         if store.create(MACHINE_ID, content):
             return machine_id
-        # outl (Rust) takes no lock and won the race; a dangling symlink would lose it forever.
+        # outl (Rust), which takes no lock, created the file first, so read it on the next pass.
+        # If it is a dangling symlink instead, replace it, or this loop would never end.
         if store.read(MACHINE_ID) is None:
             store.replace(MACHINE_ID, content)
 
@@ -101,8 +104,8 @@ def device_actor(store: DeviceStore) -> str:
             actor = ulid.fresh()
         fresh = records.serialise({"actor": actor, "machine": ours})
         if content is None and not store.create(DEVICE_ACTOR, fresh):
-            winner = records.inspect(store.read(DEVICE_ACTOR) or b"")[0].values.get("actor")
-            if winning_actor := ulid.parse(winner):
+            winner, _ = records.inspect(store.read(DEVICE_ACTOR) or b"")
+            if winning_actor := ulid.parse(winner.values.get("actor")):
                 return winning_actor
         store.replace(DEVICE_ACTOR, fresh)
         return actor

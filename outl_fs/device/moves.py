@@ -1,4 +1,4 @@
-"""The record that reserves a move, and the guard that keeps commands out while it stands."""
+"""The record of a move in progress, and the guard that keeps commands out of its folders."""
 
 import os
 from contextlib import suppress
@@ -44,9 +44,10 @@ class Move(NamedTuple):
 
     @property
     def next_step(self) -> str:
-        may_abort = self.stage in (Stage.RENAMING, Stage.COPYING)
         finish = f"If it was interrupted, run `{self.command}` to finish it"
-        return f"{finish}, or add --abort to roll it back." if may_abort else f"{finish}."
+        if self.stage in (Stage.RENAMING, Stage.COPYING):
+            return f"{finish}, or add --abort to roll it back."
+        return f"{finish}."
 
     def covers(self, path: Path) -> bool:
         return path.is_relative_to(self.source) or path.is_relative_to(self.destination)
@@ -83,13 +84,16 @@ def mover_lock(store: DeviceStore, workspace_id: str) -> Path:
 
 
 def all_records(store: DeviceStore) -> list[Move | Unusable]:
-    """This host's. The folder exists only during a move, so this is usually one failed lookup."""
+    """The records of this host's moves. Their folder exists only while there is one."""
     try:
         entries = entries_of(_folder(store))
     except (NotADirectoryError, PermissionError):
         return []  # A store that cannot be used is reported by whatever needs it.
-    found = (_read(Path(each.path)) for each in entries if ulid.parse(each.name))
-    return [each for each in found if each is not None]
+    found = []
+    for entry in entries:
+        if ulid.parse(entry.name) and (record := _read(Path(entry.path))):
+            found.append(record)
+    return found
 
 
 def unfinished(store: DeviceStore) -> list[Move]:
@@ -98,11 +102,14 @@ def unfinished(store: DeviceStore) -> list[Move]:
 
 def moving_roots(store: DeviceStore) -> set[str]:
     """Both places of every unfinished move. Nothing that belongs to them may be collected."""
-    return {str(place) for each in all_records(store) for place in _places(each)}
+    roots: set[str] = set()
+    for record in all_records(store):
+        roots.update(map(str, _places(record)))
+    return roots
 
 
 def refuse_if_moving(store: DeviceStore, root: Path) -> list[Move]:
-    """Returns the moves of other folders."""
+    """Raise if `root` is in a folder that is being moved. Returns the moves of other folders."""
     found = all_records(store)
     for each in found:
         if any(root.is_relative_to(place) for place in _places(each)):
@@ -111,11 +118,13 @@ def refuse_if_moving(store: DeviceStore, root: Path) -> list[Move]:
 
 
 def _places(record: Move | Unusable) -> tuple[Path, ...]:
-    return (record.source, record.destination) if isinstance(record, Move) else record.places
+    if isinstance(record, Move):
+        return record.source, record.destination
+    return record.places
 
 
 def save(store: DeviceStore, move: Move) -> Move:
-    """Hold the store's lock."""
+    """Write a move's record. Hold the store's lock."""
     values = {
         "version": VERSION,
         "host": host_name(),
@@ -140,6 +149,7 @@ def advance(store: DeviceStore, move: Move, stage: Stage) -> Move:
 
 
 def release(store: DeviceStore, move: Move) -> None:
+    """Delete the record of a move that is finished or rolled back."""
     folder = _folder(store)
     with store.lock():
         for entry in entries_of(folder):
@@ -164,10 +174,8 @@ def _read(file: Path) -> Move | Unusable | None:
     if not damage and values.get("host", host_name()) != host_name():
         return None
     places = [Path(decode_path(values[key])) for key in ("source", "destination") if key in values]
-    origin, target = (
-        evidence_from({key.removeprefix(side): each for key, each in values.items()})
-        for side in ("origin.", "target.")
-    )
+    origin = _evidence_under("origin.", values)
+    target = _evidence_under("target.", values)
     is_newer = not damage and values.get("version", VERSION) != VERSION
     if origin and target and not damage and not is_newer:
         with suppress(KeyError, ValueError):
@@ -185,5 +193,10 @@ def _read(file: Path) -> Move | Unusable | None:
                 target,
             )
     # The last path of a record that was cut short may be only the start of one.
-    whole = places if "stage" in values or is_newer else places[:-1]
-    return Unusable(file, is_newer, tuple(whole))
+    if "stage" not in values and not is_newer:
+        places = places[:-1]
+    return Unusable(file, is_newer, tuple(places))
+
+
+def _evidence_under(prefix: str, values: dict[str, str]) -> Evidence | None:
+    return evidence_from({key.removeprefix(prefix): each for key, each in values.items()})

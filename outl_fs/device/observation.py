@@ -1,4 +1,4 @@
-"""Looking at the place where a root should be. Judging what was seen is for other modules."""
+"""Looking at the place where a root should be. Other modules judge the observation."""
 
 import os
 import stat
@@ -42,7 +42,7 @@ def _unknown(doubt: str) -> Observation:
 
 
 class RootObserver:
-    """Looks directly, so only at roots that have just answered `sight`."""
+    """Looks with no time limit, so use it only on roots that have just answered `observe_roots`."""
 
     def __init__(self) -> None:
         self._mounts = MountTable()
@@ -94,7 +94,9 @@ class RootObserver:
 
 def _workspace_id_at(root: str) -> str | None:
     with suppress(OSError):
-        return "" if status_of(f"{root}/.outl") is None else id_at(root)
+        if status_of(f"{root}/.outl") is None:
+            return ""
+        return id_at(root)
     return None
 
 
@@ -103,22 +105,25 @@ def observe_roots(roots: Iterable[str]) -> dict[str, Observation]:
     wanted = list(roots)
     if not wanted:
         return {}
-    seen = probe(RootObserver().look_at, wanted)
-    for root, cause in seen.failures.items():
-        seen[root] = _unknown(f"its root cannot be examined ({cause})")
+    answers = probe(RootObserver().look_at, wanted)
+    for root, cause in answers.failures.items():
+        answers[root] = _unknown(f"its root cannot be examined ({cause})")
     silent = _unknown("its volume did not answer, so the state of its root is unknown")
-    return {root: seen.get(root, silent) for root in wanted}
+    return {root: answers.get(root, silent) for root in wanted}
 
 
 def is_renamed_nearby(root: str, evidence: Evidence) -> bool:
-    """Whether the directory that was at `root` has been put aside near it. Silence is yes."""
+    """Whether the directory that was at `root` now has another name near it.
+
+    A search that does not finish in time counts as yes, so that no actor is handed over in doubt.
+    """
     if evidence.inode is None:
         return False
     return probe(partial(_search_around, evidence), [root]).get(root, True)
 
 
 def _search_around(evidence: Evidence, root: str) -> bool:
-    """Nearest folders first, up and down, on this one mount."""
+    """Search this one mount for the recorded inode, outwards from `root`."""
     mounts = MountTable()
     queue = deque([os.path.dirname(root)])
     visited: set[str] = set()

@@ -23,125 +23,148 @@ class Match(NamedTuple):
     relation: Relation
 
 
-def is_proved_here(site: RecordedPlace, here: Place) -> bool:
-    """The everyday case, which needs no look at any other path or record."""
-    return _is_at_home(site, here) and _hint(site) == here.evidence.hint
+def is_proved_here(recorded: RecordedPlace, here: Place) -> bool:
+    """Whether this is the recorded directory at its recorded root, judged from the record alone."""
+    return _is_at_recorded_root(recorded, here) and _hint(recorded) == here.evidence.hint
 
 
-def _is_at_home(site: RecordedPlace, here: Place) -> bool:
-    evidence = site.evidence
-    if site.root != here.path or evidence is None or evidence.contradicts(here.evidence):
+def _is_at_recorded_root(recorded: RecordedPlace, here: Place) -> bool:
+    evidence = recorded.evidence
+    if recorded.root != here.path or evidence is None or evidence.contradicts(here.evidence):
         return False
     return evidence.proves(here.evidence) or evidence.volume.subtree == here.evidence.volume.subtree
 
 
-def _hint(site: RecordedPlace) -> int | None:
-    return site.evidence.hint if site.evidence else None
+def _hint(recorded: RecordedPlace) -> int | None:
+    return recorded.evidence.hint if recorded.evidence else None
 
 
 def recognise(
-    here: Place, workspace_id: str | None, sites: Sequence[RecordedPlace]
+    here: Place, workspace_id: str | None, records: Sequence[RecordedPlace]
 ) -> Match | None:
-    """Look at the other recorded roots if need be, then judge."""
-    # A hint that has changed means nothing, unless it is now the hint of another copy.
-    hint = here.evidence.hint
-    is_another = hint is not None and any(_hint(site) == hint for site in sites)
-    numbers = [n for n, site in enumerate(sites) if not is_another or _hint(site) == hint]
+    """Find which of `records` describes `here`, looking at their roots if need be."""
+    numbers = list(range(len(records)))
+    # FUSE inode numbers may change, so a different one proves nothing. But if a record has
+    # ours, the records that do not are other copies.
+    if here.evidence.hint is not None:
+        same_hint = [number for number in numbers if _hint(records[number]) == here.evidence.hint]
+        numbers = same_hint or numbers
+    possible, other_roots = [], []
     for number in numbers:
-        if _is_at_home(sites[number], here):
+        recorded = records[number]
+        if _is_at_recorded_root(recorded, here):
             return Match(number, Relation.SAME)
-    possible = [sites[number] for number in numbers]
-    elsewhere = [site.root for site in possible if site.root and not _names(site, here)]
-    match = judge_match(here, workspace_id, possible, observe_roots(elsewhere), is_renamed_nearby)
-    return match and match._replace(number=numbers[match.number])
+        possible.append(recorded)
+        if recorded.root and not _names_this_path(recorded, here):
+            other_roots.append(recorded.root)
+    match = judge_match(here, workspace_id, possible, observe_roots(other_roots), is_renamed_nearby)
+    if match is None:
+        return None
+    return Match(numbers[match.number], match.relation)
 
 
 def judge_match(
     here: Place,
     workspace_id: str | None,
-    sites: Sequence[RecordedPlace],
-    seen: Mapping[str, Observation],
-    lingers: Callable[[str, Evidence], bool],
+    records: Sequence[RecordedPlace],
+    observations: Mapping[str, Observation],
+    is_nearby: Callable[[str, Evidence], bool],
 ) -> Match | None:
-    """The strongest evidence wins. None means that the directory is a stranger."""
+    """Choose the record with the strongest evidence. None if no record describes this directory.
+
+    `is_nearby` tells whether a recorded directory still exists near its root, by another name.
+    """
     unproved, aliases, replaced, vacated = [], [], [], []
-    for number, site in enumerate(sites):
-        if site.root is None or _names(site, here):
-            if site.evidence is None:
+    for number, recorded in enumerate(records):
+        if recorded.root is None or _names_this_path(recorded, here):
+            if recorded.evidence is None:
                 unproved.append(Match(number, Relation.SAME))
-            elif site.evidence.volume.is_mounted_like(here.evidence.volume):
+            elif recorded.evidence.volume.is_mounted_like(here.evidence.volume):
                 replaced.append(Match(number, Relation.REPLACED))
             continue
-        there = seen[site.root]
-        proved = site.evidence is not None and site.evidence.proves(here.evidence)
-        if relation := _leads_here(site, there, here):
+        there = observations[recorded.root]
+        proved = recorded.evidence is not None and recorded.evidence.proves(here.evidence)
+        if relation := _leads_here(recorded, there, here):
             if proved:
                 return Match(number, relation)
             aliases.append(Match(number, relation))
-        elif proved and _was_renamed(site, there, here):
+        elif proved and _was_renamed(recorded, there, here):
             return Match(number, Relation.MOVED)
-        elif there.place and _is_vacated(site, there, workspace_id):
+        elif there.place and _is_vacated(recorded, there, workspace_id):
             # A clone has the same inodes, but is not on the device that the old root is on.
             if proved and there.place.device == here.device:
                 return Match(number, Relation.MOVED)
-            if not _inode_should_match(site, here):
+            if not _inode_should_match(recorded, here):
                 vacated.append(Match(number, Relation.MOVED))
-    if certain := unproved or aliases:
-        return certain[0]
-    # These two rest on the old directory being gone, so there must be only one that it can be.
+    if unproved:
+        return unproved[0]
+    if aliases:
+        return aliases[0]
+    # These matches assume that the recorded directory is gone, so exactly one may fit.
     for candidates in (replaced, vacated):
-        gone = [match for match in candidates if not _lingers(sites[match.number], lingers)]
+        gone = [
+            match for match in candidates if not _still_exists(records[match.number], is_nearby)
+        ]
         if gone:
             return gone[0] if len(gone) == 1 else None
     return None
 
 
-def _names(site: RecordedPlace, here: Place) -> bool:
-    if site.evidence is None:
-        return site.root in (here.path, lossy_text(here.path), root_as_value(here.path))
-    return site.root == here.path
+def _names_this_path(recorded: RecordedPlace, here: Place) -> bool:
+    if recorded.evidence is None:
+        return recorded.root in (here.path, lossy_text(here.path), root_as_value(here.path))
+    return recorded.root == here.path
 
 
-def _leads_here(site: RecordedPlace, there: Observation, here: Place) -> Relation | None:
-    if there.presence is not PathState.PRESENT or not site.root_is_exact:
+def _leads_here(recorded: RecordedPlace, there: Observation, here: Place) -> Relation | None:
+    """How the recorded root relates to this directory, if it is another path to it."""
+    if there.presence is not PathState.PRESENT or not recorded.root_is_exact:
         return None
     if there.place is None or not there.place.is_same_directory(here):
         return None
     is_linked = there.place.path == here.path
-    if site.evidence is None or not site.evidence.contradicts(here.evidence):
+    if recorded.evidence is None or not recorded.evidence.contradicts(here.evidence):
         # A record made through a bind mount moves to the path that will outlast that mount.
         shown = here.evidence.volume.subtree
-        is_wider = site.evidence is not None and len(shown) < len(site.evidence.volume.subtree)
-        return Relation.MOVED if is_linked or is_wider else Relation.ALIAS
+        is_wider = recorded.evidence is not None and len(shown) < len(
+            recorded.evidence.volume.subtree
+        )
+        if is_linked or is_wider:
+            return Relation.MOVED
+        return Relation.ALIAS
     # Another directory, unless it was moved to another volume and left a link on the old one.
-    moved_away = is_linked and not _inode_should_match(site, here)
-    left_link = there.link_in is not None and is_on_recorded_volume(site, there.link_in)
-    return Relation.MOVED if moved_away and left_link else None
+    moved_away = is_linked and not _inode_should_match(recorded, here)
+    left_link = there.link_in is not None and is_on_recorded_volume(recorded, there.link_in)
+    if moved_away and left_link:
+        return Relation.MOVED
+    return None
 
 
-def _was_renamed(site: RecordedPlace, there: Observation, here: Place) -> bool:
-    """Standing on the recorded mount shows that it is present, whatever became of the parent."""
-    return there.presence in (PathState.ABSENT, PathState.NO_PARENT) and is_on_recorded_volume(
-        site, here
-    )
+def _was_renamed(recorded: RecordedPlace, there: Observation, here: Place) -> bool:
+    """Whether the old root is gone from the very mount that this directory is on."""
+    # The mount is plainly present, so even a missing parent is no unplugged drive.
+    is_missing = there.presence in (PathState.ABSENT, PathState.NO_PARENT)
+    return is_missing and is_on_recorded_volume(recorded, here)
 
 
-def _is_vacated(site: RecordedPlace, there: Observation, workspace_id: str | None) -> bool:
+def _is_vacated(recorded: RecordedPlace, there: Observation, workspace_id: str | None) -> bool:
     """The old root's volume is present, and the recorded directory is not at that root."""
     if there.presence is not PathState.PRESENT or there.place is None:
-        return doubt_about_absence(site, there) is None
-    if not site.root_is_exact or not is_on_recorded_volume(site, there.place):
+        return doubt_about_absence(recorded, there) is None
+    if not recorded.root_is_exact or not is_on_recorded_volume(recorded, there.place):
         return False
-    if site.evidence and site.evidence.inode is not None:
-        return site.evidence.contradicts(there.place.evidence)
+    if recorded.evidence and recorded.evidence.inode is not None:
+        return recorded.evidence.contradicts(there.place.evidence)
     return there.workspace_id not in (None, workspace_id)
 
 
-def _inode_should_match(site: RecordedPlace, here: Place) -> bool:
-    if site.evidence is None or site.evidence.inode is None:
+def _inode_should_match(recorded: RecordedPlace, here: Place) -> bool:
+    if recorded.evidence is None or recorded.evidence.inode is None:
         return False
-    return site.evidence.volume.may_be(here.evidence.volume)
+    return recorded.evidence.volume.may_be(here.evidence.volume)
 
 
-def _lingers(site: RecordedPlace, lingers: Callable[[str, Evidence], bool]) -> bool:
-    return bool(site.root and site.evidence and lingers(site.root, site.evidence))
+def _still_exists(recorded: RecordedPlace, is_nearby: Callable[[str, Evidence], bool]) -> bool:
+    if not recorded.root or recorded.evidence is None:
+        return False
+    return is_nearby(recorded.root, recorded.evidence)

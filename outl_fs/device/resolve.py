@@ -15,6 +15,7 @@ from outl_fs.system import host, ulid
 from outl_fs.system.volumes import observe_place
 
 _ATTEMPTS = 3
+_SET_ASIDE = "it was backed up and set aside, and a new actor is used [device.record-damaged]"
 
 
 class Claim(NamedTuple):
@@ -33,7 +34,7 @@ class Resolution(NamedTuple):
 class BindingLookup(NamedTuple):
     """What the store says about a copy, before anything is written."""
 
-    slots: BindingFiles
+    files: BindingFiles
     binding: Binding | None
     relation: Relation | None
     others: list[Binding]  # Every binding of this workspace, where they had to be listed.
@@ -41,14 +42,23 @@ class BindingLookup(NamedTuple):
     @property
     def actor(self) -> str | None:
         """The actor, if it is already this directory's without a takeover."""
-        is_held = self.relation in (Relation.SAME, Relation.ALIAS)
-        return self.binding.actor if self.binding and is_held else None
+        if self.binding and self.relation in (Relation.SAME, Relation.ALIAS):
+            return self.binding.actor
+        return None
+
+    @property
+    def other_root(self) -> str | None:
+        """The root of another copy of this workspace, which a new copy is said to fork from."""
+        for other in self.others:
+            if other.root:
+                return other.root
+        return None
 
     @property
     def needs_no_write(self) -> bool:
         if self.binding is None or self.relation is not Relation.SAME:
             return self.relation is Relation.ALIAS
-        return self.binding == self.slots.visible and self.binding.site.evidence is not None
+        return self.binding == self.files.visible and self.binding.site.evidence is not None
 
 
 class Resolver:
@@ -65,43 +75,48 @@ class Resolver:
         self._workspace_id = workspace_id
         self.here = observe_place(str(root))
 
-    def _slots(self, machine: str | None) -> BindingFiles:
+    def _binding_files(self, machine: str | None) -> BindingFiles:
         return BindingFiles(self._store, self._workspace_id, self.here.path, machine)
 
-    def _proved(self, slots: BindingFiles) -> Binding | None:
-        visible = slots.visible
-        is_proved = visible and not visible.is_newer and is_proved_here(visible.site, self.here)
-        return visible if is_proved else None
+    def _proved(self, files: BindingFiles) -> Binding | None:
+        """The binding that outl would read, if it is certainly this directory's."""
+        visible = files.visible
+        if visible and not visible.is_newer and is_proved_here(visible.site, self.here):
+            return visible
+        return None
 
-    def standing(self, machine: str | None) -> BindingLookup:
-        """Writes nothing."""
-        slots = self._slots(machine)
-        if proved := self._proved(slots):
-            return BindingLookup(slots, proved, Relation.SAME, [])
-        visible = slots.visible
+    def look_up(self, machine: str | None) -> BindingLookup:
+        """Find the binding that belongs to this copy, if any, without writing anything."""
+        files = self._binding_files(machine)
+        if proved := self._proved(files):
+            return BindingLookup(files, proved, Relation.SAME, [])
+        visible = files.visible
         others = self._store.bindings(workspace_key(self._workspace_id))
-        if newer := next((each for each in others if each.is_newer), None):
-            path = self._store.path_of(newer.name)
-            raise newer_format(path)
         ours = [visible] if visible else []
-        ours += [b for b in others if b != visible and b.root and b.usable_by(machine)]
+        for other in others:
+            if other.is_newer:
+                raise newer_format(self._store.path_of(other.name))
+            if other != visible and other.root and other.usable_by(machine):
+                ours.append(other)
         match = recognise(self.here, self._workspace_id, [each.site for each in ours])
         if match is None:
-            return BindingLookup(slots, None, None, others)
-        return BindingLookup(slots, ours[match.number], match.relation, others)
+            return BindingLookup(files, None, None, others)
+        return BindingLookup(files, ours[match.number], match.relation, others)
 
     def resolve(self, claim: Claim) -> Resolution:
         """Find this copy's actor, binding one durably if need be."""
         machine = observe_machine(self._store)
-        if machine.settled and (proved := self._proved(self._slots(machine.id))):
+        if machine.settled and (proved := self._proved(self._binding_files(machine.id))):
             return Resolution(proved.actor)
         try:
             with self._store.lock():
                 resolution = self._bind(establish_machine(self._store), claim)
         except OSError as error:
-            # What was to be written for a bound copy was only a refinement.
-            actor = self.standing(machine.id).actor
-            return Resolution(actor, refusal=None if actor else _refusal(error))
+            # A copy that is already bound can do without the update to its binding.
+            actor = self.look_up(machine.id).actor
+            if actor:
+                return Resolution(actor)
+            return Resolution(None, refusal=_refusal(error))
         if machine.damage:
             notice = f"this device's machine-id {machine.damage}; {_SET_ASIDE}"
             return resolution._replace(notices=(notice, *resolution.notices))
@@ -109,15 +124,16 @@ class Resolver:
 
     def _bind(self, machine: str, claim: Claim) -> Resolution:
         for _ in range(_ATTEMPTS):
-            standing = self.standing(machine)
-            if standing.needs_no_write:
-                return Resolution(standing.actor)
-            binding, objection = standing.binding, None
+            lookup = self.look_up(machine)
+            if lookup.needs_no_write:
+                return Resolution(lookup.actor)
+            binding, objection = lookup.binding, None
             if binding and binding.actor:
-                objection = None if standing.actor else self._objection(binding.actor)
+                if not lookup.actor:
+                    objection = self._objection(binding.actor)
                 if objection is None:
-                    return self._take(standing, binding, binding.actor, machine)
-            if resolution := self._mint(standing, machine, claim, objection):
+                    return self._keep_actor(lookup, binding, binding.actor, machine)
+            if resolution := self._bind_new_actor(lookup, machine, claim, objection):
                 return resolution
         raise OutlError(
             "BUSY",
@@ -129,47 +145,50 @@ class Resolver:
         """Rebind this copy to a new actor, unless it has left `actor` already."""
         with self._store.lock():
             machine = establish_machine(self._store)
-            standing = self.standing(machine)
-            if standing.actor != actor:
+            lookup = self.look_up(machine)
+            if lookup.actor != actor:
                 return self._bind(machine, Claim()).actor
             fresh = ulid.fresh()
             content = binding_content(fresh, machine, self.here, Origin.ROLLED_BACK, None)
-            standing.slots.seat(standing.binding, content)
+            lookup.files.install(lookup.binding, content)
             return fresh
 
-    def _take(
-        self, standing: BindingLookup, binding: Binding, actor: str, machine: str
+    def _keep_actor(
+        self, lookup: BindingLookup, binding: Binding, actor: str, machine: str
     ) -> Resolution:
-        if standing.relation is Relation.SAME:
-            has_evidence = binding.site.evidence is not None
-            content = binding_content(actor, machine, self.here, Origin.UNKNOWN, None)
-            standing.slots.seat(binding, None if has_evidence else content, keep_age=True)
-            return Resolution(actor)
-        origin = Origin.MOVED if standing.relation is Relation.MOVED else Origin.REPLACED
-        standing.slots.seat(
-            binding, binding_content(actor, machine, self.here, origin, binding.root)
-        )
+        """Bring an existing binding up to date with where its directory is now."""
+        if lookup.relation is Relation.SAME:
+            content = None
+            if binding.site.evidence is None:  # outl (Rust) wrote it, and records none.
+                content = binding_content(actor, machine, self.here, Origin.UNKNOWN, None)
+            lookup.files.install(binding, content, keep_age=True)
+        else:
+            origin = Origin.MOVED if lookup.relation is Relation.MOVED else Origin.REPLACED
+            content = binding_content(actor, machine, self.here, origin, binding.root)
+            lookup.files.install(binding, content)
         return Resolution(actor)
 
-    def _mint(
-        self, standing: BindingLookup, machine: str, claim: Claim, objection: str | None
+    def _bind_new_actor(
+        self, lookup: BindingLookup, machine: str, claim: Claim, objection: str | None
     ) -> Resolution | None:
-        slots = standing.slots
-        source = next((each.root for each in standing.others if each.root), None)
-        actor, origin = ulid.fresh(), Origin.FORKED if standing.others else Origin.NEW
-        if claim.actor and self._may_adopt(standing, machine, claim):
+        """Bind a new or an adopted actor. None if outl (Rust) bound this copy first."""
+        files = lookup.files
+        source = lookup.other_root
+        actor = ulid.fresh()
+        origin = Origin.FORKED if lookup.others else Origin.NEW
+        if claim.actor and self._may_adopt(lookup, machine, claim):
             objection = self._objection(claim.actor)
             if objection is None:
                 actor, origin, source = claim.actor, Origin.ADOPTED, None
         if objection:
             origin = Origin.ROLLED_BACK
-        if not slots.seat(None, binding_content(actor, machine, self.here, origin, source)):
+        if not files.install(None, binding_content(actor, machine, self.here, origin, source)):
             return None
-        notices = [
-            f"the binding {self._store.path_of(each.name)} {each.damage}; {_SET_ASIDE}"
-            for each in (slots.primary, slots.instance)
-            if each and each.damage and self._store.read(each.name) != each.content
-        ]
+        notices = []
+        for old in (files.primary, files.instance):
+            if old and old.damage and self._store.read(old.name) != old.content:
+                path = self._store.path_of(old.name)
+                notices.append(f"the binding {path} {old.damage}; {_SET_ASIDE}")
         if objection:
             notices.append(f"{objection}, so this copy writes under a new actor, {actor}")
         if origin is Origin.FORKED and source and not notices:
@@ -181,19 +200,16 @@ class Resolver:
             )
         return Resolution(actor, tuple(notices))
 
-    def _may_adopt(self, standing: BindingLookup, machine: str, claim: Claim) -> bool:
-        primary = standing.slots.primary
+    def _may_adopt(self, lookup: BindingLookup, machine: str, claim: Claim) -> bool:
+        primary = lookup.files.primary
         return (
             claim.machine == machine
             and not (primary and primary.usable_by(machine))
             # A damaged record may be the one that holds this actor for another copy.
-            and not any(each.damage or each.actor == claim.actor for each in standing.others)
+            and not any(each.damage or each.actor == claim.actor for each in lookup.others)
             # Only the primary keeps outl (Rust) from adopting it a second time.
             and fits_the_format(self.here.path)
         )
-
-
-_SET_ASIDE = "it was backed up and set aside, and a new actor is used [device.record-damaged]"
 
 
 def _refusal(error: OSError) -> OutlError:

@@ -28,7 +28,7 @@ class Judgement(NamedTuple):
 
 def judge(
     binding: Binding,
-    seen: Observation,
+    observation: Observation,
     now: float,
     ttl: float = BINDING_TTL,
     *,
@@ -39,9 +39,11 @@ def judge(
         return Judgement(Verdict.INCONCLUSIVE, doubt)
     if is_moving:
         return Judgement(Verdict.LIVE, "its workspace is being moved")
-    if seen.presence is PathState.PRESENT:
+    if observation.presence is PathState.PRESENT:
         return Judgement(Verdict.LIVE, "its root exists")
-    if doubt := doubt_about_absence(binding.site, seen) or _doubt_about_drive(binding, seen):
+    if doubt := doubt_about_absence(binding.site, observation) or _doubt_about_drive(
+        binding, observation
+    ):
         return Judgement(Verdict.INCONCLUSIVE, doubt)
     if binding.mtime_ns is None or (age := now - binding.mtime_ns / 1e9) < 0:
         return Judgement(Verdict.INCONCLUSIVE, "the record is dated in the future")
@@ -68,35 +70,40 @@ def _doubt_about_record(binding: Binding) -> str | None:
     return None
 
 
-def doubt_about_absence(site: RecordedPlace, seen: Observation) -> str | None:
+def doubt_about_absence(recorded: RecordedPlace, observation: Observation) -> str | None:
     """Why a root that is not there may still exist. Collecting and moving both rest on this."""
-    if seen.place is None:
-        return seen.doubt
-    if not site.root_is_exact:
+    if observation.place is None:
+        return observation.doubt
+    if not recorded.root_is_exact:
         return _MANGLED
-    if site.evidence is None and site.device is None:
+    if recorded.evidence is None and recorded.device is None:
         # An unmounted volume leaves an empty folder, and this record cannot tell them apart.
-        return None if seen.parent_has_entries else "the folder above its root is empty"
-    if not is_on_recorded_volume(site, seen.place):
+        if observation.parent_has_entries:
+            return None
+        return "the folder above its root is empty"
+    if not is_on_recorded_volume(recorded, observation.place):
         return "the volume that held its root is not mounted there"
     return None
 
 
-def is_on_recorded_volume(site: RecordedPlace, place: Place) -> bool:
-    if site.evidence is not None:
-        return site.evidence.volume.is_mounted_like(place.evidence.volume)
-    if site.device is None or not re.fullmatch(r"\+?[0-9]{1,64}", site.device):
+def is_on_recorded_volume(recorded: RecordedPlace, place: Place) -> bool:
+    if recorded.evidence is not None:
+        return recorded.evidence.volume.is_mounted_like(place.evidence.volume)
+    if recorded.device is None or not re.fullmatch(r"\+?[0-9]{1,64}", recorded.device):
         return False
-    return int(site.device) == place.device
+    return int(recorded.device) == place.device
 
 
-def _doubt_about_drive(binding: Binding, seen: Observation) -> str | None:
-    """A move has the directory itself to show. Collection has only an absence, so it asks more."""
+def _doubt_about_drive(binding: Binding, observation: Observation) -> str | None:
+    """Extra doubts that stop a binding from being dropped, but not from following a move.
+
+    A move is confirmed by finding the directory. Dropping rests on absence alone.
+    """
     if "\ufffd" in binding.record.values.get("root", ""):
         return "its root is a path that the record's format cannot hold"
-    if binding.site.evidence is None or seen.place is None:
+    if binding.site.evidence is None or observation.place is None:
         return None
-    recorded, present = binding.site.evidence.volume, seen.place.evidence.volume
+    recorded, present = binding.site.evidence.volume, observation.place.evidence.volume
     if recorded.mount == "/" or (recorded.id is not None and recorded.id == present.id):
         return None
     return "its volume has no identity, so this may be another drive at the same mount point"

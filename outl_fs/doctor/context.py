@@ -205,4 +205,4 @@ class FolderContext(Inspection):
         if workspace_id is None:
             return None
         resolver = Resolver(self.device.store, workspace_id, self.layout.root)
-        return resolver.standing(self.device.machine.id).actor
+        return resolver.look_up(self.device.machine.id).actor

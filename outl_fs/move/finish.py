@@ -50,7 +50,7 @@ def _rebind(store: DeviceStore, move: Move, here: Place) -> None:
         )
         ours = next((each for each in usable if each.actor == move.actor), None)
         content = binding_content(move.actor, machine, here, Origin.MOVED, str(move.source))
-        if not BindingFiles(store, move.workspace_id, here.path, machine).seat(ours, content):
+        if not BindingFiles(store, move.workspace_id, here.path, machine).install(ours, content):
             message = f"another program is binding {here.path}"
             raise OutlError("BUSY", message, f"Close it, then run `{move.command}` again.")
 

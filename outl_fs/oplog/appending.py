@@ -36,8 +36,9 @@ def append_ops(
             last_look()
             if before.st_size:
                 os.lseek(descriptor, -1, os.SEEK_END)
-                # A torn tail gets its newline, or it would swallow the first of these ops.
-                content = content if os.read(descriptor, 1) == b"\n" else b"\n" + content
+                # End an unfinished last line first, or our first op would become part of it.
+                if os.read(descriptor, 1) != b"\n":
+                    content = b"\n" + content
             write_all(descriptor, content)
             sync_file(descriptor)
             after = os.fstat(descriptor)

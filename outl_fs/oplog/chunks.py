@@ -1,5 +1,6 @@
-"""Cutting a log into runs of whole lines that can be read apart, and joining what they gave."""
+"""Cutting a log into chunks of whole lines for parallel reading, and joining the results."""
 
+import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -8,68 +9,50 @@ from outl_fs.oplog.reading import Flaw, Progress
 from outl_fs.system.files import naming, open_regular
 
 _LOOK_AHEAD = 1 << 16
-# CRC-32 keeps a polynomial's lowest power in the highest bit.
-_POLYNOMIAL, _ONE = 0xEDB88320, 1 << 31
 
 
 class Chunk(NamedTuple):
     log: Log
     start: int
     end: int | None  # The last one goes on to the end of the file.
+    crc_before: int = 0  # Of all the log's bytes before `start`.
 
 
 class ChunkRead(NamedTuple):
-    """A stretch that has been read. Its lines, ops and CRC count from its own start."""
+    """A chunk that has been read. Its lines and ops are counted from its own start."""
 
-    stretch: Chunk
+    chunk: Chunk
     progress: Progress
     flaws: list[Flaw]
 
 
 class LogChangedError(Exception):
-    """Lines no longer end where the log was cut."""
+    """The log was rewritten between being cut and being read."""
 
 
 def cut(log: Log, length: int) -> list[Chunk]:
-    """Stretches of about `length` bytes."""
-    starts = [0]
+    """Cut a log at line ends, into chunks of about `length` bytes."""
+    chunks = []
+    current = Chunk(log, 0, None)
+    crc = 0
     with naming(log.path), open_regular(log.path) as file:
-        for offset in range(length, log.size, length):
-            if offset >= starts[-1]:
-                file.seek(offset)
-                if file.readline(_LOOK_AHEAD).endswith(b"\n"):
-                    starts.append(file.tell())
-    return [Chunk(log, *span) for span in zip(starts, [*starts[1:], None], strict=True)]
+        while file.tell() + length < log.size and (content := file.read(length)):
+            rest_of_line = file.readline(_LOOK_AHEAD)
+            crc = zlib.crc32(rest_of_line, zlib.crc32(content, crc))
+            if rest_of_line.endswith(b"\n"):
+                chunks.append(current._replace(end=file.tell()))
+                current = Chunk(log, file.tell(), None, crc)
+    return [*chunks, current]
 
 
 def join(readings: Iterable[ChunkRead]) -> tuple[Progress, list[Flaw]]:
     """What one reading of the whole log would have given."""
     whole = Progress()
     flaws = []
-    for stretch, part, found in sorted(readings, key=lambda reading: reading.stretch.start):
-        if stretch.start != whole.size:
+    for chunk, part, found in sorted(readings, key=lambda reading: reading.chunk.start):
+        if chunk.start != whole.size or chunk.crc_before != whole.crc:
             raise LogChangedError
-        flaws += [flaw._replace(line=whole.lines + flaw.line) for flaw in found]
-        crc = _carried_over(whole.crc, part.size - stretch.start) ^ part.crc
-        lines, ops = whole.lines + part.lines, whole.ops + part.ops
-        whole = Progress(part.signature, part.size, crc, lines, ops)
+        for flaw in found:
+            flaws.append(flaw._replace(line=whole.lines + flaw.line))
+        whole = part._replace(lines=whole.lines + part.lines, ops=whole.ops + part.ops)
     return whole, flaws
-
-
-def _carried_over(crc: int, length: int) -> int:
-    """A CRC's share in the CRC of the same bytes and `length` more: crc times x^(8 * length)."""
-    factor = _ONE >> 8
-    while length:
-        if length & 1:
-            crc = _product(crc, factor)
-        factor, length = _product(factor, factor), length >> 1
-    return crc
-
-
-def _product(left: int, right: int) -> int:
-    product = 0
-    for power in range(32):
-        if left & _ONE >> power:
-            product ^= right
-        right = right >> 1 ^ (_POLYNOMIAL if right & 1 else 0)
-    return product

@@ -88,13 +88,13 @@ class _Line(msgspec.Struct, gc=False):
 
 
 _decode = msgspec.json.Decoder(_Line).decode
-_new = tuple.__new__  # Spares the commonest ops a call of Op's own constructor.
 _DAMAGE = (msgspec.MsgspecError, ValueError, RecursionError)
 
-# msgspec lets a repeated field pass, and Rust does not. Where every field is required, the
-# number of colons shows that there is none; any other line takes the slower, careful path.
+# Rust refuses a line with a repeated field, but msgspec does not notice one. A line with exactly
+# one colon for each required field cannot have any. Other lines are checked by `_op_at`.
+# Checking every line that way would double the time to decode a log.
 _COLONS = {ops.CREATE: 10, ops.MOVE: 12, ops.EDIT: 9, ops.SET_COLLAPSED: 10}
-# A SetProp's values are optional, but one that has a value and ends like this has them both.
+# A SetProp's two values are optional, so its colons are counted only when both are seen present.
 _FIRST_VALUE_END, _FIRST_VALUE_COLONS = b',"old_value":null}}}\n', 12
 
 
@@ -112,15 +112,20 @@ def _unsigned(number: int, bits: int) -> int:
 
 
 def _property(value: _Property) -> str | None:
-    pending = [] if value is None else [value]
+    """Check a property's value, and return it as compact JSON."""
+    if value is None:
+        return None
+    pending: list[Any] = [value]
     while pending:
         each = pending.pop()
-        [(kind, held)] = each.items() if isinstance(each, dict) else []
+        if not isinstance(each, dict) or len(each) != 1:
+            raise ValueError("not a property value")
+        [(kind, held)] = each.items()
         if kind == "List" and isinstance(held, list):
             pending += held
         elif kind not in ("Text", "PageRef", "Tag") or not isinstance(held, str):
             raise ValueError("not a property value")
-    return None if value is None else compact_json(value)
+    return compact_json(value)
 
 
 def _moment(ms: int | None) -> str | None:
@@ -133,15 +138,15 @@ def _to_op(line: _Line) -> Op:
         raise ValueError("out of range")
     stamp = make_stamp(ts.physical_ms, ts.logical, _id(ts.actor))
     if edit := op.Edit:
-        update = bytes(bytearray(edit.text_op))  # Much quicker than bytes() alone.
-        return _new(Op, (stamp, ops.EDIT, _id(edit.node), "", update, None))
+        update = bytes(bytearray(edit.text_op))  # Takes half the time of bytes() alone.
+        return Op(stamp, ops.EDIT, _id(edit.node), "", update)
     if create := op.Create:
         node, parent = _id(create.node), _id(create.parent)
-        return _new(Op, (stamp, ops.CREATE, node, parent, create.position, None))
+        return Op(stamp, ops.CREATE, node, parent, create.position)
     if move := op.Move:
         node, parent = _id(move.node), _id(move.new_parent)
         was = (_id(move.old_parent), move.old_position)
-        return _new(Op, (stamp, ops.MOVE, node, parent, move.position, was))
+        return Op(stamp, ops.MOVE, node, parent, move.position, was)
     if prop := op.SetProp:
         value, old = _property(prop.value), _property(prop.old_value)
         return Op(stamp, ops.SET_PROPERTY, _id(prop.node), prop.key, value, old)
@@ -154,7 +159,7 @@ def _to_op(line: _Line) -> Op:
 
 
 def plain_op(line: bytes) -> Op | None:
-    """The op of a line that is ordinary in every way, which nearly all are."""
+    """Decode an ordinary line quickly. None for any other line, which needs `decode_line`."""
     try:
         decoded = _decode(line)
         op = _to_op(decoded)
@@ -209,10 +214,15 @@ def decode_line(line: bytes) -> Decoded:
                 start += 1
     except _DAMAGE:
         return Decoded([], TORN if _is_torn(line.rstrip(b"\r\n")) else BAD)
-    return Decoded(found, GLUED if len(found) > 1 else None if agree else FOREIGN)
+    if len(found) > 1:
+        return Decoded(found, GLUED)
+    if not agree:
+        return Decoded(found, FOREIGN)
+    return Decoded(found)
 
 
 def _is_torn(line: bytes) -> bool:
+    """Whether the line is the start of one op, cut off before its end."""
     start = _LINE_START.encode()
     if not line.startswith(start):
         return start.startswith(line)

@@ -50,8 +50,7 @@ class Marks:
         record, damage = records.inspect(content)
         values = record.values
         if not damage and values.get("version", VERSION) != VERSION:
-            path = self._store.path_of(name)
-            raise newer_format(path)
+            raise newer_format(self._store.path_of(name))
         if damage or not values.keys() >= set(Mark._fields):
             raise ValueError(name)
         return Mark(values["stamp"], values["op_hash"], int(values["offset"]), int(values["size"]))
@@ -66,7 +65,7 @@ class Marks:
             if mark is None:
                 return None
             with open_regular(path) as file:
-                if _holds(file, mark):
+                if _has_marked_op(file, mark):
                     return None
         except FileNotFoundError:
             return f"{path} is missing"
@@ -77,6 +76,7 @@ class Marks:
         return f"{path} lacks an op that this device has seen in it"
 
     def _is_behind(self, actor: str) -> bool:
+        """Whether the log has grown since its mark was written."""
         status = status_of(self._ops / log_name(actor))
         mark = self._read(actor)
         if status is None or is_dataless(status):
@@ -92,11 +92,13 @@ class Marks:
         with suppress(OSError, OutlError, ValueError):
             if not self._is_behind(actor):
                 return
-            # One open file for both questions, in case sync replaces the log between them.
+            # Open the log only once, in case sync replaces it between the two reads.
             lock = locks.exclusive(self._store.writer_lock(actor), 0)
             with lock, open_regular(self._ops / log_name(actor)) as file:
                 mark = self._read(actor)
-                if (mark is None or _holds(file, mark)) and (last := _last_op(file)):
+                if (mark is None or _has_marked_op(file, mark)) and (
+                    last := _mark_for_last_op(file)
+                ):
                     self._write(actor, last)
 
     def _write(self, actor: str, mark: Mark) -> None:
@@ -104,7 +106,8 @@ class Marks:
         self._store.replace(f"{MARKS}/{actor}", records.serialise(values))
 
 
-def _holds(file: BufferedReader, mark: Mark) -> bool:
+def _has_marked_op(file: BufferedReader, mark: Mark) -> bool:
+    # Imported late, here and below: msgspec would add an eighth to `page get`.
     from outl_fs.oplog.decode import decode_line
 
     def is_marked(line: bytes) -> bool:
@@ -120,15 +123,17 @@ def _holds(file: BufferedReader, mark: Mark) -> bool:
     return any(milliseconds in line and is_marked(line) for line, _ in lines_of(file))
 
 
-def _last_op(file: BufferedReader) -> Mark | None:
+def _mark_for_last_op(file: BufferedReader) -> Mark | None:
     from outl_fs.oplog.decode import decode_line
 
     size, reach = file.seek(0, os.SEEK_END), 1 << 12
     while reach <= 4 * MAX_LINE_BYTES:
         start = file.seek(max(0, size - reach))
         lines = file.read(size - start).split(b"\n")
+        if start > 0:
+            del lines[0]  # It may be only the end of a line.
         offset = size + 1
-        for line in reversed(lines[1:] if start else lines):
+        for line in reversed(lines):
             offset -= len(line) + 1
             if ops := decode_line(line).ops:
                 return Mark(ops[-1].stamp, _hash(ops[-1]), offset, size)

@@ -11,14 +11,17 @@ _CHUNK_BYTES = 1 << 20
 
 def offsets_problem(listed: Path, log: Path, read: Progress) -> str | None:
     """What is wrong with the file, given how much of its log we have `read`."""
-    import msgspec
+    import msgspec  # Imported late: it would add a twelfth to a repeated `doctor`.
 
-    decoder = msgspec.json.Decoder(msgspec.defstruct("Entry", [("offset", int)]))
+    class Entry(msgspec.Struct):
+        offset: int
+
+    decoder = msgspec.json.Decoder(Entry)
     count = 0
     with open_regular(listed) as entries, open_regular(log) as lines:
         while chunk := entries.read(_CHUNK_BYTES) + entries.readline(_CHUNK_BYTES):
             try:
-                offsets = [entry.offset for entry in decoder.decode_lines(chunk)]  # type: ignore[attr-defined]
+                offsets = [entry.offset for entry in decoder.decode_lines(chunk)]
             except (msgspec.MsgspecError, UnicodeError, RecursionError):
                 return "has a line that is not an entry"
             size = os.fstat(lines.fileno()).st_size
@@ -28,5 +31,8 @@ def offsets_problem(listed: Path, log: Path, read: Progress) -> str | None:
                 lines.seek(max(offset - 1, 0))
                 if offset and lines.read(1) != b"\n":
                     return f"names byte {offset:,}, where no line of its log starts"
-                count += offset < read.size  # outl may have appended since.
-    return f"has {count:,} entries for {read.ops:,} ops" if count > read.ops else None
+                if offset < read.size:  # outl may have appended since.
+                    count += 1
+    if count > read.ops:
+        return f"has {count:,} entries for {read.ops:,} ops"
+    return None

@@ -20,7 +20,7 @@ _LAST_COUNTER = 2**32 - 1
 
 
 def make_stamp(ms: int, counter: int, actor: str) -> str:
-    return "%016x%08x%s" % (ms, counter, actor)  # noqa: UP031 (twice as quick as an f-string)
+    return f"{ms:016x}{counter:08x}{actor}"
 
 
 def stamp_parts(stamp: str) -> tuple[int, int, str]:
@@ -90,7 +90,8 @@ def _fields(op: Op) -> dict[str, object]:
         return {"text_op": list(op.value)}
     if op.kind == SET_COLLAPSED:
         return {"value": bool(op.value), "old_value": bool(op.old)}
-    value, old = (None if each is None else json.loads(each) for each in (op.value, op.old))
+    value = json.loads(op.value or "null")
+    old = json.loads(op.old or "null")
     if op.kind == SET_PROPERTY:
         return {"key": op.target, "value": value, "old_value": old}
     return {"until_ms": value, "old_until_ms": old}

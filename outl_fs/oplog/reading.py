@@ -12,6 +12,7 @@ from outl_fs.system.files import naming, open_regular
 MAX_LINE_BYTES = 64 << 20
 PIECE = 1 << 20
 _BUFFER_BYTES = 1 << 18
+_NEWLINE = ord("\n")
 
 
 class Flaw(NamedTuple):
@@ -59,10 +60,10 @@ def only_grew(log: Log, before: Progress, *, trusted: bool = False) -> bool:
 
 
 def lines_of(file: BufferedReader) -> Iterator[tuple[bytes, bool]]:
-    """Each line, and whether it is whole. One past the limit comes in pieces that are not."""
+    """Each line, and whether it is whole. An overlong line comes in pieces, none of them whole."""
     is_overlong = False
     while line := file.readline(MAX_LINE_BYTES):
-        continues = len(line) == MAX_LINE_BYTES and line[-1] != 10
+        continues = len(line) == MAX_LINE_BYTES and line[-1] != _NEWLINE
         yield line, not (is_overlong or continues)
         is_overlong = continues
 
@@ -78,6 +79,7 @@ class LogReader:
         self.flaws: list[Flaw] = []
 
     def __iter__(self) -> Iterator[Op]:
+        # Imported late: msgspec would add an eighth to a `page get` that has no new ops to read.
         from outl_fs.oplog.decode import BAD, FOREIGN, Decoded, decode_line, plain_op
 
         log, end = self._log, self._end
@@ -86,7 +88,8 @@ class LogReader:
             file.seek(size)
             buffered = BufferedReader(file.raw, _BUFFER_BYTES)
             for line, is_whole in lines_of(buffered):
-                is_last = is_whole and line[-1] != 10
+                has_newline = line[-1] == _NEWLINE
+                is_last = is_whole and not has_newline
                 op = plain_op(line) if is_whole else None
                 if op and op.stamp.endswith(log.actor):
                     count += 1
@@ -104,7 +107,10 @@ class LogReader:
                         break
                     count += len(found)
                     yield from found
-                size, crc, lines = size + len(line), zlib.crc32(line, crc), lines + (line[-1] == 10)
+                size += len(line)
+                crc = zlib.crc32(line, crc)
+                if has_newline:
+                    lines += 1
                 if is_last or (end and size >= end):
                     break
         self.progress = Progress(log.signature, size, crc, lines, count)

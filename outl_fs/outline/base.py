@@ -30,15 +30,21 @@ class Base(NamedTuple):
 
 
 def _base_text(entry: "SidecarBlock", history: History) -> str | None:
+    """The text that an entry had when the sidecar was written. None if the logs never had it."""
     logged = history.logged_text(entry)
     if logged is not None or entry.text is None or not history.exists:
         return logged
     # outl keeps the log's text when an edit changes only whitespace, which the hash ignores.
-    return None if history.text_with_hash(content_hash(entry.text)) is None else entry.text
+    if history.text_with_hash(content_hash(entry.text)) is None:
+        return None
+    return entry.text
 
 
 def recover_base(sidecar: Sidecar, history_of: HistoryOf) -> Base:
-    """Entries that the logs cannot account for are left out, so their lines count as new."""
+    """Rebuild the page as its sidecar describes it.
+
+    Entries that are in no log are left out, so that their lines in the file count as new.
+    """
     blocks: dict[str, BaseBlock] = {}
     for entry in sidecar.entries:
         text = _base_text(entry, history_of(entry.id))
@@ -51,9 +57,13 @@ def recover_base(sidecar: Sidecar, history_of: HistoryOf) -> Base:
 def _recover_properties(
     sidecar: Sidecar, blocks: Sequence[BaseBlock], history_of: HistoryOf
 ) -> dict[str, dict[str, str]] | None:
-    """A sidecar lists no properties, but its hash confirms a guess at them."""
-    ids = [sidecar.page_id, *(block.id for block in blocks)]
-    ops = [op for node in ids for op in history_of(node).ops if op.kind == SET_PROPERTY]
+    """Find the properties that the page had when its sidecar was written.
+
+    A sidecar lists none. So try earlier and earlier states until one renders to its hash.
+    """
+    ops = []
+    for node_id in [sidecar.page_id, *(block.id for block in blocks)]:
+        ops += [op for op in history_of(node_id).ops if op.kind == SET_PROPERTY]
     for kept in _rollbacks(sorted(ops, key=lambda op: op.stamp)):
         values: dict[str, dict[str, Value]] = defaultdict(dict)
         for op in kept:
@@ -77,11 +87,12 @@ def _rollbacks(ops: list[Op]) -> Iterator[list[Op]]:
     """All the ops, then ever fewer: without the latest, or without one actor's latest."""
     yield ops
     actors = sorted({op.actor for op in ops})
-    suspects = [ops]
+    groups = [ops]
     if len(actors) > 1:
-        suspects += [[op for op in ops if op.actor == actor] for actor in actors]
+        for actor in actors:
+            groups.append([op for op in ops if op.actor == actor])
     for count in range(1, _MOST_ROLLED_BACK + 1):
-        for suspect in suspects:
-            if count <= len(suspect):
-                dropped = {op.stamp for op in suspect[-count:]}
+        for group in groups:
+            if count <= len(group):
+                dropped = {op.stamp for op in group[-count:]}
                 yield [op for op in ops if op.stamp not in dropped]

@@ -5,11 +5,18 @@ from collections.abc import Iterator
 
 from outl_fs.system.text import split_lines, trim
 
+_match_bullet = re.compile(r"( *)-( |$)").match
+
+
+def _bullet_indent(line: str) -> int | None:
+    match = _match_bullet(line)
+    return len(match[1]) if match else None
+
 
 def odd_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Each one's number, and what is odd about it."""
+    """The number of each line that does not fit, and what is wrong with it."""
     lines = [line.expandtabs(2) for line in split_lines(text)]
-    bullets = [match and len(match[1]) for match in map(re.compile(r"( *)-( |$)").match, lines)]
+    bullets = [_bullet_indent(line) for line in lines]
     step = min((indent for indent in bullets if indent), default=2)
     deepest, in_fence, in_header = 0, False, True
     for number, (line, indent) in enumerate(zip(lines, bullets, strict=True), 1):

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from outl_fs.oplog.ops import Op
-from outl_fs.outline.hints import lines_of
 from outl_fs.outline.history import History
+from outl_fs.outline.known_texts import lines_of
 from outl_fs.outline.model import Node, walk
 from outl_fs.outline.render import block_lines, property_line, render, shown_properties
 from outl_fs.outline.tree import PLACING, Tree, in_order
@@ -19,10 +19,11 @@ def is_earlier_rendering(text: str, page_id: str, ops: Iterable[Op]) -> bool:
     ordered = in_order(ops)
     if _has_new_line(text, ordered):
         return False
-    return any(_passes_through(text, page_id, order) for order in _arrivals(ordered))
+    return any(_is_rendered_on_the_way(text, page_id, order) for order in _arrival_orders(ordered))
 
 
 def _has_new_line(text: str, ops: Sequence[Op]) -> bool:
+    """Whether the text has a line that none of these ops ever produced."""
     by_node: dict[str, list[Op]] = defaultdict(list)
     for op in ops:
         by_node[op.node].append(op)
@@ -39,8 +40,8 @@ def _bare_lines(text: str) -> set[str]:
     return {line.strip() for line in text.split("\n")} - {""}
 
 
-def _arrivals(ops: list[Op]) -> Iterator[list[Op]]:
-    """The ops in order, then as a device would get them that hears late from one actor."""
+def _arrival_orders(ops: list[Op]) -> Iterator[list[Op]]:
+    """The ops in order, and then with each actor's ops in turn arriving last."""
     yield ops
     for actor in sorted({op.actor for op in ops}):
         delayed = sorted(ops, key=lambda op: op.actor == actor)
@@ -49,17 +50,20 @@ def _arrivals(ops: list[Op]) -> Iterator[list[Op]]:
 
 
 def _size(text: str) -> int:
-    """A length that is the same at any depth."""
+    """The length without whitespace, so that indentation does not count."""
     return len("".join(text.split()))
 
 
 def _size_of(node: Node, *, is_page: bool) -> int:
     lines = [property_line(0, *pair) for pair in shown_properties(node, is_page=is_page).items()]
-    return _size("".join(lines) if is_page else block_lines(0, node.text) + "".join(lines))
+    if not is_page:
+        lines.append(block_lines(0, node.text))
+    return _size("".join(lines))
 
 
-def _passes_through(text: str, page_id: str, ops: Sequence[Op]) -> bool:
-    # Rendering after every op would take quadratic time, so a running size picks the moments.
+def _is_rendered_on_the_way(text: str, page_id: str, ops: Sequence[Op]) -> bool:
+    """Whether the page renders as `text` at some point while `ops` are applied."""
+    # Rendering after every op would take quadratic time, so render only when the size matches.
     tree, wanted, lines = Tree(), _size(text), lines_of(text)
     sizes: dict[str, int] = {}  # Of the page and the nodes now under it.
     total = 0
@@ -67,16 +71,21 @@ def _passes_through(text: str, page_id: str, ops: Sequence[Op]) -> bool:
         tree.apply(op)
         if not (node := tree.node(op.node)):
             continue
-        was_shown, is_shown = node.id in sizes, node.id == page_id or node.parent in sizes
+        was_shown = node.id in sizes
+        is_shown = node.id == page_id or node.parent in sizes
         if not was_shown and not is_shown:
             continue
-        crosses = op.kind in PLACING and was_shown != is_shown
-        for each in [node, *(tree.descendants(node.id) if crosses else ())]:
+        affected = [node]
+        if op.kind in PLACING and was_shown != is_shown:
+            affected += tree.descendants(node.id)
+        for each in affected:
             total -= sizes.pop(each.id, 0)
             if is_shown:
                 sizes[each.id] = _size_of(each, is_page=each.id == page_id)
                 total += sizes[each.id]
-        page = tree.node(page_id) if total == wanted else None
+        if total != wanted:
+            continue
+        page = tree.node(page_id)
         if page and lines_of(render(page, walk(tree, page_id))) == lines:
             return True
     return False

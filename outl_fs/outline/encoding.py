@@ -38,9 +38,7 @@ def _codec_of(content: bytes) -> str:
     sample = content[:_SAMPLE_BYTES]
     if b"\0" not in sample:
         return "utf-8"
-    if any(sample[:4]) and not (
-        any(sample[2::4] + sample[3::4]) and any(sample[::4] + sample[1::4])
-    ):
+    if _looks_like_utf32(sample):
         raise UnsupportedEncoding("is encoded as UTF-32")
     # In UTF-16 every bullet, space and line end sits beside a zero byte, always on one side.
     for codec in _UTF16_MARKS.values():
@@ -50,6 +48,13 @@ def _codec_of(content: bytes) -> str:
         if is_plausible and "\0" not in units:
             return codec
     return "utf-8"
+
+
+def _looks_like_utf32(sample: bytes) -> bool:
+    """Whether it starts with a character, and the same half of every four bytes is zero."""
+    uses_first_half = any(sample[0::4]) or any(sample[1::4])
+    uses_second_half = any(sample[2::4]) or any(sample[3::4])
+    return any(sample[:4]) and not (uses_first_half and uses_second_half)
 
 
 def _diagnosis(content: bytes, codec: str, error: UnicodeDecodeError) -> str:

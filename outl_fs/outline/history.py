@@ -27,18 +27,22 @@ class History:
     @cached_property
     def properties(self) -> set[tuple[str, str]]:
         """Each key with each value that it has had, as a page shows it."""
-        pairs = (
-            (op.target, printed(json.loads(op.value)))
-            for op in self.ops
-            if op.kind == SET_PROPERTY and op.value is not None
-        )
-        return {(key, value) for key, value in pairs if value is not None}
+        pairs = set()
+        for op in self.ops:
+            if op.kind == SET_PROPERTY and op.value is not None:
+                value = printed(json.loads(op.value))
+                if value is not None:
+                    pairs.add((op.target, value))
+        return pairs
 
     def had_text(self, text: str) -> bool:
-        return any(text == earlier for earlier in self.texts())
+        return text in self.texts()
 
     def text_with_hash(self, wanted: str) -> str | None:
-        return next((text for text in self.texts() if content_hash(text) == wanted), None)
+        for text in self.texts():
+            if content_hash(text) == wanted:
+                return text
+        return None
 
     def logged_text(self, entry: "SidecarBlock") -> str | None:
         """A sidecar entry's text as the logs once had it, or None if they never did."""
@@ -51,14 +55,15 @@ class History:
     def texts(self) -> Iterator[str]:
         """Each text that some device may have shown, the cheapest to work out first."""
         yield ""
-        for op in self._edits[:1]:
-            yield read_text([op.value])[0]
+        if self._edits:
+            first_text, _ = read_text([self._edits[0].value])
+            yield first_text
         if len(self._edits) < 2:
             return
-        # A device that has yet to hear from another shows text that the full order never gives.
-        for unheard in (None, *sorted({op.actor for op in self._edits})):
+        # A device that gets one actor's edits late shows texts that the true order never gives.
+        for late_actor in (None, *sorted({op.actor for op in self._edits})):
             document = Document()
-            for op in sorted(self._edits, key=lambda op: op.actor == unheard):
+            for op in sorted(self._edits, key=lambda op: op.actor == late_actor):
                 document.apply(op.value)
                 yield document.text
 

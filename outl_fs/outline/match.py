@@ -37,12 +37,17 @@ def common_subsequence(old: Sequence[Hashable], new: Sequence[Hashable]) -> list
     """Index pairs of a longest run of items that both hold in one order."""
     if not old or not new or old == new:
         return [(index, index) for index in range(min(len(old), len(new)))]
+    # Imported late, here and below: it takes 15 ms, and most pages need no comparing.
     from rapidfuzz.distance import LCSseq
 
     numbers: dict[Hashable, int] = {}
-    left, right = ([numbers.setdefault(key, len(numbers)) for key in keys] for keys in (old, new))
-    runs = LCSseq.editops(left, right).as_matching_blocks()
-    return [(run.a + step, run.b + step) for run in runs for step in range(run.size)]
+    left = [numbers.setdefault(key, len(numbers)) for key in old]
+    right = [numbers.setdefault(key, len(numbers)) for key in new]
+    pairs = []
+    for run in LCSseq.editops(left, right).as_matching_blocks():
+        for step in range(run.size):
+            pairs.append((run.a + step, run.b + step))
+    return pairs
 
 
 class Matcher:
@@ -68,9 +73,10 @@ class Matcher:
         self._closed.add(new)
 
     def pair_equal(self) -> None:
-        """Equal text: under equal ancestors, then anywhere, then whatever its whitespace."""
+        """Pair equal texts: under equal ancestors, then anywhere, then ignoring whitespace."""
         paths: dict[tuple[int | None, str], int] = {}
-        old_keys, new_keys = (_keys(blocks, paths) for blocks in (self._old, self._new))
+        old_keys = _keys(self._old, paths)
+        new_keys = _keys(self._new, paths)
         for old_key, new_key in zip(old_keys, new_keys, strict=True):
             old, new = self._unpaired()
             for left, right in common_subsequence(
@@ -86,14 +92,18 @@ class Matcher:
                     self.pairs[index] = waiting[new_key[index]].popleft()
 
     def pair_aliases(self, aliases: Sequence[Iterable[str]]) -> None:
-        """Text equal to another that an old block is known by. Only those needed are read."""
+        """Pair new blocks with old ones that have had their text. `aliases` are read lazily."""
         old, new = self._unpaired()
+        if not new:
+            return
         waiting: dict[str, deque[int]] = defaultdict(deque)
         for index in new:
             waiting[self._new[index].text].append(index)
-        for index in old if new else ():
-            if text := next((text for text in aliases[index] if text and waiting[text]), None):
-                self.pairs[waiting[text].popleft()] = index
+        for index in old:
+            for text in aliases[index]:
+                if text and waiting[text]:
+                    self.pairs[waiting[text].popleft()] = index
+                    break
 
     def pair_similar(self) -> None:
         """Nearby blocks with nearly the same text, the closest pair first."""
@@ -116,11 +126,14 @@ class Matcher:
                 self.pairs[new] = old
 
     def _nearby(self) -> set[tuple[int, int]]:
+        """The pairs of unpaired old and new blocks that are close enough to compare."""
         old, new = self._unpaired()
+        if not old or not new:
+            return set()
         free = set(old)
         nearby: set[tuple[int, int]] = set()
         shift = 0
-        for index in range(len(self._new) if old and new else 0):
+        for index in range(len(self._new)):
             if index in self.pairs:
                 shift = self.pairs[index] - index
             elif self.is_open(index):
@@ -128,19 +141,22 @@ class Matcher:
                 for centre in (index, index + shift):
                     places = range(centre - NEARBY, centre + NEARBY + 1)
                     nearby.update((place, index) for place in places if place in free)
-        return nearby | self._sharing_a_gap(old, new)
+        return nearby | self._sharing_a_gap(free)
 
-    def _sharing_a_gap(self, old: list[int], new: list[int]) -> set[tuple[int, int]]:
-        free = set(old)
+    def _sharing_a_gap(self, free: set[int]) -> set[tuple[int, int]]:
+        """The pairs of unpaired blocks that follow the same paired block, or start the page."""
+
+        def gap_from(start: int) -> range:
+            end = start
+            while end in free:
+                end += 1
+            return range(start, end)
+
         found: set[tuple[int, int]] = set()
-        gap: list[int] = []
-        rank = 0
-        for index in range(-1, len(self._new) if old and new else -1):
-            if index < 0 or index in self.pairs:
-                start = end = self.pairs.get(index, -1) + 1
-                while end in free:
-                    end += 1
-                gap, rank = list(range(start, end)), 0
+        gap, rank = gap_from(0), 0
+        for index in range(len(self._new)):
+            if index in self.pairs:
+                gap, rank = gap_from(self.pairs[index] + 1), 0
             elif self.is_open(index):
                 window = gap[max(rank - _NEARBY_IN_GAP, 0) : rank + _NEARBY_IN_GAP]
                 found.update((place, index) for place in window)
@@ -155,17 +171,24 @@ class Matcher:
         old_parents, new_parents = parents_of(self._old), parents_of(self._new)
         for index in sorted(set(old) & set(new)):
             parent = new_parents[index]
-            if old_parents[index] == (None if parent is None else self.pairs.get(parent, -1)):
+            if parent is None:
+                has_same_parent = old_parents[index] is None
+            else:
+                has_same_parent = parent in self.pairs and self.pairs[parent] == old_parents[index]
+            if has_same_parent:
                 self.pairs[index] = index
 
 
 def _keys(
     blocks: Sequence[Outlined], paths: dict[tuple[int | None, str], int]
 ) -> list[Sequence[Hashable]]:
-    """Three ways to name each block, from the strictest to the loosest."""
+    """Three keys for each block, strictest first: its path of texts, its text, and its hash.
+
+    `paths` gives each distinct path a number, and is shared by the two sides.
+    """
     lineage: list[int] = []
     for block, parent in zip(blocks, parents_of(blocks), strict=True):
-        path = None if parent is None else lineage[parent], block.text
-        lineage.append(paths.setdefault(path, len(paths)))
+        parent_path = None if parent is None else lineage[parent]
+        lineage.append(paths.setdefault((parent_path, block.text), len(paths)))
     texts = [block.text for block in blocks]
     return [lineage, texts, [content_hash(text) for text in texts]]

@@ -1,14 +1,14 @@
 """The three-way merge of an edited file into the logs' outline, as a plan of changes."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from outl_fs.oplog.ops import ROOT, TRASH
 from outl_fs.outline.base import Base, BaseBlock
 from outl_fs.outline.history import HistoryOf
-from outl_fs.outline.match import Matcher, common_subsequence, parents_of
+from outl_fs.outline.match import Matcher, Outlined, common_subsequence, parents_of
 from outl_fs.outline.model import Node, Outline, walk
 from outl_fs.outline.parse import ParsedBlock, ParsedPage
 from outl_fs.outline.render import property_line, shown_properties
@@ -85,19 +85,18 @@ class _Merge:
         self._base = base or Base([BaseBlock(n.id, depth, n.text) for depth, n in rows], None)
         blocks = self._base.blocks
         self._base_texts = {block.id: block.text for block in blocks}
-        self._base_parents = {
-            block.id: page.id if parent is None else blocks[parent].id
-            for block, parent in zip(blocks, parents_of(blocks), strict=True)
-        }
+        ids = [block.id for block in blocks]
+        self._base_parents = dict(zip(ids, self._parent_ids(blocks, ids), strict=True))
         self._placed: dict[str, str] = {}  # The parents that the plan so far gives.
         self._plan = ImportPlan()
 
     def plan(self) -> ImportPlan:
         ids = self._identify()
-        parents = [self._page.id if up is None else ids[up] for up in parents_of(self._file.blocks)]
+        parents = self._parent_ids(self._file.blocks, ids)
         reordered = self._reordered(ids, parents)
         self._merge_properties(self._page, self._file.properties)
-        hosts = {self._page.id: self._page.id}  # Where a block's children go, should it be trashed.
+        # Where each block's children go: under it, or if it is in the trash, under its own host.
+        hosts = {self._page.id: self._page.id}
         latest: dict[str, str] = {}  # Under each parent, the block that the next one follows.
         for block_id, parent, block in zip(ids, parents, self._file.blocks, strict=True):
             host = hosts[parent]
@@ -109,6 +108,9 @@ class _Merge:
         if self._has_base:
             self._merge_deletions(set(ids))
         return self._plan
+
+    def _parent_ids(self, blocks: Sequence[Outlined], ids: list[str]) -> list[str]:
+        return [self._page.id if parent is None else ids[parent] for parent in parents_of(blocks)]
 
     def _node(self, node_id: str) -> Node | None:
         return self._on_page.get(node_id) or self._outline.node(node_id)
@@ -129,7 +131,8 @@ class _Merge:
                 ids[index] = unlisted[block.text].popleft()
                 matcher.close(index)
         matcher.pair_similar()
-        # Place alone could retype a peer's block that the file never showed, without a word.
+        # With an uncertain base, matching by position could silently overwrite another device's
+        # block that this file never showed.
         if self._has_base and self._base_is_certain:
             matcher.pair_in_place()
         ids |= {index: old[paired].id for index, paired in matcher.pairs.items()}
@@ -151,9 +154,10 @@ class _Merge:
         logged = {node_id: index for index, node_id in enumerate(self._on_page)}
         moved = set()
         for siblings in stayed.values():
-            if siblings == sorted(filter(logged.__contains__, siblings), key=logged.__getitem__):
-                continue
-            pairs = common_subsequence(sorted(siblings, key=rank.__getitem__), siblings)
+            still_on_page = [each for each in siblings if each in logged]
+            if siblings == sorted(still_on_page, key=lambda each: logged[each]):
+                continue  # The logs already have the file's order.
+            pairs = common_subsequence(sorted(siblings, key=lambda each: rank[each]), siblings)
             moved |= set(siblings) - {siblings[index] for _, index in pairs}
         return moved
 
@@ -226,22 +230,23 @@ class _Merge:
         return parent not in (before, node.parent) and node.id in self._on_page
 
     def _merge_properties(self, node: Node, wanted: dict[str, str]) -> bool:
-        """Whether the file gives the node a value that is new."""
+        """Plan the node's property changes. Returns whether the file gives it a new value."""
         current = shown_properties(node, is_page=node is self._page)
-        before = (self._base.properties or {}).get(node.id)
+        before = self._base.properties.get(node.id) if self._base.properties else None
         gains = False
         for key in sorted(wanted.keys() | current.keys()):
             value, present = wanted.get(key), current.get(key)
-            if value == present or value == (before or {}).get(key):
+            base_value = before.get(key) if before else None
+            if value in (present, base_value):
                 continue
             if value is None:
-                if before is not None and present == before[key]:
+                if before is not None and present == base_value:
                     self._plan.properties.append((node.id, key, None))
                 else:
                     self._remark(node.id, _line(key, present), _CHANGED_SINCE)
             elif before is None and (key, value) in self._history_of(node.id).properties:
                 self._remark(node.id, _line(key, value), "an earlier value: not set again")
-            elif before is None or present in (None, before.get(key)):
+            elif before is None or present in (None, base_value):
                 self._plan.properties.append((node.id, key, value))
                 gains = True
             else:
@@ -255,9 +260,11 @@ class _Merge:
             self._create(self._new_id(), node.id, None, ParsedBlock(0, line, {}))
 
     def _merge_deletions(self, in_file: set[str]) -> None:
-        doomed = {}
+        to_trash = {}
         for block in self._base.blocks:
-            node = None if block.id in in_file else self._node(block.id)
+            if block.id in in_file:
+                continue
+            node = self._node(block.id)
             if node is None or not self._is_live(node.id):
                 continue
             if self._page.id not in self._ancestry(node.id):
@@ -267,13 +274,13 @@ class _Merge:
             elif self._has_changed(node):
                 self._remark(node.id, node.text, _CHANGED_SINCE)
             else:
-                doomed[node.id] = node
-        for survivor in [each for each in (*self._on_page, *self._placed) if each not in doomed]:
+                to_trash[node.id] = node
+        for survivor in [each for each in (*self._on_page, *self._placed) if each not in to_trash]:
             above = self._parent(survivor)
-            while above and (node := doomed.pop(above, None)):
+            while above and (node := to_trash.pop(above, None)):
                 self._remark(node.id, node.text, "deleted in the file but has new children: kept")
                 above = self._parent(above)
-        self._plan.trashed = list(doomed.values())
+        self._plan.trashed = list(to_trash.values())
 
     def _has_changed(self, node: Node) -> bool:
         known = self._base.properties

@@ -43,12 +43,13 @@ def walk(outline: Outline, top: str) -> Rows:
     for node in outline.descendants(top):
         children[node.parent].append((node.position, node.id, node))
     rows: Rows = []
-    stack = [(0, each[2]) for each in sorted(children[top], reverse=True)]
+    stack = [(0, child) for _, _, child in sorted(children[top], reverse=True)]
     while stack:
-        depth, node = row = stack.pop()
-        rows.append(row)
+        depth, node = stack.pop()
+        rows.append((depth, node))
         if node.id in children:
-            stack += [(depth + 1, each[2]) for each in sorted(children[node.id], reverse=True)]
+            for _, _, child in sorted(children[node.id], reverse=True):
+                stack.append((depth + 1, child))
     return rows
 
 
@@ -62,8 +63,13 @@ def ancestry(outline: Outline, node_id: str) -> list[str]:
 
 def printed(value: Value) -> str | None:
     """A value as a page shows it. Lists are not shown."""
-    return None if "List" in value else str(next(iter(value.values())))
+    if "List" in value:
+        return None
+    return str(next(iter(value.values())))
 
 
 def flattened(value: Value) -> str:
-    return " ".join(map(flattened, value["List"])) if "List" in value else printed(value) or ""
+    """A value as text, with the items of a list joined by spaces."""
+    if "List" in value:
+        return " ".join(map(flattened, value["List"]))
+    return printed(value) or ""

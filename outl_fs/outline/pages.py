@@ -12,7 +12,9 @@ from outl_fs.system.text import trim
 SLUG = "page-slug"
 KIND = "page-kind"
 JOURNAL = "journal"
-FOLDERS = ("pages", "journals")
+PAGES_FOLDER = "pages"
+JOURNALS_FOLDER = "journals"
+FOLDERS = (PAGES_FOLDER, JOURNALS_FOLDER)
 
 _FOLDS = {
     "a": "áàâãäåāæ",
@@ -40,7 +42,10 @@ def is_journal(page: Node) -> bool:
 
 
 def title_of(page: Node) -> str:
-    return trim(page.text_property("title") or "") or trim(page.text) or slug_of(page) or ""
+    for candidate in (page.text_property("title"), page.text):
+        if candidate and trim(candidate):
+            return trim(candidate)
+    return slug_of(page) or ""
 
 
 def preferred(slug: str, pages: Iterable[Node]) -> Node | None:
@@ -59,15 +64,21 @@ def slug_problem(slug: str) -> str | None:
         return "is empty, `.` or `..`"
     if trim(slug) != slug:
         return "starts or ends with whitespace"
-    return "is longer than 255 bytes" if len(slug.encode()) > 255 else None
+    if len(slug.encode()) > 255:
+        return "is longer than 255 bytes"
+    return None
 
 
 def slugify(name: str) -> str:
-    table = {ord(c): plain for plain, marked in _FOLDS.items() for c in marked + marked.upper()}
-    words = re.findall("[A-Za-z0-9]+", name.translate(table | {ord("ß"): "s"}))
+    table = {ord("ß"): "s"}
+    for plain, accented in _FOLDS.items():
+        for letter in accented + accented.upper():
+            table[ord(letter)] = plain
+    words = re.findall("[A-Za-z0-9]+", name.translate(table))
     return "-".join(words).lower() or "untitled"
 
 
 def file_stem(page: Node) -> str:
     """The page's files without their endings, relative to the workspace."""
-    return f"{FOLDERS[is_journal(page)]}/{slug_of(page)}"
+    folder = JOURNALS_FOLDER if is_journal(page) else PAGES_FOLDER
+    return f"{folder}/{slug_of(page)}"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from outl_fs.outline.hints import Hints, lines_of, match_bullet, match_property
+from outl_fs.outline.known_texts import KnownTexts, lines_of, match_bullet, match_property
 from outl_fs.outline.pages import KIND, SLUG
 from outl_fs.outline.render import INDENT
 from outl_fs.system.text import trim
@@ -28,7 +28,7 @@ def parse_page(
 ) -> ParsedPage:
     """Lines that are the rendering of a known text or property are taken as that, verbatim."""
     lines = lines_of(text.removesuffix("\n"))
-    return _Parser(lines, Hints(lines, known_texts, known_properties)).parse()
+    return _Parser(lines, KnownTexts(lines, known_texts, known_properties)).parse()
 
 
 def _indent_of(line: str) -> str:
@@ -53,14 +53,14 @@ class _Draft(NamedTuple):
 
 
 class _Parser:
-    def __init__(self, lines: list[str], hints: Hints) -> None:
+    def __init__(self, lines: list[str], known: KnownTexts) -> None:
         self._lines = lines
-        self._hints = hints
+        self._known = known
         self._level = _level_width(lines)
         self._at = 0
         self._drafts: list[_Draft] = []
         self._open: list[_Draft] = []  # The latest block and its ancestors.
-        # How far a fence is known to stay open, so that no stretch is searched twice.
+        # How far a fence is known to stay open, so that no line is searched twice.
         self._unclosed: dict[tuple[str, int | None], int] = {}
 
     def parse(self) -> ParsedPage:
@@ -78,10 +78,12 @@ class _Parser:
         return len(indent) + indent.count("\t") * (self._level - 1)
 
     def _property(self) -> tuple[str, str, int] | None:
-        if known := self._hints.property_at(self._at):
+        """The key, value and number of lines of the property on the present line, if any."""
+        if known := self._known.property_at(self._at):
             return known
-        match = match_property(self._lines[self._at])
-        return (match[1], trim(match[2] or ""), 1) if match else None
+        if match := match_property(self._lines[self._at]):
+            return match[1], trim(match[2] or ""), 1
+        return None
 
     def _read_page_properties(self) -> dict[str, str]:
         properties: dict[str, str] = {}
@@ -108,7 +110,8 @@ class _Parser:
         while self._open and self._open[-1].column >= column:
             self._open.pop()
         if self._open and (found := self._property()):
-            owner, (key, value, length) = self._open[-1], found
+            owner = self._open[-1]
+            key, value, length = found
             if key in owner.properties:
                 owner.lines.extend(self._take(length))
             else:
@@ -119,8 +122,10 @@ class _Parser:
         draft = _Draft(len(self._open), column, bool(bullet), [], {})
         self._drafts.append(draft)
         self._open.append(draft)
-        first = (bullet[2] or "") if bullet else line
-        known = self._hints.take_text(self._at, bullet[1], first) if bullet else None
+        first, known = line, None
+        if bullet:
+            first = bullet[2] or ""
+            known = self._known.take_text(self._at, bullet[1], first)
         if known is None:
             self._add_text(draft, first.lstrip(" \t"))
         else:
@@ -151,7 +156,10 @@ class _Parser:
         self._at = end
 
     def _fence_end(self, draft: _Draft, opening: str) -> int:
-        """A fence that is never closed is plain text, or it would swallow the blocks below."""
+        """The line after the code fence that `opening` starts, or else simply the next line.
+
+        A fence that is never closed counts as plain text, or it would swallow the blocks below.
+        """
         if fence := _match_fence(opening):
             marker = fence[1] or fence[2]
             search = marker, draft.column if draft.is_bullet else None
@@ -167,7 +175,9 @@ class _Parser:
         return self._at + 1
 
     def _dedented(self, line: str, draft: _Draft) -> str:
-        columns = draft.column + (self._level if draft.is_bullet else 0)
+        columns = draft.column
+        if draft.is_bullet:
+            columns += self._level
         indent, cut = _indent_of(line), 0
         while cut < len(indent) and columns > 0:
             columns -= self._level if indent[cut] == "\t" else 1

@@ -14,13 +14,14 @@ def is_valid(position: str) -> bool:
 
 
 def between(left: str | None, right: str | None) -> str | None:
-    """outl's own choice, or None where it would fall outside the gap."""
+    """The position that outl would choose between two, or None if that falls outside the gap."""
     if left is None and right is None:
         return "a"
+    lower, upper = left or "", right or ""
     chosen = ""
-    for place in range(len(left or "") + len(right or "") + 1):
-        low = ord(left[place]) if left and place < len(left) else _BEFORE_A
-        high = ord(right[place]) if right and place < len(right) else _AFTER_Z
+    for place in range(len(lower) + len(upper) + 1):
+        low = ord(lower[place]) if place < len(lower) else _BEFORE_A
+        high = ord(upper[place]) if place < len(upper) else _AFTER_Z
         if high > low + 1:
             chosen += chr((low + high) // 2)
             break
@@ -35,10 +36,10 @@ def after(last: str | None) -> str | None:
     outl halves the gap, which adds a letter every five appends. From `zz` on we count instead,
     with one more digit for each further `z`, so a million siblings take ten letters.
     """
-    rest = (last or "").lstrip("z")
-    prefix = (last or "").removesuffix(rest) if rest else last or ""
-    if last is None or len(prefix) < 2 or not is_valid(last):
+    if last is None or not last.startswith("zz") or not is_valid(last):
         return between(last, None)
+    rest = last.lstrip("z")
+    prefix = last.removesuffix(rest)
     width = min(len(prefix), _WIDEST_COUNTER)
     digits = rest[:width]
     if len(digits) < width:
@@ -51,6 +52,7 @@ def after(last: str | None) -> str | None:
 
 
 def _spread(left: str | None, right: str | None, count: int) -> list[str] | None:
+    """`count` ascending positions between two, or None if they do not fit."""
     if count == 0:
         return []
     if right is None:
@@ -63,7 +65,9 @@ def _spread(left: str | None, right: str | None, count: int) -> list[str] | None
         return None
     lower = _spread(left, middle, count // 2)
     upper = _spread(middle, right, count - count // 2 - 1)
-    return None if lower is None or upper is None else [*lower, middle, *upper]
+    if lower is None or upper is None:
+        return None
+    return [*lower, middle, *upper]
 
 
 def make_room(siblings: Sequence[str], index: int) -> tuple[str, dict[int, str]]:

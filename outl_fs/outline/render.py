@@ -7,21 +7,28 @@ INDENT = "  "
 
 
 def shown_properties(node: Node, *, is_page: bool = False) -> dict[str, str]:
-    hidden = (SLUG, KIND) if is_page else ()
-    pairs = ((key, printed(node.properties[key])) for key in sorted(node.properties))
-    return {key: value for key, value in pairs if value is not None and key not in hidden}
+    """The properties that appear in the file, in its order."""
+    shown = {}
+    for key in sorted(node.properties):
+        if is_page and key in (SLUG, KIND):
+            continue
+        value = printed(node.properties[key])
+        if value is not None:
+            shown[key] = value
+    return shown
 
 
 def property_line(depth: int, key: str, value: str) -> str:
-    return f"{INDENT * depth}{key}:: {value}\n" if value else f"{INDENT * depth}{key}::\n"
+    if not value:
+        return f"{INDENT * depth}{key}::\n"
+    return f"{INDENT * depth}{key}:: {value}\n"
 
 
 def block_lines(depth: int, text: str) -> str:
     indent = INDENT * depth
     if not text:
         return f"{indent}-\n"
-    if "\n" in text:
-        text = text.replace("\n", f"\n{indent}{INDENT}")
+    text = text.replace("\n", f"\n{indent}{INDENT}")
     return f"{indent}- {text}\n"
 
 

@@ -66,6 +66,7 @@ def write_sidecar(page_id: str, markdown: bytes, rows: Rows, written_at: str) ->
 
 
 def read_sidecar(content: bytes) -> Sidecar:
+    # Imported late: msgspec would add an eighth to `page get`.
     from outl_fs.outline.sidecar_schema import Document, decode
 
     try:

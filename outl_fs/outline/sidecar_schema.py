@@ -27,7 +27,7 @@ _decode = msgspec.json.Decoder(Document).decode
 
 
 def decode(text: str, newest_known: int) -> Document | Versioned:
-    """Of a newer version, which may have any shape, just the version. Raises ValueError."""
+    """Decode a sidecar, or only its version if that is newer than ours. Raises ValueError."""
     try:
         try:
             document = _decode(text)
@@ -37,4 +37,6 @@ def decode(text: str, newest_known: int) -> Document | Versioned:
             raise
     except (msgspec.MsgspecError, RecursionError) as error:
         raise ValueError(str(error)) from error
-    return document if document.version <= newest_known else Versioned(document.version)
+    if document.version > newest_known:
+        return Versioned(document.version)
+    return document

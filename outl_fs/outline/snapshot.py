@@ -27,9 +27,13 @@ class Snapshot(NamedTuple):
 
 
 class _Postcard(Reader):
+    """Reads postcard, the binary format of Rust's serde in which outl writes snapshots."""
+
     def value(self) -> Value:
         tag = _TAGS[self.number()]
-        return {tag: [self.value() for _ in self.items()] if tag == "List" else self.string()}
+        if tag == "List":
+            return {tag: [self.value() for _ in self.items()]}
+        return {tag: self.string()}
 
 
 def decode_snapshot(content: bytes) -> Snapshot:

@@ -8,10 +8,9 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
-from outl_fs.outline.updates import is_flat
-from outl_fs.outline.varints import numbers_in, varint
+from outl_fs.outline.varints import Reader, numbers_in, varint
 
 _ROOT_NAME = "content"
 _CLIENT_BITS = 53
@@ -20,13 +19,30 @@ _VARINT = rb"[\x80-\xff]{0,7}[\x00-\x7f]"
 _FIRST_ITEM = b"\x00\x04\x01\x07content"
 _match_first_update = re.compile(b"\x01\x01%s%s(%s)" % (_VARINT, _FIRST_ITEM, _VARINT)).match
 
+# The parts of an item in a Yjs update.
+_COLLECTED, _DELETED, _SKIPPED = 0, 1, 10
+_NAMED_PARENT = 1
+# How many strings follow for binary data, text, an embed and a format. Other kinds can nest.
+_STRINGS = {3: 1, 4: 1, 5: 1, 6: 2}
+_HAS_LEFT, _HAS_RIGHT, _HAS_KEY, _KIND = 0x80, 0x40, 0x20, 0x1F
+
+
+class Span(NamedTuple):
+    """The text that one Yjs client typed between two values of its clock."""
+
+    client: int
+    start: int
+    end: int
+
 
 def _fresh_client() -> int:
     return int.from_bytes(os.urandom(8)) >> (64 - _CLIENT_BITS)
 
 
-def _lone_text(update: bytes) -> str | None:
-    match = _match_first_update(update, 0, len(update) - 1)  # The last byte is no length.
+def _text_of_first_update(update: bytes) -> str | None:
+    """The text, if all that the update does is give a new block its first text."""
+    # The last byte is the empty list of deletions, and must not be read as the text's length.
+    match = _match_first_update(update, 0, len(update) - 1)
     if match and update[-1] == 0 and match[1] == varint(len(update) - match.end() - 1):
         try:
             return update[match.end() : -1].decode()
@@ -47,7 +63,7 @@ class Document:
 
     def apply(self, update: bytes) -> bool:
         """False for an update that cannot be decoded, which outl skips too."""
-        if not is_flat(update):
+        if not _is_safe_to_apply(update):
             return False
         try:
             self._doc.apply_update(update)
@@ -69,7 +85,7 @@ class Document:
         """Whether some update is still waiting for one that it builds on."""
         state = self._doc.get_state()
         have = _clocks(state)
-        dependent = (update for update in self._applied if not _lone_text(update))
+        dependent = (update for update in self._applied if not _text_of_first_update(update))
         return any(_needs_more_than(update, state, have) for update in dependent)
 
     @property
@@ -79,7 +95,9 @@ class Document:
 
     def awaits(self, update: bytes) -> bool:
         """Whether this update builds on one that the document lacks."""
-        return is_flat(update) and _needs_more_than(update, self._doc.get_state(), self.clocks)
+        return _is_safe_to_apply(update) and _needs_more_than(
+            update, self._doc.get_state(), self.clocks
+        )
 
     def replace(self, text: str) -> bytes:
         """The update that turns the present text into `text`."""
@@ -118,7 +136,7 @@ def merge_updates(updates: Sequence[bytes]) -> tuple[str, bool, bool]:
     """The text, whether it is incomplete, and whether an update could not be decoded."""
     if not updates:
         return "", False, False
-    if len(updates) == 1 and (text := _lone_text(updates[0])) is not None:
+    if len(updates) == 1 and (text := _text_of_first_update(updates[0])) is not None:
         return text, False, False
     document = Document()
     decoded = [document.apply(update) for update in updates]
@@ -139,11 +157,61 @@ def write_text(earlier: Sequence[bytes], text: str) -> bytes:
     return header + varint(len(encoded)) + encoded + b"\0"
 
 
-def deletion_of(spans: Sequence[tuple[int, int, int]]) -> bytes:
-    """An update that inserts nothing, and deletes each client's text from one clock to another."""
-    clients = sorted({client for client, _, _ in spans}, reverse=True)
-    numbers = [0, len(clients)]
-    for client in clients:
-        own = sorted((start, end - start) for each, start, end in spans if each == client)
-        numbers += [client, len(own), *(number for span in own for number in span)]
+def deletion_of(spans: Sequence[Span]) -> bytes:
+    """An update that deletes these spans and inserts nothing."""
+    by_client: dict[int, list[Span]] = {}
+    for span in sorted(spans):
+        by_client.setdefault(span.client, []).append(span)
+    numbers = [0, len(by_client)]
+    for client in sorted(by_client, reverse=True):
+        numbers += [client, len(by_client[client])]
+        for span in by_client[client]:
+            numbers += [span.start, span.end - span.start]
     return b"".join(map(varint, numbers))
+
+
+def _is_safe_to_apply(update: bytes) -> bool:
+    """Whether the update is whole, and has only the kinds of item that a text holds.
+
+    Other kinds can nest, and deep nesting crashes the whole process inside pycrdt.
+    """
+    reader = Reader(update)
+    try:
+        for _ in reader.items():
+            items = reader.items()
+            reader.number()  # The client.
+            reader.number()  # Its clock.
+            for _ in items:
+                _skip_item(reader)
+    except (LookupError, ValueError):
+        return False
+    return True
+
+
+def _skip_length(reader: Reader) -> None:
+    # pycrdt accepts an empty item, and afterwards cannot read the text.
+    if not 0 < reader.number() < 1 << 31:
+        raise ValueError("not a length")
+
+
+def _skip_item(reader: Reader) -> None:
+    info = reader.byte()
+    if info in (_COLLECTED, _SKIPPED):
+        _skip_length(reader)
+        return
+    for neighbour in (_HAS_LEFT, _HAS_RIGHT):
+        if info & neighbour:
+            reader.number()  # Its client.
+            reader.number()  # Its clock.
+    if not info & (_HAS_LEFT | _HAS_RIGHT):
+        # An id here would name another item as parent, which fails only once that item arrives.
+        if reader.number() != _NAMED_PARENT:
+            raise ValueError("not in a root")
+        reader.chunk()
+        if info & _HAS_KEY:
+            reader.chunk()
+    if info & _KIND == _DELETED:
+        _skip_length(reader)
+    else:
+        for _ in range(_STRINGS[info & _KIND]):
+            reader.chunk()

@@ -13,12 +13,13 @@ PLACING = (CREATE, MOVE)
 
 
 def precedence(op: Op) -> tuple[str, str]:
-    """Ops with equal stamps are duplicates. Should they differ, every device picks the same."""
+    """A sort key by which every device picks the same of two ops that share a stamp."""
     value = int(op.value) if op.kind == SET_COLLAPSED else op.value
     return op.stamp, repr((op.kind, op.node, op.target, value))
 
 
 def in_order(ops: Iterable[Op]) -> list[Op]:
+    """Sort ops by stamp, keeping one op for each stamp."""
     first: dict[str, Op] = {}
     for op in ops:
         rival = first.setdefault(op.stamp, op)
@@ -29,8 +30,12 @@ def in_order(ops: Iterable[Op]) -> list[Op]:
 
 def takes_effect(kind: str, node: str, parent: str, parent_of: Callable[[str], str | None]) -> bool:
     """Whether a Create or a Move changes the tree that `parent_of` describes."""
-    if node in (ROOT, TRASH) or (parent_of(node) is None) != (kind == CREATE):
+    if node in (ROOT, TRASH):
         return False
+    exists = parent_of(node) is not None
+    if (kind == CREATE and exists) or (kind == MOVE and not exists):
+        return False
+    # A node cannot go under itself.
     above: str | None = parent
     while above is not None and above != node:
         above = parent_of(above)

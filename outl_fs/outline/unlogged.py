@@ -1,6 +1,5 @@
 """Whether a page's files hold anything that the logs lack. Only files that do not are replaced."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from outl_fs.outline.history import History, HistoryOf
@@ -13,27 +12,31 @@ if TYPE_CHECKING:
 
 
 def unlogged_entries(sidecar: Sidecar, rows: Rows, history_of: HistoryOf) -> "list[SidecarBlock]":
-    """Blocks that the logs do not know, or never gave that text. `rows` only saves looking."""
+    """The sidecar's blocks that the logs do not know, or never gave that text.
+
+    `rows` is the page as it is now. An entry that matches it needs no look at its history.
+    """
     present = {node.id: node.text for _, node in rows}
-    return [
-        entry
-        for entry in sidecar.entries
-        if (entry.text is None or present.get(entry.id) != entry.text)
-        and history_of(entry.id).logged_text(entry) is None
-    ]
+    unlogged = []
+    for entry in sidecar.entries:
+        is_current = entry.text is not None and present.get(entry.id) == entry.text
+        if not is_current and history_of(entry.id).logged_text(entry) is None:
+            unlogged.append(entry)
+    return unlogged
 
 
 def is_older_rendering(markdown: bytes, sidecar: Sidecar, history_of: HistoryOf) -> bool:
-    """The file is what its sidecar recorded, and the logs gave each block all that it shows."""
+    """Whether the file matches its sidecar, and all that it shows was once in the logs."""
     if file_hash(markdown) != sidecar.markdown_hash:
         return False
-    histories = [history_of(entry.id) for entry in sidecar.entries]
-    logged = map(History.logged_text, histories, sidecar.entries)
-    texts = [text for text in logged if text is not None]
-    if len(texts) != len(histories):
-        return False
+    blocks = []
+    for entry in sidecar.entries:
+        history = history_of(entry.id)
+        text = history.logged_text(entry)
+        if text is None:
+            return False
+        blocks.append((entry, text, history))
     page = history_of(sidecar.page_id)
-    blocks = list(zip(sidecar.entries, texts, histories, strict=True))
     return _is_verbatim(markdown, page, blocks) or _reads_the_same(markdown, page, blocks)
 
 
@@ -60,22 +63,20 @@ def _skip_properties(markdown: bytes, at: int, depth: int, history: History) -> 
 
 
 def _reads_the_same(markdown: bytes, page: History, blocks: _Blocks) -> bool:
-    """outl imports an edit without tidying the file, so it need not be an exact rendering."""
+    """Whether the file parses to these blocks. outl imports an edit without tidying the file."""
+    # Imported late: these would add 4% to `page get`.
     from outl_fs.outline.encoding import decode_markdown
     from outl_fs.outline.parse import parse_page
-
-    def were_given(properties: Mapping[str, str], history: History) -> bool:
-        return properties.items() <= history.properties
 
     try:
         parsed = parse_page(decode_markdown(markdown), [text for _, text, _ in blocks])
     except ValueError:
         return False
-    return (
-        len(parsed.blocks) == len(blocks)
-        and were_given(parsed.properties, page)
-        and all(
-            block.text == text and were_given(block.properties, history)
-            for block, (_, text, history) in zip(parsed.blocks, blocks, strict=True)
-        )
-    )
+    if len(parsed.blocks) != len(blocks) or not page.properties.issuperset(
+        parsed.properties.items()
+    ):
+        return False
+    for block, (_, text, history) in zip(parsed.blocks, blocks, strict=True):
+        if block.text != text or not history.properties.issuperset(block.properties.items()):
+            return False
+    return True

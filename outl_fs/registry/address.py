@@ -32,7 +32,9 @@ class Address(NamedTuple):
         return is_id(self.subject)
 
     def __str__(self) -> str:
-        parts = (self.namespace and f"@{self.namespace}", self.subject, self.block_id)
+        parts = [self.subject, self.block_id]
+        if self.namespace:
+            parts.insert(0, f"@{self.namespace}")
         return "/".join(filter(None, parts))
 
 
@@ -83,7 +85,9 @@ def parse_address(text: str) -> Address:
         return Address()
     # Split first, so that an escaped slash separates nothing.
     parts = [unquote(part) for part in text.split("/")]
-    namespace = require_namespace(parts.pop(0)[1:]) if parts[0].startswith("@") else ""
+    namespace = ""
+    if parts[0].startswith("@"):
+        namespace = require_namespace(parts.pop(0).removeprefix("@"))
     if len(parts) not in (1, 2) or not all(parts):
         raise _malformed(text, "is not an address", shape)
     subject = parts[0]
@@ -91,7 +95,9 @@ def parse_address(text: str) -> Address:
         if ulid.parse(subject):
             raise _malformed(subject, "could be taken for an id", "Write an id in capitals.")
         require_name(subject)
-    return Address(subject, namespace, require_id(parts[1]) if parts[1:] else None)
+    if len(parts) == 1:
+        return Address(subject, namespace)
+    return Address(subject, namespace, require_id(parts[1]))
 
 
 def parse_name(text: str) -> Address:
@@ -115,7 +121,9 @@ def is_loopback(host: str) -> bool:
 def _is_host(host: str) -> bool:
     with suppress(ValueError):
         address = ip_address(host.strip("[]"))
-        return host == (f"[{address}]" if address.version == 6 else str(address))
+        if address.version == 6:
+            return host == f"[{address}]"
+        return host == str(address)
     return _is_hostname(host)
 
 
@@ -127,7 +135,9 @@ def parse_origin(text: str) -> str:
     scheme, host, port = match.groups()
     if scheme == "http" and not is_loopback(host.strip("[]")):
         raise _malformed(text, "is not HTTPS", "Only loopback may use http://.")
-    return f"{scheme}://{host}" + ("" if port in (None, _DEFAULT_PORTS[scheme]) else f":{port}")
+    if port in (None, _DEFAULT_PORTS[scheme]):
+        return f"{scheme}://{host}"
+    return f"{scheme}://{host}:{port}"
 
 
 def parse_url(text: str) -> Url:

@@ -20,7 +20,7 @@ class Mover:
         self._source, self._destination = Client(source, key), Client(destination, key)
         self._found = self._source.get(routes.REGISTRATION, workspace_id)
 
-    def _take(
+    def _send_step(
         self, server: Client, route: routes.Route[RegistrationChange], revision: int
     ) -> RegistrationChange:
         found = self._found
@@ -28,28 +28,30 @@ class Mover:
         return server.send(route, step)
 
     def move(self, revision: int | None) -> bool:
-        """Whether anything was left to do."""
+        """Carry out the remaining steps of the move. Returns whether there were any."""
         found = self._found
         if found.destination != self._destination.origin:
             expected = found.revision if revision is None else revision
-            found = self._take(self._source, routes.RESERVE_MOVE, expected).registration or found
+            found = (
+                self._send_step(self._source, routes.RESERVE_MOVE, expected).registration or found
+            )
         is_committed = found.state == "moved"
         committed = found.revision if is_committed else found.revision + 1
         try:
             if not is_committed:
-                self._take(self._destination, routes.PREPARE_MOVE, found.revision)
-                self._take(self._source, routes.COMMIT_MOVE, found.revision)
+                self._send_step(self._destination, routes.PREPARE_MOVE, found.revision)
+                self._send_step(self._source, routes.COMMIT_MOVE, found.revision)
                 is_committed = True
-            outcome = self._take(self._destination, routes.ACTIVATE_MOVE, committed)
+            outcome = self._send_step(self._destination, routes.ACTIVATE_MOVE, committed)
         except OutlError as error:
             if found.owner != self._source.user:
                 raise
             command = move_command(found.workspace_id, found.server, self._destination.origin)
-            state, otherwise = (
-                ("committed", "") if is_committed else ("reserved", ", or add --cancel")
-            )
-            hint = f"{error.hint} The move is {state}: finish it with `{command}`{otherwise}."
-            raise OutlError(error.code, error.message, hint) from error
+            if is_committed:
+                step = f"The move is committed: finish it with `{command}`."
+            else:
+                step = f"The move is reserved: finish it with `{command}`, or add --cancel."
+            raise OutlError(error.code, error.message, f"{error.hint} {step}") from error
         if (now := outcome.registration) and now.state == "moved":
             message = f"workspace {now.workspace_id} has since moved on, to {now.destination}"
             hint = f"`outl registry resolve {now.server}/{now.workspace_id}` shows where it is."
@@ -58,9 +60,12 @@ class Mover:
 
     def cancel(self, revision: int | None) -> bool:
         expected = self._found.revision if revision is None else revision
-        cancelled = self._take(self._source, routes.CANCEL_MOVE, expected).changed
+        cancelled = self._send_step(self._source, routes.CANCEL_MOVE, expected).changed
         try:
-            return self._take(self._destination, routes.ABANDON_MOVE, expected).changed or cancelled
+            return (
+                self._send_step(self._destination, routes.ABANDON_MOVE, expected).changed
+                or cancelled
+            )
         except OutlError as error:
             hint = "The source has no such move now. Run this again to clear the destination too."
             raise OutlError(error.code, error.message, hint) from error

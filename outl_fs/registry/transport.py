@@ -55,13 +55,15 @@ async def exchange(
                 if len(content) > _LARGEST_ANSWER:
                     raise not_a_registry(origin, "its answer is too large")
     except (httpx.HTTPError, TimeoutError) as error:
-        cause = str(error) or ("timed out" if isinstance(error, TimeoutError) else "disconnected")
+        cause = str(error)
+        if not cause:
+            cause = "timed out" if isinstance(error, TimeoutError) else "disconnected"
         hint = "Check the address and the network, then run the command again."
         raise unavailable(f"{origin} did not answer ({cause})", hint) from error
-    return _understand(origin, route, response.status_code, content)
+    return _decode_answer(origin, route, response.status_code, content)
 
 
-def _understand(origin: str, route: Route[Answer], status: int, content: bytearray) -> Answer:
+def _decode_answer(origin: str, route: Route[Answer], status: int, content: bytearray) -> Answer:
     try:
         if status == httpx.codes.OK:
             return msgspec.json.decode(content, type=route.answer)

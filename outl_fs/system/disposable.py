@@ -15,7 +15,7 @@ class DisposableDatabase:
         self._schema = schema
 
     def read(self, statement: str, *values: str) -> list[Any]:
-        with self._forgiving():
+        with self._ignoring_failures():
             if self._file.exists():
                 with self._transaction() as database:
                     return database.execute(statement, values).fetchall()
@@ -24,7 +24,7 @@ class DisposableDatabase:
     def write(self, statement: str, rows: Sequence[tuple[str | bytes, ...]]) -> None:
         if not rows:
             return
-        with self._forgiving():
+        with self._ignoring_failures():
             if not self._file.exists():
                 make_directories(self._file.parent)
                 self._file.touch(0o600)
@@ -38,7 +38,7 @@ class DisposableDatabase:
             yield database
 
     @contextmanager
-    def _forgiving(self) -> Iterator[None]:
+    def _ignoring_failures(self) -> Iterator[None]:
         try:
             yield
         except (OSError, UnicodeError, sqlite3.OperationalError):

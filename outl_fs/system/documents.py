@@ -6,6 +6,7 @@ array, so describe a JSON object with a dataclass, a TypedDict or a `msgspec.Str
 """
 
 import json
+import re
 from typing import TypeVar
 
 from outl_fs.errors import newer_format
@@ -32,7 +33,7 @@ def decode_document(content: bytes, type: type[T], *, version: int, source: obje
 
 def convert_document(fields: object, type: type[T], *, version: int, source: object) -> T:
     """Like `decode_document`, for JSON that is already parsed."""
-    import msgspec  # Not at the top: most commands read no document, and start faster without it.
+    import msgspec  # Imported late: it would add an eighth to `page get`.
 
     if not isinstance(fields, dict):
         raise DamagedDocument("it is not a JSON object")
@@ -46,7 +47,8 @@ def convert_document(fields: object, type: type[T], *, version: int, source: obj
         return msgspec.convert(fields, type)
     # A lone surrogate in a field's name or in an enum's value raises UnicodeEncodeError.
     except (msgspec.ValidationError, UnicodeEncodeError, RecursionError) as error:
-        raise DamagedDocument(str(error)) from error
+        problem = re.sub(r"^Object missing required field (`.*?`)", r"\1 is missing", str(error))
+        raise DamagedDocument(problem) from error
 
 
 def encode_document(document: object, *, version: int, indent: int | None = None) -> bytes:

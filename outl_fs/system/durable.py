@@ -69,7 +69,9 @@ def _make_directory(directory: Path, *, private: bool) -> None:
 
 
 def write_all(descriptor: int, content: Content) -> None:
-    for piece in [content] if isinstance(content, bytes) else content:
+    if isinstance(content, bytes):
+        content = [content]
+    for piece in content:
         remaining = memoryview(piece)
         while remaining:
             remaining = remaining[os.write(descriptor, remaining) :]
@@ -124,7 +126,7 @@ def replace_file(
                 break
             except BaseException as error:
                 _discard(scratch)
-                # A collector may take the scratch file of a writer that was suspended.
+                # If we were suspended for a day, a cleanup may have deleted our scratch file.
                 if not isinstance(error, FileNotFoundError) or not attempts_left:
                     raise
     sync_directory(path.parent)
@@ -145,7 +147,10 @@ def create_file(path: Path, content: bytes, attributes: Attributes = PRIVATE) ->
 
 
 def _link(scratch: Path, path: Path) -> bool | None:
-    """None if linking is impossible: no hard links here, or the scratch file was collected."""
+    """Hard-link `scratch` as `path`. False if `path` exists.
+
+    None if linking is impossible: there are no hard links here, or `scratch` has been deleted.
+    """
     try:
         os.link(scratch, path)
     except OSError as error:
@@ -153,7 +158,9 @@ def _link(scratch: Path, path: Path) -> bool | None:
         status = status_of(scratch)
         if status is not None and status.st_nlink == 2:
             return True
-        return False if error.errno == errno.EEXIST else None
+        if error.errno == errno.EEXIST:
+            return False
+        return None
     return True
 
 

@@ -22,7 +22,7 @@ _SETTLING_NS = 2_500_000_000
 
 @contextmanager
 def naming(path: AnyPath) -> Iterator[None]:
-    """Attribute errors to `path`: calls on a descriptor name no file, and scratch names mislead."""
+    """Make any OSError name `path`, rather than no file at all or a scratch file."""
     try:
         yield
     except OSError as error:
@@ -38,8 +38,10 @@ def status_of(path: AnyPath) -> os.stat_result | None:
 
 
 def signature(status: os.stat_result) -> str:
-    """Differs after any change, since no program can put a ctime back. Empty if it is too soon
-    to tell: where timestamps are coarse, a second change within one tick would not show.
+    """Text that differs after any change to the file, since no program can put a ctime back.
+
+    It is empty for a file that has just changed on a filesystem with coarse timestamps, where a
+    second change within the same tick would not show.
     """
     if is_unsettled(status):
         return ""
@@ -68,7 +70,10 @@ def holds_nothing(directory: AnyPath) -> bool:
 
 
 def _open_regular(path: AnyPath, follow: bool) -> tuple[int, os.stat_result]:
-    descriptor = os.open(path, os.O_RDONLY | OPEN_FLAGS | (0 if follow else NO_FOLLOW))
+    flags = os.O_RDONLY | OPEN_FLAGS
+    if not follow:
+        flags |= NO_FOLLOW
+    descriptor = os.open(path, flags)
     try:
         status = os.fstat(descriptor)
         if stat.S_ISDIR(status.st_mode):

@@ -11,7 +11,7 @@ from outl_fs.system.mounts import MountTable
 from outl_fs.system.text import short_hash, split_lines, trim
 
 _MACHINE_ID_FILES = ("/etc/machine-id", "/var/lib/dbus/machine-id")
-_FLEETING_TYPES = ("overlay", "aufs", "fuse.fuse-overlayfs", "tmpfs", "ramfs")
+_TEMPORARY_TYPES = ("overlay", "aufs", "fuse.fuse-overlayfs", "tmpfs", "ramfs")
 _IOREG = ("/usr/sbin/ioreg", "-rd1", "-c", "IOPlatformExpertDevice")
 _REG_QUERY = ("reg", "query", r"HKLM\SOFTWARE\Microsoft\Cryptography", "/v", "MachineGuid")
 
@@ -28,8 +28,8 @@ def host_from(raw: str) -> Host:
     if not raw:
         return Host(None, distinctive=False)
     digits = raw.replace("-", "")
-    plausible = re.fullmatch("[0-9a-fA-F]{32}", digits) and digits.strip("0")
-    return Host(short_hash(raw), distinctive=bool(plausible))
+    is_hex = re.fullmatch("[0-9a-fA-F]{32}", digits) is not None
+    return Host(short_hash(raw), distinctive=is_hex and digits != "0" * 32)
 
 
 def raw_from_ioreg(output: str) -> str:
@@ -52,11 +52,14 @@ def raw_from_files() -> str:
 
 
 def _first_line_with(word: str, output: str) -> str:
-    return next((line for line in split_lines(output) if word in line), "")
+    for line in split_lines(output):
+        if word in line:
+            return line
+    return ""
 
 
 def _output_of(command: tuple[str, ...]) -> str:
-    import subprocess
+    import subprocess  # Only macOS and Windows need it.
 
     try:
         done = subprocess.run(command, capture_output=True, timeout=10, check=False)
@@ -85,4 +88,4 @@ def is_lost_with_container(path: str) -> bool:
     if not in_container():
         return False
     mount = MountTable().holding(path)
-    return mount.type in _FLEETING_TYPES or (mount.point == "/" and mount.type in ("btrfs", "zfs"))
+    return mount.type in _TEMPORARY_TYPES or (mount.point == "/" and mount.type in ("btrfs", "zfs"))

@@ -13,9 +13,14 @@ _HELD = r"(?m)^\d+: FLOCK +\w+ +WRITE +(\d+) +([0-9a-f]+):([0-9a-f]+):(\d+) "
 
 def exclusive_holders(paths: Iterable[str]) -> dict[str, int]:
     """The process that holds each locked file. Empty where there is no table: only Linux has it."""
-    files = {status.st_ino: (path, status) for path in paths if (status := status_of(path))}
+    files = {}
+    for path in paths:
+        if status := status_of(path):
+            files[status.st_ino] = (path, status)
+    if not files:
+        return {}
     try:
-        table = Path("/proc/locks").read_text("ascii") if files else ""
+        table = Path("/proc/locks").read_text("ascii")
     except OSError:
         return {}
     holders = {}

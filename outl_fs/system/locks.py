@@ -52,6 +52,7 @@ def try_lock(descriptor: int, *, shared: bool = False) -> bool:
 
 
 def _attempts(path: Path, patience: float) -> Iterator[None]:
+    """Yield once for each try, with a growing random pause between, until BUSY is raised."""
     deadline = time.monotonic() + patience
     pause = 0.002
     while True:
@@ -81,7 +82,8 @@ def exclusive(
     except OSError as error:
         if needs_writing or error.errno not in (errno.EROFS, errno.EACCES, errno.EPERM):
             raise
-        descriptor = os.open(next(filter(os.path.exists, (path, *path.parents))), os.O_RDONLY)
+        nearest_existing = next(filter(os.path.exists, (path, *path.parents)))
+        descriptor = os.open(nearest_existing, os.O_RDONLY)
     with ExitStack() as held:
         held.callback(os.close, descriptor)
         try:
@@ -98,7 +100,7 @@ def exclusive(
 
 @contextmanager
 def _claim(path: Path, patience: float) -> Iterator[None]:
-    """Where flock fails: announce ourselves in a file, and go on only if nobody else has."""
+    """Lock without flock: create a claim file, and go on only if nobody else has one."""
     claims = path.with_name(f"{path.name}.claims")
     make_directories(claims)
     host = short_hash(f"{this_host().fingerprint} {platform.node()}")
@@ -115,8 +117,8 @@ def _claim(path: Path, patience: float) -> Iterator[None]:
 
 
 def _is_held(claim: Path, host: str) -> bool:
-    """A claim that cannot be proved dead, such as another host's, is alive."""
-    import psutil
+    """Whether the claim's owner may be alive. Another host's is always taken to be."""
+    import psutil  # Imported late: it would add a sixth to `page get`.
 
     parts = claim.name.split(".")
     if len(parts) != 3 or not parts[1].isdecimal():

@@ -25,7 +25,10 @@ def _is_a_home(folder: Path) -> bool:
 
 def enclosing_workspace(path: Path) -> Path | None:
     """The nearest workspace at or above an absolute path."""
-    return next((folder for folder in (path, *path.parents) if is_workspace(folder)), None)
+    for folder in (path, *path.parents):
+        if is_workspace(folder):
+            return folder
+    return None
 
 
 def read_workspace_id(root: AnyPath) -> str | None:

@@ -23,7 +23,7 @@ class Mount(NamedTuple):
 
     @property
     def is_served(self) -> bool:
-        """A server or a program answers for it, so it may hang and may send no events."""
+        """Whether a server or a FUSE program is behind it, so it may hang or send no events."""
         return self.is_network or "fuse" in self.type or self.type == "autofs"
 
 
@@ -60,17 +60,20 @@ def _from_mountinfo() -> list[Mount]:
 
 @functools.lru_cache(maxsize=1)
 def _parse_mountinfo(content: bytes) -> list[Mount]:
-    lines = [line.split(b" ") for line in content.split(b"\n") if line]
     mounts = []
-    for fields in lines:
+    for line in content.split(b"\n"):
+        if not line:
+            continue
+        fields = line.split(b" ")
+        subtree, point = fields[3:5]
         separator = fields.index(b"-", 6)
         kind, source = fields[separator + 1 : separator + 3]
-        mounts.append(Mount(*map(_unescaped, (fields[4], kind, source, fields[3]))))
+        mounts.append(Mount(*map(_unescaped, (point, kind, source, subtree))))
     return mounts
 
 
 def _from_psutil() -> list[Mount]:
-    import psutil
+    import psutil  # Linux does not need it.
 
     partitions = psutil.disk_partitions(all=True)
     return [Mount(each.mountpoint, each.fstype.lower(), each.device) for each in partitions]

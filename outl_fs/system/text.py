@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import os
 import re
+import unicodedata
 
 # Rust's idea of whitespace. Python's own also takes U+001C to U+001F, which changes hashes.
 WHITESPACE = (
@@ -20,11 +21,9 @@ def trim(text: str) -> str:
 
 
 def folded(name: str) -> str:
-    """Equal for names that macOS, Windows or Android would take for one file."""
+    """A key that is equal for names that macOS, Windows or Android would take for one file."""
     if name.isascii():
         return name.lower()
-    import unicodedata
-
     return unicodedata.normalize("NFC", unicodedata.normalize("NFD", name).casefold())
 
 
@@ -38,13 +37,16 @@ def split_lines(text: str) -> list[str]:
 
 def with_line_feeds(text: str) -> str:
     """CRLF becomes LF. So does a lone CR, but only in a text with no LF at all."""
-    return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
+    if "\n" in text:
+        return text.replace("\r\n", "\n")
+    return text.replace("\r", "\n")
 
 
 def decode_saved_text(content: bytes) -> str:
     """Decode a small file as an editor may have saved it. Raises UnicodeDecodeError."""
-    utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return content.decode("utf-16" if utf16 else "utf-8-sig")
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16")
+    return content.decode("utf-8-sig")
 
 
 def short_hash(text: str) -> str:
@@ -75,12 +77,17 @@ def shell_word(word: str | os.PathLike[str]) -> str:
         return text
     if printable(text) == text:
         return "'" + text.replace("'", "'\\''") + "'"
-    escaped = (
-        chr(byte) if 32 <= byte < 127 and byte not in b"'\\!" else f"\\x{byte:02x}"
-        for byte in os.fsencode(text)
-    )
-    return "$'" + "".join(escaped) + "'"
+    escaped = ""
+    for byte in os.fsencode(text):
+        if 32 <= byte < 127 and byte not in b"'\\!":
+            escaped += chr(byte)
+        else:
+            escaped += f"\\x{byte:02x}"
+    return f"$'{escaped}'"
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    """A number with its noun: "1 note", "1,200 notes"."""
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {plural or noun + 's'}"

@@ -6,5 +6,5 @@ DAY = 86400
 
 
 def utc_text(moment: float | None = None) -> str:
-    """By default, now."""
+    """A moment, by default now, as in 2026-04-22T09:30:00Z."""
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment))

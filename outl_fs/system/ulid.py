@@ -14,7 +14,8 @@ def encode(number: int) -> str:
 
 
 def fresh() -> str:
-    return encode(time.time_ns() // 1_000_000 << 80 | int.from_bytes(os.urandom(10)))
+    milliseconds = time.time_ns() // 1_000_000
+    return encode((milliseconds << 80) | int.from_bytes(os.urandom(10)))
 
 
 def parse(text: str | None) -> str | None:
@@ -22,5 +23,7 @@ def parse(text: str | None) -> str | None:
     if text is None or not _matches(text):
         return None
     text = text.upper()
+    if text[0] <= "7":
+        return text
     # 26 characters hold 130 bits; the top two are dropped.
-    return text if text[0] <= "7" else ALPHABET[ALPHABET.index(text[0]) & 7] + text[1:]
+    return ALPHABET[ALPHABET.index(text[0]) & 7] + text[1:]

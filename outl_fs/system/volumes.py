@@ -35,6 +35,7 @@ class Volume(NamedTuple):
         return self.type == other.type
 
     def is_mounted_like(self, other: "Volume") -> bool:
+        """Whether it may be the same filesystem, showing the same subtree at the same point."""
         return self.may_be(other) and (self.mount, self.subtree) == (other.mount, other.subtree)
 
 
@@ -47,12 +48,15 @@ class Evidence(NamedTuple):
     hint: int | None = None  # A FUSE inode number, which may or may not last.
 
     def proves(self, other: "Evidence") -> bool:
+        """Whether the two are known to be the same directory."""
         return self.inode is not None and other.inode is not None and not self.contradicts(other)
 
     def contradicts(self, other: "Evidence") -> bool:
-        pairs = ((self.inode, other.inode), (self.birth, other.birth))
-        differ = any(None not in pair and pair[0] != pair[1] for pair in pairs)
-        return differ or not self.volume.may_be(other.volume)
+        """Whether the two are known to be different directories."""
+        for ours, theirs in ((self.inode, other.inode), (self.birth, other.birth)):
+            if ours is not None and theirs is not None and ours != theirs:
+                return True
+        return not self.volume.may_be(other.volume)
 
 
 class Place(NamedTuple):
@@ -74,9 +78,10 @@ def observe_place(path: str, mounts: MountTable | None = None) -> Place:
     volume = Volume(_volume_id(path, mount, status), mount.type, mount.point, mount.subtree)
     if mount.type in _STABLE_INODES:
         evidence = Evidence(volume, status.st_ino, _birth(path))
+    elif mount.type.partition(".")[0] == "fuse":
+        evidence = Evidence(volume, None, None, hint=status.st_ino)
     else:
-        is_fuse = mount.type.partition(".")[0] == "fuse"
-        evidence = Evidence(volume, None, None, status.st_ino if is_fuse else None)
+        evidence = Evidence(volume, None, None)
     return Place(path, status.st_dev, status.st_ino, evidence)
 
 
@@ -91,7 +96,10 @@ def _volume_id(path: str, mount: Mount, status: os.stat_result) -> str | None:
         return _uuid_from_attributes(path)
     if mount.type in _STABLE_FSID and (fsid := os.statvfs(path).f_fsid):
         return f"fsid:{fsid:x}"
-    return _uuid_from_kernel(path) or (_uuid_from_udev(mount.source) if on_a_device else None)
+    uuid = _uuid_from_kernel(path)
+    if uuid is None and on_a_device:
+        uuid = _uuid_from_udev(mount.source)
+    return uuid
 
 
 def _uuid_from_kernel(path: str) -> str | None:
@@ -122,12 +130,17 @@ def _uuid_from_attributes(path: str) -> str | None:
     answer = ctypes.create_string_buffer(20)
     size = ctypes.c_size_t(len(answer))
     failed = ctypes.CDLL(None).getattrlist(os.fsencode(path), request, answer, size, 0)
-    return None if failed or not any(answer.raw[4:]) else f"uuid:{answer.raw[4:].hex()}"
+    uuid = answer.raw[4:]
+    if failed or not any(uuid):
+        return None
+    return f"uuid:{uuid.hex()}"
 
 
 def _birth(path: str) -> int | None:
     # macOS and Windows let programs set a birth time, and do not reuse inode numbers.
-    statx = getattr(ctypes.CDLL(None), "statx", None) if sys.platform == "linux" else None
+    statx = None
+    if sys.platform == "linux":
+        statx = getattr(ctypes.CDLL(None), "statx", None)
     answer = ctypes.create_string_buffer(_STATX_SIZE)
     if statx is None or statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, answer):
         return None

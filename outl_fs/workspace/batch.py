@@ -31,8 +31,8 @@ def add_page(editor: Editor, slug: str, kind: str) -> str:
         raise OutlError(
             "INVALID_ARG", f"the slug `{slug}` {problem}", "Choose another, or slugify it."
         )
-    for rival in editor.index.pages_like(slug):
-        message = f"`{slug}` and the page `{slug_of(rival)}` would be one file on many systems"
+    if rivals := editor.index.pages_like(slug):
+        message = f"`{slug}` and the page `{slug_of(rivals[0])}` would be one file on many systems"
         raise OutlError("SLUG_CONFLICT", message, "Use that page, or choose another slug.")
     node_id = page_id(slug)
     earlier = editor.index.node(node_id)
@@ -57,9 +57,11 @@ def _revive_empty(editor: Editor, page: Node) -> None:
     editor.move(page, ROOT)
 
 
-def _whole(
+def _all_or_nothing(
     change: Callable[Concatenate["Batch", _Arguments], _Result],
 ) -> Callable[Concatenate["Batch", _Arguments], _Result]:
+    """Decorate a method of Batch, so that it leaves no op behind if it raises."""
+
     @functools.wraps(change)
     def guarded(batch: "Batch", /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
         with batch._editor.all_or_nothing():
@@ -103,24 +105,26 @@ class Batch:
         self._editor.named.add(page.id)
         return page_view(page)
 
-    @_whole
+    @_all_or_nothing
     def create_page(self, slug: str, *, title: str | None = None, icon: str | None = None) -> Page:
         """Create a page. One that exists is returned as it is; a deleted one starts empty."""
         if self._editor.index.page(slug) is None:
             require_text(f"{title}{icon}")
             node_id = add_page(self._editor, slug, "page")
-            self._editor.set_property(node_id, "title", title if title and title != slug else None)
+            if title == slug:
+                title = None
+            self._editor.set_property(node_id, "title", title or None)
             self._editor.set_property(node_id, "icon", icon or None)
         return self._view(slug)
 
-    @_whole
+    @_all_or_nothing
     def delete_page(self, slug: str) -> Page:
         """Move a page to the trash. The logs keep its text."""
         page = find_page(self._editor.index, slug)
         self._editor.trash(page)
         return page_view(page)
 
-    @_whole
+    @_all_or_nothing
     def journal(self, day: date | None = None) -> Page:
         """That day's journal, by default today's. A new one is made from the template."""
         day = day or self._now().date()
@@ -134,9 +138,14 @@ class Batch:
         if template is None:
             return
         now = self._now()
-        variables = {"date": slug, "page": slug, "time": f"{now:%H:%M}"} | {
-            name: (now.date() + timedelta(days)).isoformat()
-            for days, name in enumerate(("yesterday", "today", "tomorrow"), -1)
+        today = now.date()
+        variables = {
+            "date": slug,
+            "page": slug,
+            "time": f"{now:%H:%M}",
+            "yesterday": (today - timedelta(days=1)).isoformat(),
+            "today": today.isoformat(),
+            "tomorrow": (today + timedelta(days=1)).isoformat(),
         }
 
         def filled(text: str) -> str:
@@ -144,16 +153,16 @@ class Batch:
 
         copies = {template.id: journal_id}
         for _, node in walk(self._editor.index, template.id):
-            copy = copies[node.id] = self._editor.create(
-                copies[node.parent], trim(filled(node.text))
-            )
+            copy = self._editor.create(copies[node.parent], trim(filled(node.text)))
+            copies[node.id] = copy
             for key, value in sorted(node.properties.items()):
-                if key not in _NOT_COPIED and "List" not in value:
-                    self._editor.set_property(
-                        copy, key, filled(value["Text"]) if "Text" in value else value
-                    )
+                if key in _NOT_COPIED or "List" in value:
+                    continue
+                if "Text" in value:
+                    value = {"Text": filled(value["Text"])}
+                self._editor.set_property(copy, key, value)
 
-    @_whole
+    @_all_or_nothing
     def append(self, parent_id: str, text: str) -> str:
         """Add a block, trimmed, as the last child of a page or a block. Returns its id."""
         return self._editor.create(self._parent(parent_id).id, trim(text))
@@ -170,26 +179,29 @@ class Batch:
         self._editor.named.add(block.id)
         self._editor.set_text(block, text)
 
-    @_whole
+    @_all_or_nothing
     def move(self, block_id: str, *, parent: str | None = None, after: str | None = None) -> str:
         """Put a block under `parent`, by default its own, after `after` or else last."""
         block = self._block(block_id)
         target = self._parent(block.parent if parent is None else parent)
-        sibling = None if after is None else find_node(self._editor.index, after)
-        if sibling and (sibling.parent != target.id or sibling.id == block.id):
-            message = f"block {sibling.id} is not another child of {target.id}"
-            raise OutlError("INVALID_ARG", message, "Name its parent too.")
-        self._editor.move(block, target.id, sibling.id if sibling else LAST)
+        place = LAST
+        if after is not None:
+            sibling = find_node(self._editor.index, after)
+            if sibling.parent != target.id or sibling.id == block.id:
+                message = f"block {sibling.id} is not another child of {target.id}"
+                raise OutlError("INVALID_ARG", message, "Name its parent too.")
+            place = sibling.id
+        self._editor.move(block, target.id, place)
         return target.id
 
-    @_whole
+    @_all_or_nothing
     def delete(self, block_id: str) -> None:
         """Move a block, with its children, to the trash."""
         block = self._block(block_id)
         if block.parent != TRASH:
             self._editor.trash(block)
 
-    @_whole
+    @_all_or_nothing
     def set_property(self, node_id: str, key: str, value: str | None) -> None:
         """Set a property of a page or a block. None removes it."""
         node = find_node(self._editor.index, node_id)
@@ -201,5 +213,7 @@ class Batch:
 
 
 def journal_template(editor: Editor) -> Node | None:
-    pages = editor.index.pages_with("template")
-    return next((page for page in pages if page.text_property("template") == JOURNAL), None)
+    for page in editor.index.pages_with("template"):
+        if page.text_property("template") == JOURNAL:
+            return page
+    return None

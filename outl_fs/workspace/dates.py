@@ -1,4 +1,4 @@
-"""The ways to name a day. Months are in English whatever the locale, so scripts travel."""
+"""Parsing the ways to name a day. Month names are English in every locale."""
 
 import re
 from datetime import date, timedelta

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from outl_fs.system.markers import enclosing_workspace
+from outl_fs.system.probe import probe
 from outl_fs.workspace.settings import global_setting
 
 
@@ -16,6 +17,6 @@ def discover_workspace() -> Path | None:
     last = global_setting("workspace", "last")
     if not last:
         return None
-    from outl_fs.system.probe import probe
-
-    return Path(last) if probe(os.path.exists, [last]).get(last, True) else None
+    # A folder that does not answer may still exist.
+    exists = probe(os.path.exists, [last]).get(last, True)
+    return Path(last) if exists else None

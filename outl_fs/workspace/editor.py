@@ -38,7 +38,8 @@ class Editor:
         self.ops: list[Op] = []
         # Each page that was touched, as it was before; None if it was not a page then.
         self.touched: dict[str, Rendering | None] = {}
-        # Nodes that a change named. An interrupted run may have logged it, and no more.
+        # Nodes that a change asked for, even if it needed no op. An earlier run may have been
+        # killed after logging that same change, so their page files may still be out of date.
         self.named: set[str] = set()
         self._stamp = index.last_stamp(actor, now_ms())
 
@@ -68,19 +69,26 @@ class Editor:
 
     def _touch(self, node_id: str) -> int:
         """Note the page that holds a node, and return how many levels below it the node is."""
-        *line, top = ancestry(self.index, node_id)
-        if top == ROOT and line and line[-1] not in self.touched:
-            page = self.index.node(line[-1])
-            is_page = page is not None and slug_of(page) is not None
-            self.touched[line[-1]] = rendering_of(self.index, page) if page and is_page else None
-        return len(line) - 1
+        *below, top = ancestry(self.index, node_id)
+        if top == ROOT and below and below[-1] not in self.touched:
+            page_id = below[-1]
+            page = self.index.node(page_id)
+            if page is not None and slug_of(page) is not None:
+                self.touched[page_id] = rendering_of(self.index, page)
+            else:
+                self.touched[page_id] = None
+        return len(below) - 1
 
     def _position(self, parent: str, after: str, moving: str | None = None) -> str:
         if after == LAST and (position := positions.after(self.index.last_position(parent))):
             return position
         siblings = [node for node in self.index.children(parent) if node.id != moving]
-        ids = [node.id for node in siblings]
-        at = len(ids) if after == LAST else 0 if after == FIRST else ids.index(after) + 1
+        if after == FIRST:
+            at = 0
+        elif after == LAST:
+            at = len(siblings)
+        else:
+            at = [node.id for node in siblings].index(after) + 1
         position, shifted = positions.make_room([node.position for node in siblings], at)
         for number, new in shifted.items():
             self._place(siblings[number], parent, new)
@@ -90,7 +98,7 @@ class Editor:
         self._emit(ops.MOVE, node.id, parent, position, (node.parent, node.position))
         placed = self.index.node(node.id)
         if placed is None or (placed.parent, placed.position) != (parent, position):
-            raise _overruled(node.id)
+            raise _clock_skew_error(node.id)
 
     def create(
         self, parent: str, text: str = "", after: str = LAST, node_id: str | None = None
@@ -109,11 +117,11 @@ class Editor:
         if node.id in ancestry(self.index, parent):
             message = f"block {node.id} cannot go under itself or one of its own children"
             raise OutlError("CYCLE_REJECTED", message, "Choose another parent.")
-        was, depth = self._touch(node.id), self._touch(parent) + 1
-        if depth > was:
-            _require_depth(
-                depth + max((1 + below for below, _ in walk(self.index, node.id)), default=0)
-            )
+        old_depth = self._touch(node.id)
+        new_depth = self._touch(parent) + 1
+        if new_depth > old_depth:
+            levels_below = max((1 + depth for depth, _ in walk(self.index, node.id)), default=0)
+            _require_depth(new_depth + levels_below)
         if parent == ROOT:
             self.touched.setdefault(node.id, None)
         self._place(node, parent, self._position(parent, after, node.id))
@@ -133,16 +141,20 @@ class Editor:
         """A string is stored as Text, and None removes the property."""
         new = {"Text": value} if isinstance(value, str) else value
         if (old := self._property(node_id, key)) != new:
-            encoded, before = (None if each is None else compact_json(each) for each in (new, old))
+            encoded, before = _encode_value(new), _encode_value(old)
             require_text(key + (encoded or ""))
             self._touch(node_id)
             self._emit(ops.SET_PROPERTY, node_id, key, encoded, before)
             if self._property(node_id, key) != new:
-                raise _overruled(node_id)
+                raise _clock_skew_error(node_id)
 
     def _property(self, node_id: str, key: str) -> Value | None:
         node = self.index.node(node_id)
         return node.properties.get(key) if node else None
+
+
+def _encode_value(value: Value | None) -> str | None:
+    return None if value is None else compact_json(value)
 
 
 def _require_depth(depth: int) -> None:
@@ -151,7 +163,7 @@ def _require_depth(depth: int) -> None:
         raise OutlError("LIMIT_EXCEEDED", message, "Put them under a parent further up.")
 
 
-def _overruled(node_id: str) -> OutlError:
+def _clock_skew_error(node_id: str) -> OutlError:
     return OutlError(
         "CLOCK_SKEW",
         f"{node_id} has a change stamped later than this device's clock, which would undo this one",

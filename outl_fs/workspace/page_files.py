@@ -64,13 +64,14 @@ class OnDisk(NamedTuple):
 
     @property
     def is_in_step(self) -> bool:
+        """Whether the Markdown is what the sidecar says was last written."""
         if self.markdown is None or self.sidecar is None:
             return False
         return file_hash(self.markdown) == self.sidecar.markdown_hash
 
 
 def why_unwritable(index: Index, rendering: Rendering, disk: OnDisk) -> str | None:
-    """Why the page may not have these files at all, whatever they hold."""
+    """Why these files must not be written, whatever they hold. None if there is no reason."""
     page, slug = rendering.page, slug_of(rendering.page) or ""
     if disk.obstacle:
         return disk.obstacle
@@ -84,8 +85,11 @@ def why_unwritable(index: Index, rendering: Rendering, disk: OnDisk) -> str | No
     return None
 
 
-def why_precious(index: Index, disk: OnDisk, *renderings: Rendering) -> str | None:
-    """What the files hold that the logs may lack. `renderings` are known to hold nothing."""
+def why_not_replaceable(index: Index, disk: OnDisk, *renderings: Rendering) -> str | None:
+    """Why replacing the files could lose text that is in no log. None if it could not.
+
+    `renderings` come from the logs, so a file that equals one of them is safe to replace.
+    """
     if disk.sidecar and unlogged_entries(disk.sidecar, renderings[0].rows, index.history):
         return "its sidecar holds text that is in no log here, and may still be on its way"
     if disk.markdown is None or any(disk.markdown == each.markdown for each in renderings):
@@ -96,9 +100,9 @@ def why_precious(index: Index, disk: OnDisk, *renderings: Rendering) -> str | No
 
 
 class PageFiles:
-    def __init__(self, layout: Layout, seen: PageHashes) -> None:
+    def __init__(self, layout: Layout, hashes: PageHashes) -> None:
         self._layout = layout
-        self.seen = seen
+        self.hashes = hashes
 
     def paths(self, stem: str) -> tuple[Path, Path]:
         return self._layout.root / f"{stem}.md", self._layout.root / f"{stem}.outl"
@@ -114,11 +118,12 @@ class PageFiles:
             return OnDisk(stem, obstacle=f"its slug {problem}")
         if self._layout.leads_out(folder):
             return OnDisk(stem, obstacle=f"{folder}/ is a link that leads out of the workspace")
-        paths = self.paths(stem)
+        paths = markdown_path, sidecar_path = self.paths(stem)
         try:
             if any(map(is_not_downloaded, paths)):
                 return OnDisk(stem, obstacle=NOT_DOWNLOADED)
-            markdown, content = (read_file(path, MAX_PAGE_FILE_BYTES) for path in paths)
+            markdown = read_file(markdown_path, MAX_PAGE_FILE_BYTES)
+            content = read_file(sidecar_path, MAX_PAGE_FILE_BYTES)
             if content is None and len(slug.encode()) < 250:
                 content = read_file(self._legacy_sidecar(stem), MAX_PAGE_FILE_BYTES)
         except OSError as error:
@@ -127,14 +132,15 @@ class PageFiles:
             return OnDisk(stem, obstacle=f"it cannot be read ({cause})")
         if markdown and max(markdown.count(b"\n"), markdown.count(b"\r")) > MAX_PAGE_LINES:
             return OnDisk(stem, obstacle=f"it has more than the limit of {MAX_PAGE_LINES:,} lines")
+        if content is None:
+            return OnDisk(stem, markdown)
         try:
-            return OnDisk(
-                stem, markdown, content, None if content is None else read_sidecar(content)
-            )
-        except SidecarError as error:
+            return OnDisk(stem, markdown, content, read_sidecar(content))
+        except NewerSidecarError as error:
             problem = f"its sidecar {error}"
-            is_newer = isinstance(error, NewerSidecarError)
-            return OnDisk(stem, markdown, content, None, problem, problem if is_newer else None)
+            return OnDisk(stem, markdown, content, sidecar_problem=problem, obstacle=problem)
+        except SidecarError as error:
+            return OnDisk(stem, markdown, content, sidecar_problem=f"its sidecar {error}")
 
     def write(self, disk: OnDisk, rendering: Rendering, sidecar: bytes | None = None) -> None:
         """Replace the files that were read as `disk`. Raises Skipped if the page has changed."""
@@ -148,7 +154,7 @@ class PageFiles:
             durable.replace_file(markdown_path, rendering.markdown, attributes, look_again)
         content = sidecar or rendering.sidecar()
         durable.replace_file(sidecar_path, content, attributes_for(sidecar_path))
-        self.seen.note_pages({disk.stem: file_hash(rendering.markdown)})
+        self.hashes.note_pages({disk.stem: file_hash(rendering.markdown)})
 
     def remove(self, disk: OnDisk) -> None:
         self._require_unchanged(disk)

@@ -108,7 +108,7 @@ def compare_pages(replica: Replica, index: Index) -> PageComparison:
 
 def record_comparison(replica: Replica, index: Index, comparison: PageComparison) -> None:
     """Save the hashes first: a page that the memory lets be skipped is not hashed again."""
-    replica.files.seen.note_pages(comparison.hashes)
+    replica.files.hashes.note_pages(comparison.hashes)
     if comparison.memory is not None:
         index.remember(_MEMORY, comparison.memory)
 

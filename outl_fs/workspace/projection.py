@@ -12,21 +12,23 @@ from outl_fs.workspace.page_files import (
     PageFiles,
     Rendering,
     rendering_of,
-    why_precious,
+    why_not_replaceable,
     why_unwritable,
 )
+
+_SAVED = "The change is saved in the log."
 
 
 def project(
     index: Index, files: PageFiles, touched: Mapping[str, Rendering | None]
 ) -> Iterator[str]:
-    """Update each touched page, given how it was before. Yields a notice for each one left."""
+    """Update each touched page's files, given how it was before. Yields a notice if it cannot."""
     for page_id, before in touched.items():
-        node = index.node(page_id) or (before and before.page)
-        slug = (node and slug_of(node)) or (before and slug_of(before.page))
+        slug = _slug_now_or_before(index, page_id, before)
         # Of pages that share a slug only one has the file, and it may have just inherited it.
-        owner = None if slug is None else index.page(slug)
-        after = owner and rendering_of(index, owner)
+        after = None
+        if slug is not None and (owner := index.page(slug)):
+            after = rendering_of(index, owner)
         renderings = [each for each in (after, before) if each]
         if not renderings:
             continue
@@ -35,9 +37,11 @@ def project(
             disk = files.read(stem)
             if reason := why_unwritable(index, renderings[0], disk):
                 yield f"{stem}.md was left as it is: {reason}. {_SAVED} `outl doctor` says more."
-            elif reason := why_precious(index, disk, *renderings):
-                step = f"Once sync is done, run `outl reconcile {shell_word(slug or '')}`."
-                step = step if after else "Delete the file yourself if you do not need it."
+            elif reason := why_not_replaceable(index, disk, *renderings):
+                if after:
+                    step = f"Once sync is done, run `outl reconcile {shell_word(slug or '')}`."
+                else:
+                    step = "Delete the file yourself if you do not need it."
                 yield f"{stem}.md was left as it is: {reason}. {_SAVED} {step}"
             elif after:
                 files.write(disk, after)
@@ -49,10 +53,23 @@ def project(
             yield f"{stem}.md was not updated. {_SAVED} {explain(error)}"
 
 
+def _slug_now_or_before(index: Index, page_id: str, before: Rendering | None) -> str | None:
+    node = index.node(page_id)
+    if node and (slug := slug_of(node)):
+        return slug
+    if before:
+        return slug_of(before.page)
+    return None
+
+
 def catch_up(index: Index, files: PageFiles, nodes: Iterable[str]) -> None:
     """Update those pages of `nodes` whose files lag behind the logs, where that is safe."""
-    lines = (ancestry(index, node) for node in nodes)
-    for page_id in {line[-2] for line in lines if line[-1] == ROOT and len(line) > 1}:
+    page_ids = set()
+    for node in nodes:
+        *below, top = ancestry(index, node)
+        if top == ROOT and below:
+            page_ids.add(below[-1])
+    for page_id in page_ids:
         page = index.node(page_id)
         if page is None or slug_of(page) is None:
             continue
@@ -61,6 +78,3 @@ def catch_up(index: Index, files: PageFiles, nodes: Iterable[str]) -> None:
         if disk.markdown != rendering.markdown or not disk.is_in_step:
             # Nothing was changed, so a page that must stay as it is needs no notice.
             list(project(index, files, {page_id: rendering}))
-
-
-_SAVED = "The change is saved in the log."

@@ -12,8 +12,8 @@ from outl_fs.oplog.listing import Listing, list_logs
 from outl_fs.oplog.witness.homes import Homes
 from outl_fs.oplog.witness.streams import Witness
 from outl_fs.sync.placeholders import is_not_downloaded
+from outl_fs.workspace.index.building import Appended, OnProgress
 from outl_fs.workspace.index.cache import IndexCache
-from outl_fs.workspace.index.feeding import Appended, OnProgress
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.page_files import PageFiles

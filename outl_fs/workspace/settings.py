@@ -1,5 +1,7 @@
 """The two TOML files that outl reads: a workspace's config.toml, and the user's global one."""
 
+import json
+import tomllib
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -19,15 +21,14 @@ def _load(path: Path) -> dict[str, Any] | None:
     content = read_file(path, _SIZE_LIMIT, follow=True)
     if content is None:
         return None
-    import tomllib
-
     return tomllib.loads(decode_saved_text(content))
 
 
 def global_setting(table: str, key: str) -> str | None:
     """As in outl, a global config that cannot be read counts as empty."""
     try:
-        value = (_load(global_config_directory() / "config.toml") or {})[table][key]
+        document = _load(global_config_directory() / "config.toml") or {}
+        value = document[table][key]
     except (OSError, ValueError, KeyError, TypeError):
         return None
     return value if isinstance(value, str) else None
@@ -36,7 +37,7 @@ def global_setting(table: str, key: str) -> str | None:
 def now() -> datetime:
     """The time in outl's `[calendar] timezone`, else local time."""
     if name := global_setting("calendar", "timezone"):
-        from zoneinfo import ZoneInfo
+        from zoneinfo import ZoneInfo  # Imported late: it would add 4% to `page get`.
 
         with suppress(KeyError, ValueError, OSError):
             return datetime.now(ZoneInfo(name))
@@ -66,8 +67,6 @@ def _unusable(config: Path, problem: str) -> OutlError:
 
 
 def fresh_config(machine_id: str) -> bytes:
-    import json
-
     return (
         "[workspace]\n"
         f"actor_claimed_by = {json.dumps(machine_id, ensure_ascii=False)}\n"

@@ -98,15 +98,18 @@ def block_views(rows: Rows) -> list[Block]:
     for depth, node in rows:
         block = block_view(node, [])
         levels[depth].append(block)
-        levels[depth + 1 :] = [block.children]
+        del levels[depth + 1 :]
+        levels.append(block.children)
     return levels[0]
 
 
 def mentions_tag(page: Node, rows: Rows, tag: str) -> bool:
     tag = tag.removeprefix("#")
+    if not tag:
+        return False
     listed = re.split(r"[\s,#]+", flattened(page.properties.get("tags", {"Text": ""})))
     inline = re.compile(rf"(?<![\w#])#{re.escape(tag)}(?![\w/-])")
-    return bool(tag) and (tag in listed or any(inline.search(node.text) for _, node in rows))
+    return tag in listed or any(inline.search(node.text) for _, node in rows)
 
 
 def find_page(index: Index, slug: str) -> Node:
@@ -120,9 +123,9 @@ def find_page(index: Index, slug: str) -> Node:
 def find_node(index: Index, node_id: str) -> Node:
     normal = ulid.parse(node_id)
     if normal is None:
-        problem = (
-            "invalid length" if len(node_id.encode(errors="replace")) != 26 else "invalid character"
-        )
+        problem = "invalid character"
+        if len(node_id.encode(errors="replace")) != 26:
+            problem = "invalid length"
         raise OutlError(
             "INVALID_BLOCK_ID", f"invalid block id `{node_id}`: {problem}", _WHERE_IDS_ARE
         )

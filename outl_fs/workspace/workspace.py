@@ -10,19 +10,22 @@ from typing import TYPE_CHECKING, Self
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError, explain
 from outl_fs.outline.model import Node, Rows, walk
-from outl_fs.outline.pages import is_journal
+from outl_fs.outline.pages import JOURNAL, is_journal
 from outl_fs.outline.render import render
-from outl_fs.workspace import settings, views
-from outl_fs.workspace.index.feeding import OnProgress
+from outl_fs.system.files import read_file
+from outl_fs.system.text import decode_saved_text, split_lines, trim
+from outl_fs.workspace import projection, settings, views
+from outl_fs.workspace.batch import Batch, journal_template
+from outl_fs.workspace.editor import Editor
+from outl_fs.workspace.index.building import OnProgress
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
+from outl_fs.workspace.limits import MAX_TEXT_BYTES
 from outl_fs.workspace.opening import Identity, identify, initialise
 from outl_fs.workspace.replica import Replica
 from outl_fs.workspace.views import Block, Counts, Page
 
 if TYPE_CHECKING:
-    from outl_fs.workspace.batch import Batch
-    from outl_fs.workspace.editor import Editor
     from outl_fs.workspace.reconcile.importing import Report
 
 
@@ -41,17 +44,41 @@ def init_workspace(
     path: str | os.PathLike[str], *, progress: OnProgress | None = None
 ) -> "Workspace":
     """Create a workspace with a journal template and today's journal, keeping what exists."""
-    from outl_fs.workspace.seed import seed
-
     layout, store = Layout(Path(path)), DeviceStore()
     workspace = Workspace(Replica(layout, store, progress), initialise(layout, store))
     try:
         with workspace._editing() as editor:
-            seed(editor, workspace._replica)
+            _add_first_pages(editor, workspace._replica)
     except BaseException:
         workspace.close()
         raise
     return workspace
+
+
+def _add_first_pages(editor: Editor, replica: Replica) -> None:
+    """Add the journal template and today's journal, unless they exist."""
+    if replica.listing.unavailable:
+        return  # The logs that cannot be read may hold these pages already.
+    batch = Batch(editor, settings.now)
+    if existing := journal_template(editor):
+        editor.named.add(existing.id)
+    else:
+        template = batch.create_page("templates-journal", title="templates/journal")
+        batch.set_property(template.id, "template", JOURNAL)
+        lines = _legacy_template(replica) or [""]
+        for line in lines:
+            batch.append(template.id, line)
+    batch.journal()
+
+
+def _legacy_template(replica: Replica) -> list[str]:
+    path = replica.layout.root / "templates" / "journal.md"
+    try:
+        text = decode_saved_text(read_file(path, MAX_TEXT_BYTES) or b"")
+    except UnicodeDecodeError:
+        raise OutlError("INVALID_ARG", f"{path} is not UTF-8", "Save it as UTF-8.") from None
+    lines = map(trim, split_lines(text))
+    return [line.removeprefix("- ") for line in lines if line]
 
 
 class Workspace:
@@ -86,13 +113,13 @@ class Workspace:
 
     def would_use_standby(self) -> bool:
         """Whether another program holds the actor, so that a write would use our second one."""
-        return self._writer.is_displaced()
+        return self._writer.is_actor_taken()
 
     def today(self) -> date:
         """Today in outl's `[calendar] timezone`, else in local time."""
         return settings.now().date()
 
-    def _say(self, notice: str) -> None:
+    def _add_notice(self, notice: str) -> None:
         if notice not in self.notices:
             self.notices.append(notice)
 
@@ -100,7 +127,7 @@ class Workspace:
     def _reading(self) -> Iterator[Index]:
         with self._replica.reading() as index:
             for name, reason in self._replica.listing.unavailable.items():
-                self._say(f"ops/{name} {reason}, so some notes may be missing.")
+                self._add_notice(f"ops/{name} {reason}, so some notes may be missing.")
             self._writer.catch_up_mark()
             yield index
 
@@ -108,7 +135,9 @@ class Workspace:
         rows = walk(index, top.id)
         for node in (top, *(node for _, node in rows)):
             if node.incomplete:
-                self._say(f"block {node.id} is incomplete: part of its text has not arrived.")
+                self._add_notice(
+                    f"block {node.id} is incomplete: part of its text has not arrived."
+                )
         return rows
 
     def counts(self) -> Counts:
@@ -120,12 +149,14 @@ class Workspace:
     def pages(self, *, kind: str | None = None, tag: str | None = None) -> list[Page]:
         """Pages and journals by slug: all, those of one `kind`, or those that mention `#tag`."""
         with self._reading() as index:
-            nodes = index.pages()
-            if tag is not None:
-                nodes = [
-                    each for each in nodes if views.mentions_tag(each, walk(index, each.id), tag)
-                ]
-        return [page for page in map(views.page_view, nodes) if kind in (None, page.kind)]
+            pages = []
+            for node in index.pages():
+                page = views.page_view(node)
+                if kind is not None and page.kind != kind:
+                    continue
+                if tag is None or views.mentions_tag(node, walk(index, node.id), tag):
+                    pages.append(page)
+        return pages
 
     def page(self, slug: str) -> Page:
         with self._reading() as index:
@@ -149,13 +180,11 @@ class Workspace:
             return views.block_view(node, views.block_views(self._walk(index, node)))
 
     @contextmanager
-    def batch(self) -> Iterator["Batch"]:
+    def batch(self) -> Iterator[Batch]:
         """Make changes. They are appended and synced once, at the end, or not at all on an error.
 
         Other outl-fs processes wait meanwhile, so gather slow input first.
         """
-        from outl_fs.workspace.batch import Batch
-
         with self._editing() as editor:
             batch = Batch(editor, settings.now)
             try:
@@ -165,6 +194,7 @@ class Workspace:
 
     def reconcile(self, *slugs: str, dry_run: bool = False, force: bool = False) -> "Report":
         """Import the Markdown files of `slugs`, or else all, as `outl reconcile` does."""
+        # Imported late: it would add a tenth to `page get` and `daily append`.
         from outl_fs.workspace.reconcile.importing import Reconciliation
 
         with self._writing() as actor:
@@ -176,17 +206,15 @@ class Workspace:
         return run.report
 
     @contextmanager
-    def _editing(self) -> Iterator["Editor"]:
+    def _editing(self) -> Iterator[Editor]:
         """The one write path: append the editor's ops, then update the files of `touched` pages."""
         with self._writing() as actor:
             with self._drafting(actor) as editor:
                 yield editor
             self._commit(actor, editor)
             if not editor.ops:
-                from outl_fs.workspace.projection import catch_up
-
                 with self._reading() as index:
-                    catch_up(index, self._replica.files, editor.named)
+                    projection.catch_up(index, self._replica.files, editor.named)
 
     @contextmanager
     def _writing(self) -> Iterator[str]:
@@ -200,10 +228,8 @@ class Workspace:
             self._is_editing = False
 
     @contextmanager
-    def _drafting(self, actor: str) -> Iterator["Editor"]:
-        """An editor whose changes leave the index again. Only the log puts them there for good."""
-        from outl_fs.workspace.editor import Editor
-
+    def _drafting(self, actor: str) -> Iterator[Editor]:
+        """An editor whose changes to the index are rolled back. They last only once logged."""
         with self._reading() as index:
             index.database.execute("BEGIN")
             try:
@@ -211,16 +237,16 @@ class Workspace:
             finally:
                 index.database.rollback()
 
-    def _commit(self, actor: str, editor: "Editor") -> None:
-        from outl_fs.workspace.projection import project
-
+    def _commit(self, actor: str, editor: Editor) -> None:
         if not editor.ops:
             return
         appended = self._writer.append(actor, editor.ops)
         # The ops are on disk. Failing now would make the caller write them twice.
         try:
             index = self._replica.refresh(appended)
-            for notice in project(index, self._replica.files, editor.touched):
-                self._say(notice)
+            for notice in projection.project(index, self._replica.files, editor.touched):
+                self._add_notice(notice)
         except (OSError, OutlError) as error:
-            self._say(f"the change is saved in the log, but no page was updated: {explain(error)}")
+            self._add_notice(
+                f"the change is saved in the log, but no page was updated: {explain(error)}"
+            )

@@ -10,13 +10,14 @@ from outl_fs.device.moves import refuse_if_moving
 from outl_fs.device.resolve import Claim, Resolver
 from outl_fs.device.store import MARKS, STANDBY, DeviceStore
 from outl_fs.errors import OutlError, explain
+from outl_fs.oplog.appending import append_ops
 from outl_fs.oplog.listing import log_name
 from outl_fs.oplog.marks import Marks
 from outl_fs.oplog.ops import Op
 from outl_fs.system import durable, locks, ulid
 from outl_fs.system.attributes import attributes_for
 from outl_fs.system.files import naming, signature, status_of
-from outl_fs.workspace.index.feeding import Appended
+from outl_fs.workspace.index.building import Appended
 from outl_fs.workspace.layout import Layout
 
 _PATIENCE_SECONDS = 600
@@ -37,9 +38,10 @@ class Writer:
 
     def _refuse_if_moving(self) -> None:
         for move in refuse_if_moving(self._store, self._layout.root):
-            # An alias has the moving actor, and a third copy could inherit it from an empty source.
+            # This path may hold the moving actor too: as an alias of the source, or as a third
+            # copy that would take over the binding once the source is empty.
             if move.workspace_id == self._workspace_id:
-                binding = self._resolver().standing(observe_machine(self._store).id).binding
+                binding = self._resolver().look_up(observe_machine(self._store).id).binding
                 if binding and binding.actor == move.actor:
                     raise move.refusal()
 
@@ -67,7 +69,10 @@ class Writer:
                     self._fork(actor, objection)
                     continue
                 with ExitStack() as held:
-                    yield actor if self._lock_actor(actor, held) else self._standby(actor, held)
+                    if self._lock_actor(actor, held):
+                        yield actor
+                    else:
+                        yield self._standby(actor, held)
                 return
 
     def _fork(self, actor: str, objection: str) -> None:
@@ -91,9 +96,10 @@ class Writer:
             raise
 
     def _standby(self, actor: str, held: ExitStack) -> str:
-        """One second actor for whenever another program has the first, not one a command."""
+        """Lock the one spare actor, which is used while another program holds the first."""
         name = f"{STANDBY}/{actor}"
-        standby = ulid.parse(records.inspect(self._store.read(name) or b"")[0].values.get("actor"))
+        record, _ = records.inspect(self._store.read(name) or b"")
+        standby = ulid.parse(record.values.get("actor"))
         if standby and (objection := self._marks.objection(standby)):
             self._notices.append(f"{objection}, so it is not extended: a new log is used.")
             standby = None
@@ -103,7 +109,7 @@ class Writer:
             self._lock_actor(standby, held)
         return standby
 
-    def is_displaced(self) -> bool:
+    def is_actor_taken(self) -> bool:
         """Whether another program holds the actor's lock."""
         if self.actor is None or status_of(self._layout.ops / f".lock-{self.actor}") is None:
             return False
@@ -113,8 +119,7 @@ class Writer:
         return False
 
     def append(self, actor: str, ops: Sequence[Op]) -> Appended:
-        """During a turn. When this returns, the ops are on disk."""
-        from outl_fs.oplog.appending import append_ops
+        """Append ops to the actor's log and sync it. Call it inside `turn`."""
 
         def last_look() -> None:
             if objection := self._marks.objection(actor):

@@ -42,7 +42,7 @@ def write_damaged_logs(root, seed):
 
 
 def share_finely(monkeypatch, length):
-    monkeypatch.setattr(building, "STRETCH_BYTES", length)
+    monkeypatch.setattr(building, "CHUNK_BYTES", length)
     monkeypatch.setattr(replaying, "NODES_PER_PART", 3)
     monkeypatch.setattr(workers, "worker_count", lambda: 3)
 
@@ -60,14 +60,19 @@ def test_a_parallel_build_equals_a_serial_one(tmp_path, monkeypatch, length, on_
         assert crc == zlib.crc32((tmp_path / "ops" / name).read_bytes()[:size])
 
 
-def test_a_log_rewritten_after_it_was_cut_is_read_whole(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "rewrite",
+    [lambda content: b"junk\n" + content, lambda content: content.replace(b"{", b"[", 1)],
+    ids=["lines shift", "same length"],
+)
+def test_a_log_rewritten_after_it_was_cut_is_read_whole(tmp_path, monkeypatch, rewrite):
     write_damaged_logs(tmp_path, 1)
     cut = building.cut
 
     def cut_and_rewrite(log, length):
-        stretches, path = cut(log, length), tmp_path / "ops" / log.name
-        path.write_bytes(b"junk\n" + path.read_bytes())
-        return stretches
+        chunks, path = cut(log, length), tmp_path / "ops" / log.name
+        path.write_bytes(rewrite(path.read_bytes()))
+        return chunks
 
     with monkeypatch.context() as patch:
         share_finely(patch, 1000)

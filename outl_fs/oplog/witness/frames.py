@@ -6,6 +6,8 @@ import struct
 from collections.abc import Iterator
 from pathlib import Path
 
+import zstandard
+
 from outl_fs.oplog.ops import Op
 from outl_fs.system.files import open_regular
 
@@ -16,12 +18,10 @@ _HEADER_BYTES = len(_MARKER) + 4
 
 
 def frame(content: bytes) -> bytes:
-    import zstandard
-
-    threads = -1 if len(content) > FRAME_BYTES // 2 else 0
-    packed = zstandard.ZstdCompressor(level=1, write_checksum=True, threads=threads).compress(
-        content
-    )
+    """Compress `content` as one frame, with the marker in front."""
+    threads = -1 if len(content) > FRAME_BYTES // 2 else 0  # -1 uses every core.
+    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True, threads=threads)
+    packed = compressor.compress(content)
     return _MARKER + struct.pack("<I", len(packed)) + packed
 
 
@@ -33,6 +33,7 @@ class StreamReader:
         self.is_damaged = False
 
     def __iter__(self) -> Iterator[Op]:
+        # Imported late: msgspec would add an eighth to `page get`.
         from outl_fs.oplog.decode import decode_line
 
         unfinished = b""
@@ -43,8 +44,6 @@ class StreamReader:
         yield from decode_line(unfinished).ops
 
     def _contents(self) -> Iterator[bytes]:
-        import zstandard
-
         with open_regular(self._path) as file:
             if os.fstat(file.fileno()).st_size == 0:
                 return

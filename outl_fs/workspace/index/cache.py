@@ -14,7 +14,7 @@ from outl_fs.oplog.listing import Log
 from outl_fs.system import locks
 from outl_fs.system.durable import sync_file
 from outl_fs.system.files import read_file
-from outl_fs.workspace.index.feeding import Appended, OnProgress, catch_up
+from outl_fs.workspace.index.building import Appended, OnProgress, build, catch_up
 from outl_fs.workspace.index.tables import VERSION, Index
 
 # Whoever holds the lock may be reading a very large workspace for the first time.
@@ -24,9 +24,10 @@ _BUILD_CACHE_KIB = 16_000
 
 def _connect(target: Path | str) -> Index:
     database = sqlite3.connect(target, isolation_level=None, check_same_thread=False)
-    if target == ":memory:":
-        database.execute("PRAGMA temp_store = MEMORY")
-    return Index(database, target if isinstance(target, Path) else None)
+    if isinstance(target, Path):
+        return Index(database, target)
+    database.execute("PRAGMA temp_store = MEMORY")
+    return Index(database)
 
 
 class IndexCache:
@@ -43,7 +44,7 @@ class IndexCache:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Call `current` only in here."""
+        """Hold the index's lock, which `current` needs, and seal the file afterwards."""
         with ExitStack() as held:
             if self._directory is not None:
                 try:
@@ -72,18 +73,13 @@ class IndexCache:
         if self._directory is not None:
             try:
                 return self._build_on_disk(logs)
-            except (sqlite3.Error, _NoRoomError):
+            except (sqlite3.Error, _CacheFileError):
                 self.discard()
                 self._directory = None
         index = _connect(":memory:")
-        self._build(index, logs)
+        build(index, logs, self._on_progress)
         self._index = index
         return index
-
-    def _build(self, index: Index, logs: Sequence[Log]) -> None:
-        from outl_fs.workspace.index.building import build
-
-        build(index, logs, self._on_progress)
 
     def _fingerprint(self) -> bytes:
         status = self._file.stat()
@@ -101,7 +97,7 @@ class IndexCache:
         return None
 
     def _build_on_disk(self, logs: Sequence[Log]) -> Index:
-        with _as_no_room():
+        with _as_cache_file_error():
             self._file.touch(0o600, exist_ok=False)
         index = _connect(self._file)
         try:
@@ -110,10 +106,10 @@ class IndexCache:
                 "PRAGMA page_size = 8192; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
                 f"PRAGMA cache_size = -{_BUILD_CACHE_KIB};"
             )
-            self._build(index, logs)
+            build(index, logs, self._on_progress)
         finally:
             index.database.close()
-        with _as_no_room(), open(self._file, "r+b") as file:
+        with _as_cache_file_error(), open(self._file, "r+b") as file:
             sync_file(file.fileno())
         self._index = _connect(self._file)
         return self._index
@@ -142,13 +138,13 @@ class IndexCache:
             self._index = None
 
 
-class _NoRoomError(Exception):
-    """The cache failed, as opposed to a log."""
+class _CacheFileError(Exception):
+    """The index's file could not be written. A plain OSError here is about a log."""
 
 
 @contextmanager
-def _as_no_room() -> Iterator[None]:
+def _as_cache_file_error() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise _NoRoomError from error
+        raise _CacheFileError from error

@@ -47,6 +47,7 @@ NODE_INDEXES = (
 )
 
 _NODE = "id, parent, position, text, properties, collapsed, edited, incomplete, garbled"
+_QUALIFIED_NODE = ", ".join(f"nodes.{column}" for column in _NODE.split(", "))
 
 
 def _to_node(row: tuple[Any, ...]) -> Node:
@@ -72,7 +73,7 @@ class Index:
         self._file = file
 
     def reopened(self) -> "Index":
-        """For a child to read, while its parent holds the lock and adds no ops."""
+        """A second connection for a child to read. Its parent must add no ops meanwhile."""
         return self if self._file is None else _open_for_child(self._file)
 
     def __reduce__(self) -> tuple[Callable[[Path], "Index"], tuple[Path]]:
@@ -82,7 +83,7 @@ class Index:
 
     @property
     def version(self) -> str:
-        """Differs whenever the bytes that were read from the logs do."""
+        """Text that changes whenever the bytes read from the logs do."""
         logs = sorted(self.progress().items())
         return " ".join(f"{name}:{read.size}:{read.crc}" for name, read in logs)
 
@@ -93,13 +94,21 @@ class Index:
         return [newest, short_hash(ignored)]
 
     def nodes_since(self, bookmark: list[object] | None) -> set[str] | None:
-        """The nodes of newer ops, and every parent that they ever had. None if others changed."""
+        """The nodes changed since a bookmark, with every parent that they ever had.
+
+        None if any node may have changed.
+        """
         # A late op can give an old Move its effect or take it away, anywhere in the tree.
         if bookmark is None or bookmark[1] != self.bookmark()[1]:
             return None
         query = "SELECT node FROM ops WHERE rowid > ?"
         nodes = {node for (node,) in self.database.execute(query, (bookmark[0],))}
-        return nodes | {op.target for n in nodes for op in self.ops_of(n) if op.kind in PLACING}
+        parents = set()
+        for node in nodes:
+            for op in self.ops_of(node):
+                if op.kind in PLACING:
+                    parents.add(op.target)
+        return nodes | parents
 
     def recall(self, name: str) -> Any:
         """The value last remembered under this name, or None. A rebuilt index has none."""
@@ -112,7 +121,7 @@ class Index:
             self.database.execute("REPLACE INTO memos VALUES (?, ?)", (name, json.dumps(value)))
 
     def memo(self, name: str, version: str, compute: Callable[[], object]) -> Any:
-        """What `compute` gave for this version, always as it reads back from JSON."""
+        """Cache the result of `compute`, as JSON, until `version` changes."""
         kept = self.recall(name)
         if kept is None or kept[0] != version:
             kept = json.loads(json.dumps([version, compute()]))
@@ -143,7 +152,7 @@ class Index:
             WITH RECURSIVE below AS (
                 SELECT {_NODE} FROM nodes WHERE parent = ?
                 UNION ALL
-                SELECT {", ".join("nodes." + column for column in _NODE.split(", "))}
+                SELECT {_QUALIFIED_NODE}
                 FROM below JOIN nodes ON nodes.parent = below.id
             ) SELECT * FROM below"""
         return map(_to_node, self.database.execute(query, (node_id,)))
@@ -166,9 +175,14 @@ class Index:
         for node in self.children(ROOT):
             if (slug := slug_of(node)) is not None:
                 by_slug.setdefault(slug, []).append(node)
-        return [page for slug in sorted(by_slug) if (page := preferred(slug, by_slug[slug]))]
+        pages = []
+        for slug in sorted(by_slug):
+            if page := preferred(slug, by_slug[slug]):
+                pages.append(page)
+        return pages
 
     def pages_with(self, key: str) -> list[Node]:
+        """The pages that have this property."""
         condition = "parent = ? AND instr(properties, ?) ORDER BY position, id"
         candidates = self._nodes(condition, ROOT, json.dumps(key))
         return [node for node in candidates if key in node.properties and slug_of(node)]
@@ -185,7 +199,7 @@ class Index:
         return History(self.ops_of(node_id))
 
     def last_stamp(self, actor: str, now: int) -> str:
-        """The actor's highest stamp, or any of its stamps that is before `now`."""
+        """A stamp for the actor's next op to follow: just before `now`, or its latest if later."""
         floor = make_stamp(now - 1, 0, actor)
         ahead = [op.stamp for op in self.ops("stamp > ? AND stamp GLOB ?", floor, f"*{actor}")]
         return max([floor, *ahead])

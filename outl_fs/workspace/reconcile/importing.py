@@ -8,7 +8,7 @@ from typing import NamedTuple
 from outl_fs.backup.model import FileChange, digest
 from outl_fs.errors import OutlError, Skipped, explain
 from outl_fs.outline.merge import ImportPlan, Remark
-from outl_fs.outline.pages import FOLDERS, JOURNAL, file_stem
+from outl_fs.outline.pages import FOLDERS, JOURNAL, JOURNALS_FOLDER, file_stem
 from outl_fs.outline.sidecar import file_hash
 from outl_fs.system.text import shell_word
 from outl_fs.workspace.batch import add_page
@@ -75,7 +75,7 @@ class Reconciliation:
 
     def __init__(self, replica: Replica, editor: Editor, *, force: bool) -> None:
         self._replica, self._editor, self._index = replica, editor, editor.index
-        self._judge = Judge(editor.index, replica.files.seen, force=force)
+        self._judge = Judge(editor.index, replica.files.hashes, force=force)
         self._partial = None if force else replica.loss(editor.index).hold
         self._slugs = markdown_stems(replica.layout)
         self._clutter = {name: find_clutter(each) for name, each in self._slugs.items()}
@@ -165,7 +165,7 @@ class Reconciliation:
             raise Skipped(
                 "it is named like a conflict copy or a temporary. Rename it if it is not."
             )
-        is_journal = folder == FOLDERS[True]
+        is_journal = folder == JOURNALS_FOLDER
         if is_journal and not re.fullmatch(r"\d{4}-\d\d-\d\d", slug, re.ASCII):
             message = "a journal's name is a date, as in 2026-04-22.md"
             raise OutlError("INVALID_DATE", message, "Rename it, or move it to pages/.")
@@ -183,9 +183,9 @@ class Reconciliation:
         self._back_up(" ".join(["reconcile", *map(shell_word, slugs)]))
         trashed = [(f"{i.disk.stem}.md", node) for i in self._imports for node in i.plan.trashed]
         record_orphans(self._replica.layout, trashed)
-        files.seen.note_pages(self._in_step)
+        files.hashes.note_pages(self._in_step)
         placements = (placement for each in self._imports for placement in each.plan.placements)
-        files.seen.note_reconciled(each.id for each in placements if each.text is not None)
+        files.hashes.note_reconciled(each.id for each in placements if each.text is not None)
         append_ops()
         for disk, rendering, sidecar in self._rewrites:
             try:

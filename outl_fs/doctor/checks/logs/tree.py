@@ -82,7 +82,7 @@ DUPLICATE_TEXT = Kind(
 
 
 def check_tree(folder: FolderContext) -> Iterator[Finding]:
-    index, seen = folder.index, folder.replica.files.seen
+    index, seen = folder.index, folder.replica.files.hashes
     # Reconcile notes its blocks before it writes them, so the index's version covers those too.
     survey: TreeProblems = index.memo(
         "tree", index.version, lambda: find_tree_problems(index, seen.reconciled())

@@ -1,6 +1,7 @@
-"""Recognising known texts and properties in a file.
+"""Recognising, in a file, the texts and properties that the page is known to have had.
 
-Rendering escapes nothing, so only these can tell a text's second line `- x` from a child.
+Rendering escapes nothing. A line `- x` may be a child, or the second line of a block's text,
+and only the known texts can tell which.
 """
 
 import re
@@ -12,25 +13,26 @@ from outl_fs.outline.render import INDENT, property_line
 match_bullet = re.compile(r"([ \t]*)-(?:[ \t](.*))?").fullmatch
 match_property = re.compile(r"[ \t]*(\S+?)::(?:[ \t](.*))?").fullmatch
 
-_UNITS = (INDENT, "\t", INDENT * 2)
+_INDENT_STYLES = (INDENT, "\t", INDENT * 2)
 
 
 def lines_of(text: str) -> list[str]:
     return [line.rstrip("\r") for line in text.split("\n")]
 
 
-def _spells(found: str, indent: str, line: str) -> bool:
+def _is_continuation(found: str, indent: str, line: str) -> bool:
     """Whether `found` is `line` of a text, one level below `indent`, in any style of indent."""
     if not line.strip(" \t"):
         return not found.strip(" \t")
     levels = (len(line) - len(line.lstrip(" "))) // len(INDENT)
     rest = line[levels * len(INDENT) :]
-    return any(
-        found in (indent + unit + line, indent + unit * (levels + 1) + rest) for unit in _UNITS
-    )
+    for unit in _INDENT_STYLES:
+        if found in (indent + unit + line, indent + unit * (levels + 1) + rest):
+            return True
+    return False
 
 
-class Hints:
+class KnownTexts:
     def __init__(
         self, lines: Sequence[str], texts: Sequence[str], properties: Iterable[tuple[str, str]]
     ) -> None:
@@ -57,16 +59,17 @@ class Hints:
     def take_text(self, at: int, indent: str, first: str) -> str | None:
         """The known text of the bullet on line `at`, whose first line is `first`."""
         number = self._expected
-        if not (self._fits(number, at, indent, first) and self._leads_on(number, at)):
+        if not (self._fits(number, at, indent, first) and self._is_followed_by_next(number, at)):
             fitting = [n for n in self._starting.get(first, ()) if self._fits(n, at, indent, first)]
             if not fitting:
                 return None
-            number = max(fitting, key=self._merit)
+            number = max(fitting, key=self._preference)
         self._taken.add(number)
         self._expected = number + 1
         return self._texts[number]
 
-    def _merit(self, number: int) -> tuple[bool, int, bool]:
+    def _preference(self, number: int) -> tuple[bool, int, bool]:
+        """Prefer a text that is unused, then a longer one, then one that is still to come."""
         return number not in self._taken, len(self._split[number]), number >= self._expected
 
     def _fits(self, number: int, at: int, indent: str, first: str) -> bool:
@@ -75,10 +78,10 @@ class Hints:
         rest = self._split[number][1:]
         found = self._lines[at + 1 : at + 1 + len(rest)]
         return len(found) == len(rest) and all(
-            _spells(each, indent, line) for each, line in zip(found, rest, strict=True)
+            _is_continuation(each, indent, line) for each, line in zip(found, rest, strict=True)
         )
 
-    def _leads_on(self, number: int, at: int) -> bool:
+    def _is_followed_by_next(self, number: int, at: int) -> bool:
         """Whether, past this text and its properties, the file ends or the next text starts."""
         at += len(self._split[number])
         while at < len(self._lines):
