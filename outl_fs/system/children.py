@@ -28,6 +28,7 @@ Work = Callable[[], Iterable[object]]
 NO_FORK_VARIABLE = "OUTL_NO_FORK"
 
 _CAN_SELECT_PIPES = sys.platform != "win32"
+_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 _PIPE_BYTES = 1 << 20
 _LENGTH_BYTES = 8
 _MOST_DESCRIPTORS = 1 << 16
@@ -39,7 +40,7 @@ _GREETING = b"\0outl-fs child\0"
 _MESSAGE, _ERROR, _DONE = range(3)
 
 _BOOTSTRAP = (
-    "import sys; sys.path[:] = sys.argv[1:];"
+    "import sys; sys.path[:0] = sys.argv[1:];"
     " from outl_fs.system.children import serve_pickled; serve_pickled()"
 )
 
@@ -138,7 +139,7 @@ def wait(children: Collection[Child], timeout: float | None = None) -> list[Chil
     if timeout is not None and any(child.is_starting for child in children):
         # Or a slow start on a busy machine would be taken for a hang.
         timeout = max(timeout, _START_SECONDS)
-    with selectors.DefaultSelector() as selector:
+    with _Selector() as selector:
         for child in children:
             selector.register(child, selectors.EVENT_READ, child)
         return [key.data for key, _ in selector.select(timeout)]

@@ -3,6 +3,8 @@
 A thread that is stuck in the kernel can keep its whole process from exiting, so children look.
 """
 
+import io
+import pickle
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -80,22 +82,37 @@ def _ask(
     look: Callable[[str], object], queues: dict[str, list[str]], patience: float
 ) -> tuple[dict[str, list[Any]], set[str]]:
     """The replies to each queue as far as they came, and the queues that went silent."""
-    replies: dict[str, list[Any]] = {point: [] for point in queues}
-    running: dict[Child, str] = {}
+    received: dict[Child, list[bytes]] = {}
     with ExitStack() as started:
-        for point, queue in queues.items():
-            child = Child(partial(_look_at_each, look, queue))
+        for queue in queues.values():
+            child = Child(partial(_pickled_looks, look, queue))
             started.callback(child.end)
-            running[child] = point
-        while running and (ready := children.wait(running, patience)):
+            received[child] = []
+        while running := [child for child in received if not child.has_ended]:
+            if not (ready := children.wait(running, patience)):
+                break
             for child in ready:
-                point = running[child]
-                replies[point] += child.receive()
-                if child.has_ended:
-                    del running[child]
-                    if child.error:
-                        replies[point].append(_Failure(child.error))
-    return replies, set(running.values())
+                received[child] += child.receive()
+    replies, hung = {}, set()
+    for point, (child, pickles) in zip(queues, received.items(), strict=True):
+        unpickler = pickle.Unpickler(io.BytesIO(b"".join(pickles)))
+        replies[point] = [unpickler.load() for _ in pickles]
+        if child.error:
+            replies[point].append(_Failure(child.error))
+        elif not child.has_ended:
+            hung.add(point)
+    return replies, hung
+
+
+def _pickled_looks(look: Callable[[str], object], paths: Sequence[str]) -> Iterator[bytes]:
+    """One pickler sends what the answers share only once, which halves the cost of many paths."""
+    buffer = io.BytesIO()
+    pickler = pickle.Pickler(buffer)
+    for reply in _look_at_each(look, paths):
+        pickler.dump(reply)
+        yield buffer.getvalue()
+        buffer.seek(0)
+        buffer.truncate()
 
 
 def _look_at_each(look: Callable[[str], object], paths: Sequence[str]) -> Iterator[object]:

@@ -31,7 +31,7 @@ class Scheduler(Protocol):
         """Whether there is anything to remove, even if it no longer fires."""
 
     def is_active(self) -> bool:
-        """Raises if that cannot be told."""
+        """Whether the job will fire. Raises if that cannot be told."""
 
 
 def job_name(store: DeviceStore) -> str:
@@ -51,6 +51,7 @@ def require_program(name: str) -> str:
 
 
 def attempt(name: str, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    """Run a scheduler's program, whatever its exit status."""
     # Messages are matched in English, and Debian's crontab can be told to list its own header.
     environment = os.environ | {"LC_ALL": "C", "CRONTAB_NOHEADER": "Y"}
     try:
@@ -67,15 +68,19 @@ def attempt(name: str, *arguments: str, stdin: bytes = b"") -> subprocess.Comple
 
 
 def failure(done: subprocess.CompletedProcess[bytes]) -> OutlError:
-    said = " ".join(done.stderr.decode(errors="replace").split()).rstrip(".")
+    """The error for a command that failed, quoting what it printed."""
+    cause = " ".join(done.stderr.decode(errors="replace").split()).rstrip(".")
+    if not cause:
+        cause = f"exit status {done.returncode}"
     return OutlError(
         "SCHEDULER_FAILED",
-        f"`{' '.join(done.args)}` failed: {said or f'exit status {done.returncode}'}",
+        f"`{' '.join(done.args)}` failed: {cause}",
         "Put that right and run the command again, or choose another --scheduler.",
     )
 
 
 def call(name: str, *arguments: str, stdin: bytes = b"") -> None:
+    """Run a scheduler's program, and raise if it fails."""
     done = attempt(name, *arguments, stdin=stdin)
     if done.returncode:
         raise failure(done)

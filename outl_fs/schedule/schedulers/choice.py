@@ -42,7 +42,8 @@ def is_installed(store: DeviceStore, job: Job) -> bool | None:
 
 
 def _choose(store: DeviceStore) -> str:
-    for name in ["launchd"] if sys.platform == "darwin" else ["systemd", "cron"]:
+    candidates = ["launchd"] if sys.platform == "darwin" else ["systemd", "cron"]
+    for name in candidates:
         with suppress(OSError, OutlError):
             _scheduler(store, name).require()
             return name
@@ -63,49 +64,51 @@ def plan_job(store: DeviceStore, scheduler: str, every: str, after: str | None) 
 
 
 def install_job(store: DeviceStore, plan: JobPlan) -> list[str]:
-    """Returns notices. The old job goes only once the new one is in."""
+    """Install the job, then remove it from any other scheduler. Returns notices."""
     records, scheduler = ScheduleRecords(store), _scheduler(store, plan.job.scheduler)
     scheduler.require()
-    with _installing(records):
-        holders = _holders(store, records.job())
+    with _install_lock(records):
+        installed_with = _schedulers_with_job(store, records.job())
         try:
             notices = scheduler.install(plan.rendered)
         except (OSError, OutlError):
-            if plan.job.scheduler not in holders:
+            if plan.job.scheduler not in installed_with:
                 with suppress(OSError, OutlError):
                     scheduler.remove()
             raise
         records.set_job(plan.job)
-        for name in holders:
+        for name in installed_with:
             if name != plan.job.scheduler:
                 notices += _scheduler(store, name).remove()
     return notices
 
 
 def remove_job(store: DeviceStore) -> tuple[list[str], list[str]]:
-    """The schedulers that had the job, and notices."""
+    """Remove the job everywhere. Returns the schedulers that had it, and notices."""
     records = ScheduleRecords(store)
-    with _installing(records):
+    with _install_lock(records):
         job = records.job()
-        holders = _holders(store, job)
-        notices = [notice for name in holders for notice in _scheduler(store, name).remove()]
+        installed_with = _schedulers_with_job(store, job)
+        notices = []
+        for name in installed_with:
+            notices += _scheduler(store, name).remove()
         if job:
             records.set_job(None)
-    return holders, notices
+    return installed_with, notices
 
 
-def _installing(records: ScheduleRecords) -> AbstractContextManager[None]:
+def _install_lock(records: ScheduleRecords) -> AbstractContextManager[None]:
     return locks.exclusive(records.directory / "install.lock")
 
 
-def _holders(store: DeviceStore, recorded: Job | None) -> list[str]:
-    """All are asked, as the record may be lost. Only the recorded one has to answer."""
-    holders = []
+def _schedulers_with_job(store: DeviceStore, recorded: Job | None) -> list[str]:
+    """Asks every scheduler, since the record may be lost. Only the recorded one must answer."""
+    installed_with = []
     for name in SCHEDULERS:
         try:
             if _scheduler(store, name).has_traces():
-                holders.append(name)
+                installed_with.append(name)
         except (OSError, OutlError):
             if recorded and recorded.scheduler == name:
                 raise
-    return holders
+    return installed_with

@@ -16,7 +16,7 @@ from outl_fs.schedule.schedulers.invocation import Invocation
 
 # Vixie cron's descendants refuse a longer command, or cut it short.
 _LONGEST_COMMAND = 990
-# The second is BusyBox's way to say it.
+# How `crontab -l` says that the user has none. The second wording is BusyBox's.
 _NO_CRONTAB = re.compile(
     rb"(crontab: )?no crontab for .*|crontab: can't open '[^/']*': No such file or directory"
 )
@@ -24,14 +24,14 @@ _NO_CRONTAB = re.compile(
 
 class Cron:
     def __init__(self, name: str) -> None:
-        self._mark = f" # {name}"
+        self._comment = f" # {name}"
 
     def require(self) -> None:
         require_program("crontab")
 
     def render(self, job: Job, invocation: Invocation) -> dict[str, str]:
         settings = [f"{name}={_quoted(value)}" for name, value in invocation.environment.items()]
-        command = " ".join([*settings, *map(_quoted, invocation.arguments)]) + self._mark
+        command = " ".join([*settings, *map(_quoted, invocation.arguments)]) + self._comment
         if (length := len(command.encode())) > _LONGEST_COMMAND:
             message = f"the job's command takes {length} bytes, and cron allows {_LONGEST_COMMAND}"
             hint = "Shorten the paths in the OUTL_ and XDG_ variables, or use another --scheduler."
@@ -42,7 +42,9 @@ class Cron:
 
     def install(self, rendered: dict[str, str]) -> list[str]:
         self._rewrite(rendered["crontab"].encode())
-        return [] if _daemon_is_running() else ["no cron daemon seems to be running. Start one."]
+        if _daemon_is_running():
+            return []
+        return ["no cron daemon seems to be running. Start one."]
 
     def remove(self) -> list[str]:
         self._rewrite(b"")
@@ -55,9 +57,10 @@ class Cron:
         return any(map(self._is_ours, _read_lines()))
 
     def _is_ours(self, line: bytes) -> bool:
-        return line.rstrip().endswith(self._mark.encode()) and not line.lstrip().startswith(b"#")
+        return line.rstrip().endswith(self._comment.encode()) and not line.lstrip().startswith(b"#")
 
     def _rewrite(self, ours: bytes) -> None:
+        """Replace our line of the crontab, or remove it if `ours` is empty."""
         lines = _read_lines()
         # In the same place, because a setting such as MAILTO holds for the lines below it.
         place = next((n for n, line in enumerate(lines) if self._is_ours(line)), len(lines))

@@ -25,7 +25,7 @@ _PATH_VARIABLES = (
     "XDG_RUNTIME_DIR",
 )
 # Some versions of platformdirs ignore a relative value, and the job must agree with us.
-_AS_UNDERSTOOD = {
+_RESOLVERS = {
     "XDG_STATE_HOME": platformdirs.user_state_dir,
     "XDG_CACHE_HOME": platformdirs.user_cache_dir,
 }
@@ -52,24 +52,29 @@ def current_invocation() -> Invocation:
 
 
 def _carried_environment() -> dict[str, str]:
-    carried = {
-        name: os.path.abspath(_AS_UNDERSTOOD[name]() if name in _AS_UNDERSTOOD else value)
-        for name in _PATH_VARIABLES
-        if (value := os.environ.get(name))
-    }
+    """The variables that the job needs in order to use the same folders as this process."""
+    carried = {}
+    for name in _PATH_VARIABLES:
+        if value := os.environ.get(name):
+            if name in _RESOLVERS:
+                value = _RESOLVERS[name]()
+            carried[name] = os.path.abspath(value)
     if os.environ.get("OUTL_LOCAL_COPIES"):
         carried["OUTL_LOCAL_COPIES"] = "1" if locations.allows_local_copies() else "0"
     return carried
 
 
 def _our_launcher() -> str | None:
-    """PATH is not consulted: its `outl` may be the Rust one, or another installation's."""
+    """This installation's `outl` script. The one on PATH may be Rust's, or another copy's."""
     scripts = sysconfig.get_path("scripts")
     candidates = [sys.argv[0], f"{scripts}/outl", f"{scripts}/outl-fs"]
-    return next(filter(_starts_us, map(os.path.abspath, candidates)), None)
+    for path in map(os.path.abspath, candidates):
+        if _is_our_script(path):
+            return path
+    return None
 
 
-def _starts_us(path: str) -> bool:
+def _is_our_script(path: str) -> bool:
     try:
         script = read_file(path, 1 << 16, follow=True) or b""
     except OSError:
