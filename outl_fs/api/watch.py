@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from outl_fs.catalog import refs
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import Entry
-from outl_fs.catalog.refresh import Census, add_folder
+from outl_fs.catalog.refresh import add_folder, refreshed_entries
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.watch import control
@@ -108,4 +108,4 @@ def _entry_or_path(catalog: Catalog, word: str, locate: Locate) -> Entry | Path:
 
 def _entries_by_root(catalog: Catalog) -> dict[str, Entry]:
     """Where one workspace has replaced another in a folder, only the later one is kept."""
-    return {entry.root: entry for entry in Census(catalog).entries()}
+    return {entry.root: entry for entry in refreshed_entries(catalog)}

@@ -5,7 +5,8 @@ import json
 import os
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from outl_fs.backup.model import (
@@ -28,15 +29,25 @@ _PIECE = 1 << 20
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError)
 
 
-def write_archive(path: Path, changes: Iterable[Change]) -> list[SavedFile]:
+@contextmanager
+def _new_archive(path: Path) -> Iterator[zipfile.ZipFile]:
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         with zipfile.ZipFile(file, "w") as archive:
-            entries = [_add(archive, number, change) for number, change in enumerate(changes)]
-            archive.writestr(ENTRIES_NAME, json.dumps([entry.to_json() for entry in entries]))
+            yield archive
         file.flush()
         with naming(path):
             sync_file(file.fileno())
-    return entries
+
+
+def _add_list(archive: zipfile.ZipFile, files: Sequence[SavedFile]) -> None:
+    archive.writestr(ENTRIES_NAME, json.dumps([file.to_json() for file in files]))
+
+
+def write_archive(path: Path, changes: Iterable[Change]) -> list[SavedFile]:
+    with _new_archive(path) as archive:
+        files = [_add(archive, number, change) for number, change in enumerate(changes)]
+        _add_list(archive, files)
+    return files
 
 
 def _add(archive: zipfile.ZipFile, number: int, change: Change) -> SavedFile:
@@ -74,6 +85,16 @@ def _add_file(archive: zipfile.ZipFile, number: int, change: FileChange) -> Save
             target.write(piece)
     attributes = read_attributes(change.path)
     return SavedFile(str(change.path), False, member, hasher.hexdigest(), change.after, attributes)
+
+
+def copy_archive(source: Path, target: Path, files: Sequence[SavedFile]) -> None:
+    """Write a new archive that holds only these files of another."""
+    with closing(ArchiveReader(source)) as reader, _new_archive(target) as archive:
+        for file in files:
+            if file.member:
+                with archive.open(file.member, "w", force_zip64=True) as member:
+                    member.writelines(reader.pieces(file))
+        _add_list(archive, files)
 
 
 class ArchiveReader:

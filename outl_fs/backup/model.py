@@ -7,12 +7,14 @@ where a thousand loose files would need a thousand.
 
 import hashlib
 import json
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from outl_fs.errors import OutlError, newer_format
+from outl_fs.errors import OutlError
 from outl_fs.system.attributes import PRIVATE, Attributes
+from outl_fs.system.documents import DamagedDocument, decode_document
 from outl_fs.system.files import open_regular
 
 VERSION = 1
@@ -23,7 +25,7 @@ DIRECTORY = "directory"  # Stands where a file would have its digest.
 
 
 class Origin(StrEnum):
-    """Who asked. A bare `restore` undoes only what a person did."""
+    """Who asked. A bare `undo` undoes only what a person did."""
 
     PERSON = "person"
     AUTOMATIC = "automatic"
@@ -87,14 +89,26 @@ class SavedFile(NamedTuple):
         return cls(**fields)._replace(attributes=attributes)
 
 
-class Backup(NamedTuple):
-    directory: Path
+@dataclass(frozen=True)
+class _Summary:
     created: float
     command: str
     origin: Origin
     workspace: str | None
     files: int
     only_copy: bool
+    folders: dict[str, str] = field(default_factory=dict)
+
+
+class Backup(NamedTuple):
+    directory: Path
+    created: float
+    command: str
+    origin: Origin
+    workspace: str | None  # The folder that the command was run on, if it was just one.
+    files: int
+    only_copy: bool
+    folders: dict[str, str]  # The id of each known folder in it, by the root that it had then.
 
     @property
     def id(self) -> str:
@@ -109,20 +123,10 @@ class Backup(NamedTuple):
     def load(cls, directory: Path) -> "Backup":
         path = directory / SUMMARY_NAME
         try:
-            fields = json.loads(path.read_bytes())
-            if fields["version"] > VERSION:
-                raise newer_format(path)
-            return cls(
-                directory,
-                float(fields["created"]),
-                str(fields["command"]),
-                Origin(fields["origin"]),
-                fields["workspace"],
-                int(fields["files"]),
-                bool(fields["only_copy"]),
-            )
-        except (ValueError, KeyError, TypeError) as error:
+            summary = decode_document(path.read_bytes(), _Summary, version=VERSION, source=path)
+        except DamagedDocument as error:
             raise damaged(path, error) from error
+        return cls(directory, **vars(summary))
 
 
 def damaged(path: Path, cause: object) -> OutlError:

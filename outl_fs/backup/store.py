@@ -5,8 +5,10 @@ import re
 import shutil
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 
+from outl_fs.backup.archive import ArchiveReader, copy_archive, write_archive
 from outl_fs.backup.model import (
     ARCHIVE_NAME,
     SUMMARY_NAME,
@@ -17,7 +19,7 @@ from outl_fs.backup.model import (
     SavedFile,
 )
 from outl_fs.errors import OutlError, explain
-from outl_fs.system.durable import make_directories, sync_directory, write_new
+from outl_fs.system.durable import make_directories, replace_file, sync_directory, write_new
 from outl_fs.system.files import entries_of, status_of
 from outl_fs.system.markers import enclosing_workspace
 from outl_fs.system.times import DAY
@@ -34,9 +36,8 @@ def expired(backups: Sequence[Backup], now: float) -> list[Backup]:
 
 
 class BackupStore:
-    def __init__(self, directory: Path, may_hold_text_of: Callable[[str], bool]) -> None:
+    def __init__(self, directory: Path) -> None:
         self.directory = directory
-        self._may_hold_text_of = may_hold_text_of
 
     def save(
         self,
@@ -44,18 +45,10 @@ class BackupStore:
         command: str,
         origin: Origin = Origin.PERSON,
         workspace: Path | None = None,
+        folders: dict[str, str] | None = None,
     ) -> tuple[Backup, list[SavedFile]]:
         """Return only once the backup is whole and on disk."""
-        from outl_fs.backup.archive import write_archive
-
-        self._refuse_if_inside(workspace)
-        has_files = any(isinstance(each, FileChange) for each in changes)
-        if has_files and not self._may_hold_text_of(os.path.realpath(workspace or "")):
-            raise OutlError(
-                "BACKUP_DIR_NEEDED",
-                "local copies are off, and this must back up note text first",
-                "Set OUTL_BACKUP_DIR to a folder outside the workspace that may hold it.",
-            )
+        self.require_outside(workspace)
         make_directories(self.directory)
         staging = self._unfinished_name()
         staging.mkdir(0o700)
@@ -63,7 +56,9 @@ class BackupStore:
             entries = write_archive(staging / ARCHIVE_NAME, changes)
             only_copy = any(isinstance(each, FileChange) and each.only_copy for each in changes)
             root = None if workspace is None else str(workspace)
-            backup = Backup(staging, time.time(), command, origin, root, len(entries), only_copy)
+            backup = Backup(
+                staging, time.time(), command, origin, root, len(entries), only_copy, folders or {}
+            )
             write_new(staging / SUMMARY_NAME, backup.to_bytes())
             sync_directory(staging)
             directory = self._publish(staging, backup.created)
@@ -74,7 +69,8 @@ class BackupStore:
             raise
         return backup._replace(directory=directory), entries
 
-    def _refuse_if_inside(self, workspace: Path | None) -> None:
+    def require_outside(self, workspace: Path | None) -> None:
+        """Refuse a folder with which the backups would travel to other devices."""
         directory = Path(os.path.realpath(self.directory))
         root = workspace and Path(os.path.realpath(workspace))
         # A home is checked like any folder, yet it is where the state directory has to be.
@@ -122,24 +118,38 @@ class BackupStore:
                 unreadable[directory] = explain(error)
         return sorted(backups, key=lambda backup: backup.created), unreadable
 
-    def find(self, backup_id: str | None) -> Backup:
-        """The backup of that id, or else that of the latest command that a person ran."""
+    def find(self, backup_id: str | None, is_wanted: Callable[[Backup], bool]) -> Backup | None:
+        """The backup of that id, or else the latest wanted one of a command that a person ran."""
         backups, unreadable = self.survey()
         if backup_id is None:
-            matching = [backup for backup in backups if backup.origin is Origin.PERSON]
-            newest = matching[-1].id if matching else ""
+            by_people = (each for each in reversed(backups) if each.origin is Origin.PERSON)
+            found = next(filter(is_wanted, by_people), None)
+            newest = found.id if found else ""
             # Undoing an older command in its place would be a surprise.
             blocking = [error for path, error in unreadable.items() if path.name > newest]
         else:
-            matching = [backup for backup in backups if backup.id == backup_id]
+            found = next((each for each in backups if each.id == backup_id), None)
             blocking = [error for path, error in unreadable.items() if path.name == backup_id]
         if blocking:
             raise blocking[-1]
-        if not matching:
-            wanted = f"no backup {backup_id}" if backup_id else "nothing to undo"
-            hint = "`outl restore --list` shows every backup."
-            raise OutlError("BACKUP_NOT_FOUND", f"there is {wanted} in {self.directory}", hint)
-        return matching[-1]
+        return found
+
+    def files_in(self, backup: Backup) -> list[SavedFile]:
+        with closing(ArchiveReader(backup.directory / ARCHIVE_NAME)) as archive:
+            return archive.entries
+
+    def remove_files(self, backup: Backup, files: Sequence[SavedFile]) -> None:
+        """Erase one folder's files from a backup that also holds another's."""
+        erased = {file.path for file in files}
+        kept = [file for file in self.files_in(backup) if file.path not in erased]
+        staging, archive = self._unfinished_name(), backup.directory / ARCHIVE_NAME
+        staging.mkdir(0o700)
+        try:
+            copy_archive(archive, staging / ARCHIVE_NAME, kept)
+            os.replace(staging / ARCHIVE_NAME, archive)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+        replace_file(backup.directory / SUMMARY_NAME, backup._replace(files=len(kept)).to_bytes())
 
     def unfinished(self) -> list[Path]:
         """What killed commands left. Nothing was changed on the strength of these."""

@@ -1,11 +1,14 @@
 """Changing the document. Every change, an undo too, is a new and higher version."""
 
+import getpass
+import platform
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import FORGOTTEN, Entry, at_root, select, update
+from outl_fs.catalog.privacy import apply_local_copies
 from outl_fs.catalog.settings import NamesAndSettings, require_name
 from outl_fs.errors import OutlError
 from outl_fs.system.text import well_formed
@@ -22,7 +25,7 @@ class Version(NamedTuple):
     summary: str
     document: str
     previous: int | None
-    forgot: int | None
+    forgot: str | None  # The refs that an undo brings back, with commas between.
 
 
 _BEGINNING = Version(0, "", "", "", "{}", None, None)
@@ -36,10 +39,6 @@ def _latest(database: sqlite3.Connection) -> Version:
     return next(iter(_versions(database, "ORDER BY version DESC LIMIT 1")), _BEGINNING)
 
 
-def document_in(database: sqlite3.Connection) -> NamesAndSettings:
-    return NamesAndSettings(_latest(database).document)
-
-
 def history(catalog: Catalog) -> list[Version]:
     return catalog.read(
         lambda database: _versions(database, "ORDER BY version DESC LIMIT ?", SHOWN)
@@ -47,9 +46,6 @@ def history(catalog: Catalog) -> list[Version]:
 
 
 def _author() -> str:
-    import getpass
-    import platform
-
     try:
         user = getpass.getuser()
     except (OSError, KeyError):
@@ -62,7 +58,7 @@ def _record(
     document: NamesAndSettings,
     summary: str,
     previous: int | None,
-    forgot: int | None,
+    forgot: str | None,
 ) -> int:
     number = _latest(database).version + 1
     row = (
@@ -83,7 +79,7 @@ def change(
     catalog: Catalog,
     summary: str,
     edit: Callable[[sqlite3.Connection, NamesAndSettings], object],
-    forgot: int | None = None,
+    forgot: str | None = None,
 ) -> int:
     """Apply `edit` to the present document, and return the version. No change makes none."""
 
@@ -96,21 +92,8 @@ def change(
         return _record(database, document, summary, latest.version, forgot)
 
     version = catalog.write(work)
-    _publish(catalog)
+    apply_local_copies(catalog)
     return version
-
-
-def _publish(catalog: Catalog) -> None:
-    """Tell the layers below, which cannot ask the catalog, whose text must stay where it is."""
-
-    def work(database: sqlite3.Connection) -> None:
-        document = document_in(database)
-        chosen = (
-            e for e in select(database) if document.settings(e.number).get("local-copies") is False
-        )
-        catalog.store.forbid_copies({each.workspace_id or each.root for each in chosen})
-
-    catalog.write(work)
 
 
 def _require_present(database: sqlite3.Connection, entry: Entry) -> None:
@@ -166,13 +149,17 @@ def set_setting(catalog: Catalog, entry: Entry, key: str, value: str) -> int:
     return change(catalog, f"set {key} of {entry.ref} to `{value[:80]}`", edit)
 
 
-def forget(catalog: Catalog, entry: Entry) -> int:
-    def edit(database: sqlite3.Connection, document: NamesAndSettings) -> None:
-        _require_present(database, entry)
-        update(database, entry, retired=FORGOTTEN)
-        document.drop(entry.number)
+def forget(catalog: Catalog, entries: Sequence[Entry]) -> int:
+    """As one change, which one undo takes back."""
 
-    return change(catalog, f"forget {entry.ref}, at {entry.root}", edit, entry.number)
+    def edit(database: sqlite3.Connection, document: NamesAndSettings) -> None:
+        for entry in entries:
+            _require_present(database, entry)
+            update(database, entry, retired=FORGOTTEN)
+            document.drop(entry.number)
+
+    summary = "forget " + "; ".join(f"{entry.ref}, at {entry.root}" for entry in entries)
+    return change(catalog, summary, edit, ",".join(str(entry.number) for entry in entries))
 
 
 def undo(catalog: Catalog) -> tuple[int, str]:
@@ -194,7 +181,7 @@ def undo(catalog: Catalog) -> tuple[int, str]:
             if successor := at_root(database, entry.root, entry.workspace_id):
                 # It was added again meanwhile, under a new ref, which must stay valid.
                 document.renumber(entry.number, successor.number)
-            elif entry.number == latest.forgot:
+            elif str(entry.number) in str(latest.forgot).split(","):
                 update(database, entry, retired=None)
         # The change that followed `earlier` on this path is the one being undone.
         undone = _versions(
@@ -208,5 +195,5 @@ def undo(catalog: Catalog) -> tuple[int, str]:
         ), summary
 
     result = catalog.write(work)
-    _publish(catalog)
+    apply_local_copies(catalog)
     return result

@@ -6,12 +6,14 @@ import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError, newer_format
 from outl_fs.system import durable, locks
+from outl_fs.system.documents import decode_document
 from outl_fs.system.files import entries_of, read_file, status_of
 
 Result = TypeVar("Result")
@@ -59,6 +61,21 @@ MIGRATIONS: list[tuple[str, ...]] = [
             BEGIN DELETE FROM approvals WHERE entry = NEW.ref; END""",
     ),
 ]
+
+# Which known folder each entry is. This is no migration, because release 0.1 refuses a higher
+# user_version, and a watcher of that release that is still running would lose its settings.
+_FOLDER_LINKS = """CREATE TABLE IF NOT EXISTS entry_folders (
+    entry INTEGER PRIMARY KEY,
+    folder TEXT NOT NULL
+)"""
+
+
+@dataclass(frozen=True)
+class _Snapshot:
+    last_ref: int
+    entries: list[tuple[int, str, str, str | None, str | None, str | None]]
+    latest: list[tuple[int, str, str, str, str]]
+    folders: list[tuple[int, str]] = field(default_factory=list)
 
 
 class _DamagedError(Exception):
@@ -140,6 +157,7 @@ class Catalog:
 
     def _migrate(self, database: sqlite3.Connection) -> None:
         if self._version(database) == len(MIGRATIONS):
+            database.execute(_FOLDER_LINKS)
             return
         with database:
             database.execute("BEGIN IMMEDIATE")
@@ -152,6 +170,7 @@ class Catalog:
                     raise OutlError(
                         "IO_ERROR", message, "Check that disk, then try again."
                     ) from error
+            database.execute(_FOLDER_LINKS)
             if version == 0:
                 self._load_snapshot(database)
             database.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
@@ -164,6 +183,7 @@ class Catalog:
             "last_ref": database.execute("SELECT last_ref FROM counter").fetchone()[0],
             "entries": database.execute(entries).fetchall(),
             "latest": database.execute(latest).fetchall(),
+            "folders": database.execute("SELECT * FROM entry_folders").fetchall(),
         }
         content = json.dumps(snapshot).encode()
         if content != read_file(self._snapshot, 1 << 30):
@@ -175,23 +195,18 @@ class Catalog:
             return
         database.execute("SAVEPOINT snapshot")
         try:
-            snapshot = json.loads(content)
-            if snapshot["version"] > _SNAPSHOT_VERSION:
-                raise newer_format(self._snapshot)
-            database.execute("UPDATE counter SET last_ref = ?", (int(snapshot["last_ref"]),))
-            database.executemany(
-                "INSERT INTO entries VALUES (?, ?, ?, ?, ?, NULL, ?)", snapshot["entries"]
+            snapshot = decode_document(
+                content, _Snapshot, version=_SNAPSHOT_VERSION, source=self._snapshot
             )
-            for version in snapshot["latest"]:
+            database.execute("UPDATE counter SET last_ref = ?", (snapshot.last_ref,))
+            database.executemany(
+                "INSERT INTO entries VALUES (?, ?, ?, ?, ?, NULL, ?)", snapshot.entries
+            )
+            database.executemany("INSERT INTO entry_folders VALUES (?, ?)", snapshot.folders)
+            for version in snapshot.latest:
                 json.loads(version[4])
                 database.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, NULL, NULL)", version)
-        except (
-            ValueError,
-            LookupError,
-            TypeError,
-            sqlite3.IntegrityError,
-            sqlite3.ProgrammingError,
-        ):
+        except (ValueError, OverflowError, sqlite3.IntegrityError):
             database.execute("ROLLBACK TO snapshot")
             self._snapshot.rename(self._aside_name(".json"))
 

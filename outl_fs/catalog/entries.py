@@ -4,13 +4,18 @@ import json
 import os
 import sqlite3
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from outl_fs.catalog.database import Catalog
+from outl_fs.device.bindings import workspace_key
 from outl_fs.device.evidence import decode_path, encode_path
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
+from outl_fs.folders import redirects
+from outl_fs.folders.known import KnownFolders
+from outl_fs.system.files import holds_nothing
 from outl_fs.system.times import utc_text
 
 FORGOTTEN, COLLECTED = "forgotten", "collected"
@@ -26,6 +31,7 @@ class Entry(NamedTuple):
     provider: str | None
     last_check: dict[str, Any] | None
     retired: str | None
+    folder_id: str | None = None  # None until this device has looked into the folder.
 
     @property
     def ref(self) -> str:
@@ -35,7 +41,8 @@ class Entry(NamedTuple):
 def select(
     database: sqlite3.Connection, condition: str = "retired IS NULL", *values: object
 ) -> list[Entry]:
-    rows = database.execute(f"SELECT * FROM entries WHERE {condition} ORDER BY ref", values)
+    query = "SELECT entries.*, folder FROM entries LEFT JOIN entry_folders ON entry = ref"
+    rows = database.execute(f"{query} WHERE {condition} ORDER BY ref", values)
     return [
         Entry(
             ref,
@@ -43,10 +50,11 @@ def select(
             decode_path(root),
             actor,
             provider,
-            check and json.loads(check),
+            json.loads(check) if check else None,
             retired,
+            folder_id,
         )
-        for ref, workspace_id, root, actor, provider, check, retired in rows
+        for ref, workspace_id, root, actor, provider, check, retired, folder_id in rows
     ]
 
 
@@ -62,15 +70,47 @@ def update(database: sqlite3.Connection, entry: Entry, **columns: object) -> Non
     )
 
 
+def link(database: sqlite3.Connection, entry: Entry, folder_id: str) -> None:
+    if entry.folder_id != folder_id:
+        database.execute("REPLACE INTO entry_folders VALUES (?, ?)", (entry.number, folder_id))
+
+
+def move_entry(database: sqlite3.Connection, entry: Entry, root: str) -> None:
+    """Give an entry another root. It takes the place of any that is there."""
+    occupant = at_root(database, root, entry.workspace_id)
+    if occupant and occupant.number != entry.number:
+        update(database, occupant, retired=COLLECTED)
+    update(database, entry, root=encode_path(root), retired=None)
+
+
+def is_another(entry: Entry, found: str | None) -> bool:
+    """Whether the workspace id that was `found` at its root is not the entry's."""
+    if not found or entry.workspace_id is None:
+        return False
+    # An entry made from a binding alone may know only the key that its id was hashed to.
+    return entry.workspace_id not in (found, workspace_key(found))
+
+
+def entry_of_folder(
+    database: sqlite3.Connection, folder_id: str, workspace_id: str | None
+) -> Entry | None:
+    """The entry that a known folder had, wherever that was then, unless it was forgotten."""
+    linked = select(database, "folder = ? AND retired IS NOT ?", folder_id, FORGOTTEN)
+    fitting = [entry for entry in linked if not is_another(entry, workspace_id)]
+    return min(fitting, key=lambda entry: entry.retired is not None, default=None)
+
+
 def enter(
     database: sqlite3.Connection,
     root: str,
     workspace_id: str | None,
     actor: str | None,
     provider: str | None = None,
+    folder_id: str | None = None,
 ) -> Entry:
     """The entry of this copy: the one that it has, the one that it has moved from, or a new one."""
-    entry = at_root(database, root, workspace_id)
+    entry = entry_of_folder(database, folder_id, workspace_id) if folder_id else None
+    entry = entry or at_root(database, root, workspace_id)
     if entry is None and workspace_id:
         # Identity gives a directory another's actor only if it is that directory, moved.
         same_actor = "workspace_id = ? AND actor = ? AND retired IS NOT ?"
@@ -83,17 +123,15 @@ def enter(
             "INSERT INTO entries SELECT last_ref, ?, ?, ?, ?, NULL, NULL FROM counter", row
         )
     else:
-        columns = {"workspace_id": workspace_id or "", "root": encode_path(root), "retired": None}
-        update(
-            database,
-            entry,
-            **columns,
-            actor=actor or entry.actor,
-            provider=provider or entry.provider,
-        )
+        workspace_id = workspace_id or entry.workspace_id
+        move_entry(database, entry._replace(workspace_id=workspace_id), root)
+        actor, provider = actor or entry.actor, provider or entry.provider
+        update(database, entry, workspace_id=workspace_id or "", actor=actor, provider=provider)
     entered = at_root(database, root, workspace_id)
     assert entered is not None
-    return entered
+    if folder_id:
+        link(database, entered, folder_id)
+    return entered._replace(folder_id=folder_id or entered.folder_id)
 
 
 def provider_over(root: str) -> str | None:
@@ -121,36 +159,28 @@ def note_opened(store: DeviceStore, root: str, workspace_id: str | None, actor: 
 
 def admit(catalog: Catalog, root: str, workspace_id: str | None, actor: str | None) -> Entry:
     """Enter a folder that is there now, so that its path no longer leads to where another went."""
-    from outl_fs.folders.redirects import retire
-
-    retire(catalog.store, Path(root))
-    provider = provider_over(root)
-    return catalog.write(lambda database: enter(database, root, workspace_id, actor, provider))
+    redirects.retire(catalog.store, Path(root))
+    provider, folder_id = provider_over(root), None
+    # An empty folder may be a mount point, which is not the folder that is meant.
+    with suppress(OSError):
+        if not holds_nothing(root):
+            folder = KnownFolders(catalog.store).open(root)
+            folder_id = folder.id
+            if not workspace_id:
+                root = folder.root  # It differs if this is a second path, as by a bind mount.
+    return catalog.write(
+        lambda database: enter(database, root, workspace_id, actor, provider, folder_id)
+    )
 
 
 def _is_alias(recorded: str, root: str) -> bool:
     from outl_fs.system.probe import probe
 
-    def leads_here(path: str) -> bool:
-        return (
-            os.path.realpath(path) == path and os.path.exists(path) and os.path.samefile(path, root)
-        )
-
-    return probe(leads_here, [recorded]).get(recorded, False)
+    return probe(partial(_is_second_path_to, root), [recorded]).get(recorded, False)
 
 
-def relocate(store: DeviceStore, old_root: str, new_root: str) -> None:
-    """Follow a `workspace move`. Should this fail, the next open does it by the actor."""
-
-    def follow(database: sqlite3.Connection) -> None:
-        for entry in select(database, "retired IS NULL AND root = ?", encode_path(old_root))[-1:]:
-            if occupant := at_root(database, new_root, entry.workspace_id):
-                update(database, occupant, retired=COLLECTED)
-            update(database, entry, root=encode_path(new_root), provider=provider)
-
-    with suppress(OSError, OutlError):
-        provider = provider_over(new_root)
-        Catalog(store).write(follow)
+def _is_second_path_to(root: str, path: str) -> bool:
+    return os.path.realpath(path) == path and os.path.exists(path) and os.path.samefile(path, root)
 
 
 def note_checks(catalog: Catalog, results: dict[int, tuple[int, int, str | None]]) -> None:

@@ -5,12 +5,14 @@ import re
 import sqlite3
 from pathlib import Path
 
-from outl_fs.catalog.changes import document_in
 from outl_fs.catalog.database import BUSY_SECONDS, Catalog
-from outl_fs.catalog.entries import BRIEFLY, Entry, select
+from outl_fs.catalog.entries import BRIEFLY, Entry, is_another, select
+from outl_fs.catalog.settings import document_in
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.system import ulid
+from outl_fs.system.markers import id_at
+from outl_fs.system.mounts import MountTable
 from outl_fs.system.text import shell_word, well_formed
 
 _NUMBER = r"(?:workspace:)?([0-9]+)"
@@ -34,10 +36,10 @@ def look_up(store: DeviceStore, word: str) -> Entry | None:
     try:
         entries = catalog.read(lambda database: _meanings(database, word)) if catalog.exists else []
         if not is_here and (ulid.parse(word) or (not entries and re.fullmatch(_NUMBER, word))):
-            from outl_fs.catalog.refresh import Census
+            from outl_fs.catalog.refresh import refreshed_entries
 
             # Copies that only outl (Rust) or a program has opened count too.
-            Census(catalog).entries()
+            refreshed_entries(catalog)
             entries = catalog.read(lambda database: _meanings(database, word))
     except (OSError, OutlError):
         if is_here:
@@ -75,13 +77,10 @@ def look_up_checked(store: DeviceStore, word: str) -> Entry | None:
 
 
 def _other_id_at(entry: Entry) -> bool:
-    from outl_fs.catalog.refresh import is_another
-    from outl_fs.system.markers import id_at
-    from outl_fs.system.mounts import MountTable
-    from outl_fs.system.probe import probe
-
-    # A child process costs more than a name may, and only a served mount needs one.
+    # Starting a child costs more than looking up a name may, and only a served mount can hang.
     if MountTable().holding(entry.root).is_served:
+        from outl_fs.system.probe import probe
+
         return is_another(entry, probe(id_at, [entry.root]).get(entry.root))
     return is_another(entry, id_at(entry.root))
 

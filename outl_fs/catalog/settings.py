@@ -2,6 +2,7 @@
 
 import json
 import re
+import sqlite3
 from collections.abc import Callable
 from typing import Any
 
@@ -44,13 +45,11 @@ def _words(value: object) -> list[str] | None:
 
 def _switch(value: object) -> bool | None:
     word = str(value).lower()
-    return (
-        True
-        if word in ("on", "true", "yes", "1")
-        else False
-        if word in ("off", "false", "no", "0")
-        else None
-    )
+    if word in ("on", "true", "yes", "1"):
+        return True
+    if word in ("off", "false", "no", "0"):
+        return False
+    return None
 
 
 # Each setting: how to read it, and what it takes.
@@ -110,3 +109,10 @@ class NamesAndSettings:
         for each in self.names.values():
             each["entry"] = new if each["entry"] == old else each["entry"]
         self._settings[str(new)] = self._settings.pop(str(old), {}) | self.settings(new)
+
+
+def document_in(database: sqlite3.Connection) -> NamesAndSettings:
+    """The present names and settings."""
+    latest = "SELECT document FROM versions ORDER BY version DESC LIMIT 1"
+    row = database.execute(latest).fetchone()
+    return NamesAndSettings(row[0]) if row else NamesAndSettings()

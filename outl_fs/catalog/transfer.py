@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from outl_fs.catalog.changes import change, document_in, point
+from outl_fs.catalog.changes import change, point
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import Entry, select
-from outl_fs.catalog.settings import SIZE_LIMIT, NamesAndSettings, require_name
+from outl_fs.catalog.settings import SIZE_LIMIT, NamesAndSettings, document_in, require_name
 from outl_fs.errors import OutlError
 from outl_fs.system.documents import DamagedDocument, convert_document
 from outl_fs.system.text import decode_saved_text, well_formed

@@ -17,10 +17,12 @@ class App:
         self, argument: str | None = None, *, as_path: bool = False, follow_moves: bool = True
     ) -> "Path | None":
         """The folder that a path, a ref, a name or a workspace id means."""
-        from outl_fs.cli.locate import locate
+        from outl_fs.api.locate import locate
+        from outl_fs.cli.output import notify
 
         named = self.workspace if argument is None else argument
-        return locate(named, as_path=as_path and argument is not None, follow_moves=follow_moves)
+        as_path = as_path and argument is not None
+        return locate(named, notify, as_path=as_path, follow_moves=follow_moves)
 
     def require_folder(self) -> "Path":
         from outl_fs.errors import OutlError

@@ -5,14 +5,13 @@ import sys
 
 import click
 
+from outl_fs.api import catalog as api
 from outl_fs.catalog import changes, transfer
 from outl_fs.catalog.database import Catalog
-from outl_fs.catalog.refresh import Census
 from outl_fs.catalog.settings import SIZE_LIMIT
 from outl_fs.cli.app import App, Group, shared_options
 from outl_fs.cli.output import answer, notify, print_json, print_table, say
 from outl_fs.device.store import DeviceStore
-from outl_fs.doctor.kinds import matching_ids
 
 
 @click.group(cls=Group, params=shared_options())
@@ -38,7 +37,9 @@ def log(app: App) -> None:
 @click.pass_obj
 def undo(app: App) -> None:
     """Undo the latest change. Run it again to go further back."""
-    version, summary = changes.undo(Catalog(DeviceStore()))
+    store = DeviceStore()
+    version, summary = changes.undo(Catalog(store))
+    notify(api.kept_despite_privacy(store))
     answer(app, {"version": version, "undone": summary}, [f"Undid: {summary}"])
 
 
@@ -58,9 +59,9 @@ def import_file(app: App, file: str, force: bool) -> None:
     """Merge in an exported FILE, or - for stdin. Workspaces are matched by id."""
     with sys.stdin.buffer if file == "-" else open(file, "rb") as source:
         content = source.read(SIZE_LIMIT + 1)
-    opened = Catalog(DeviceStore())
-    Census(opened).entries()
-    version, unmatched = transfer.import_document(opened, content, file, matching_ids, force=force)
+    store = DeviceStore()
+    version, unmatched = api.import_settings(Catalog(store), content, file, force=force)
+    notify(api.kept_despite_privacy(store))
     notify(
         f"{each} has no copy here, so its names and settings were left out" for each in unmatched
     )

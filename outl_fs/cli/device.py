@@ -11,7 +11,6 @@ from outl_fs.device.explain import explain_actor
 from outl_fs.device.machine import observe_machine
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.forget import plan_forget
-from outl_fs.oplog.witness.homes import Homes
 from outl_fs.repair.engine import carry_out
 from outl_fs.system.files import space_used
 from outl_fs.system.host import this_host
@@ -34,7 +33,7 @@ def info(app: App) -> None:
         "machine_id": observe_machine(store).id,
         "fingerprint": this_host().fingerprint,
         "binding_count": len(store.bindings()),
-        "witness_bytes": space_used(Homes(store).directory),
+        "witness_bytes": space_used(store.state_directory / "witness"),
         "index_bytes": space_used(store.cache_directory),
         "backup_bytes": space_used(store.backups.directory),
         "workspace": None,

@@ -1,20 +1,23 @@
 """The `outl workspace` commands that work on the catalog's entries."""
 
 import os
+from collections.abc import Mapping
+from typing import Any
 
 import click
 
-from outl_fs.catalog import changes, purge, refs
+from outl_fs.api import catalog as api
+from outl_fs.catalog import changes, refs
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import Entry
-from outl_fs.catalog.refresh import Census, add_folder, is_another
-from outl_fs.catalog.settings import SETTINGS, NamesAndSettings
+from outl_fs.catalog.refresh import add_folder
+from outl_fs.catalog.settings import SETTINGS, NamesAndSettings, document_in
 from outl_fs.cli.app import App, Command, complete_workspace
-from outl_fs.cli.locate import entry_at_url
 from outl_fs.cli.output import answer, notify, print_json, print_table, say
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
-from outl_fs.system.markers import id_at
+from outl_fs.folders.presence import Presence
+from outl_fs.system.text import counted
 from outl_fs.watch.control import watcher_pids
 
 
@@ -44,7 +47,7 @@ def _describe(
 
 
 def _described(catalog: Catalog, entry: Entry) -> dict[str, object]:
-    document = catalog.read(changes.document_in)
+    document = catalog.read(document_in)
     return _describe(entry, document, document.names_by_entry())
 
 
@@ -61,23 +64,21 @@ def _check_cell(entry: Entry) -> str:
 def list_entries(app: App) -> None:
     """List this device's workspaces and folders."""
     catalog = Catalog(DeviceStore())
-    census = Census(catalog)
-    entries = census.entries()
-    document = catalog.read(changes.document_in)
-    names, states = document.names_by_entry(), census.states(entries)
-    listed = list(zip(entries, states, strict=True))
+    listed = api.list_folders(catalog)
+    document = catalog.read(document_in)
+    names = document.names_by_entry()
     watchers = watcher_pids(catalog.store)
     if app.as_json:
         print_json(
             {
                 "workspaces": [
                     _describe(e, document, names)
-                    | {"state": state, "watcher": watchers.get(e.number)}
-                    for e, state in listed
+                    | {"state": state, "presence": presence, "watcher": watchers.get(e.number)}
+                    for e, state, presence in listed
                 ]
             }
         )
-    elif not entries:
+    elif not listed:
         say("No workspaces yet. Open one, or run `outl workspace add PATH`.", err=True)
     else:
         rows = [
@@ -85,13 +86,13 @@ def list_entries(app: App) -> None:
                 entry.ref,
                 ", ".join(names.get(entry.number, ["-"])),
                 entry.root,
-                state,
+                state if presence is Presence.PRESENT else presence,
                 entry.provider or "-",
                 _check_cell(entry),
                 document.settings(entry.number).get("label", "-"),
                 str(watchers.get(entry.number, "-")),
             ]
-            for entry, state in listed
+            for entry, state, presence in listed
         ]
         headings = ["Ref", "Names", "Root", "State", "Synced by", "Last check", "Label", "Watcher"]
         print_table(headings, rows)
@@ -107,46 +108,61 @@ def add(app: App, path: str | None) -> None:
     answer(app, _described(catalog, entry), [f"{entry.root} is {entry.ref}."])
 
 
+class _RequiredUnlessMissing(click.Argument):
+    """A ref, which --missing can stand in for."""
+
+    def handle_parse_result(
+        self, ctx: click.Context, opts: Mapping[str, Any], args: list[str]
+    ) -> tuple[Any, list[str]]:
+        if opts.get("missing") is True and not isinstance(opts.get("ref"), str):
+            ctx.params["ref"] = None
+            return None, args
+        return super().handle_parse_result(ctx, opts, args)
+
+
 @click.command(cls=Command)
-@click.argument("ref", shell_complete=complete_workspace)
-@click.option("--purge", "purging", is_flag=True, help="Also erase its witness, index and backups.")
+@click.argument("ref", cls=_RequiredUnlessMissing, shell_complete=complete_workspace)
+@click.argument("more", metavar="[REF]...", nargs=-1, shell_complete=complete_workspace)
+@click.option("--missing", is_flag=True, help="Every folder that was deleted. Needs no REF.")
+@click.option("--purge", is_flag=True, help="Also erase all that this device keeps of them.")
 @click.option("--confirm", is_flag=True, help="Needed by --purge, which cannot be undone.")
 @click.option("--dry-run", is_flag=True, help="Say what would go, and change nothing.")
 @click.pass_obj
-def forget(app: App, ref: str, purging: bool, confirm: bool, dry_run: bool) -> None:
-    """Drop an entry from the catalog. The folder is not touched."""
+def forget(
+    app: App,
+    ref: str | None,
+    more: tuple[str, ...],
+    missing: bool,
+    purge: bool,
+    confirm: bool,
+    dry_run: bool,
+) -> None:
+    """Drop entries from the catalog. Their folders are not touched."""
     catalog = Catalog(DeviceStore())
-    entries = Census(catalog).entries()
-    store = catalog.store
-    entry = entry_at_url(store, ref) or refs.look_up(store, ref) or _by_path(entries, ref)
-    if purging and not (confirm or dry_run):
-        message = f"--purge erases what may be the last copy of notes lost from {entry.root}"
+    words = [] if ref is None else [ref, *more]
+    plan = api.plan_forgetting(catalog, words, missing=missing, purge=purge)
+    if plan.purges and not (confirm or dry_run):
+        roots = ", ".join(entry.root for entry in plan.entries)
+        message = f"--purge erases what may be the last copy of notes lost from {roots}"
         raise OutlError("CONFIRM_REQUIRED", message, "See it with --dry-run, then add --confirm.")
-    doomed = purge.kept_for(catalog.store, entry) if purging else []
-    data = {"ref": entry.ref, "root": entry.root, "purged": doomed, "dry_run": dry_run}
-    if dry_run:
-        answer(
-            app, data, [f"Would forget {entry.ref}.", *(f"Would erase {each}" for each in doomed)]
+    erased = [path for each in plan.purges for path in each.erased]
+    trimmed = [path for each in plan.purges for path in each.trimmed]
+    entries = plan.entries if dry_run else api.forget(catalog, plan)
+    notify(plan.notices)
+    forgotten = [{"ref": each.ref if each.number else None, "root": each.root} for each in entries]
+    only = forgotten[0] if len(forgotten) == 1 else {"ref": None, "root": None}
+    data = {**only, "forgotten": forgotten, "purged": erased, "trimmed": trimmed}
+    forgot, erase = ("Would forget", "Would erase") if dry_run else ("Forgot", "Erased")
+    lines = [f"{erase} {path}" for path in erased]
+    lines += [f"{erase} its files from {path}" for path in trimmed]
+    lines += [f"{forgot} {each['ref'] or 'the folder'}, at {each['root']}." for each in forgotten]
+    if not entries:
+        lines.append("No folder in the catalog was deleted.")
+    elif not dry_run:
+        lines.append(
+            f"To bring {counted(len(entries), 'entry', 'entries')} back: outl catalog undo"
         )
-        return
-    # Erased first: once the entry is gone, an interrupted purge could not be run again.
-    purge.erase(doomed)
-    if catalog.read(changes.document_in).settings(entry.number).get("local-copies") is False:
-        notify(["its `local-copies off` goes too, so the next open keeps note text outside it."])
-    changes.forget(catalog, entry)
-    lines = [f"Erased {each}" for each in doomed]
-    answer(app, data, [*lines, f"Forgot {entry.ref}. To bring the entry back: outl catalog undo"])
-
-
-def _by_path(entries: list[Entry], path: str) -> Entry:
-    matching = [each for each in entries if each.root == os.path.abspath(path)]
-    matching = matching or [each for each in entries if each.root == os.path.realpath(path)]
-    if len(matching) > 1:
-        matching = [each for each in matching if not is_another(each, id_at(each.root))]
-    if len(matching) != 1:
-        hint = "`outl workspace list` shows the refs."
-        raise OutlError("REF_NOT_FOUND", f"no one entry of the catalog is at {path}", hint)
-    return matching[0]
+    answer(app, {**data, "dry_run": dry_run}, lines)
 
 
 @click.command(
@@ -161,18 +177,11 @@ def _by_path(entries: list[Entry], path: str) -> Entry:
 @click.pass_obj
 def set_setting(app: App, key: str, value: str) -> None:
     """Change a setting of the -w workspace, on this device. An empty VALUE unsets it."""
-    NamesAndSettings().set(0, key, value)
-    if key == "skip":
-        from outl_fs.doctor.kinds import matching_ids
-
-        matching_ids(filter(str.strip, value.split(",")))
+    api.check_setting(key, value)
     catalog = Catalog(DeviceStore())
     entry = current_entry(app, catalog)
     version = changes.set_setting(catalog, entry, key, value)
-    if key == "local-copies" and not catalog.store.keeps_text(entry.root):
-        notify(
-            f"{kept} stays, as it may hold lost notes. `outl salvage` or a purge settles that."
-            for kept in purge.drop_copies(catalog.store, entry)
-        )
+    if key == "local-copies":
+        notify(api.kept_despite_privacy(catalog.store))
     line = f"Set {key} of {entry.ref}." if value else f"Unset {key} of {entry.ref}."
     answer(app, _described(catalog, entry) | {"version": version}, [line])

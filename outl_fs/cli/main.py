@@ -15,7 +15,7 @@ from outl_fs.cli.app import App, Group, NotOurCommand, shared_options
 COMMANDS = {
     "doctor": ("doctor", "Find what sync broke; with --repair, fix it after a backup."),
     "conflicts": ("conflicts", "List, compare and settle conflict copies in any folder."),
-    "restore": ("restore", "Undo a repair from its backup."),
+    "undo": ("undo", "Undo a repair from its backup."),
     "salvage": ("salvage", "Bring back ops that sync lost."),
     "daily": ("daily", "Read and add to the journal."),
     "page": ("page", "List, read, create and delete pages."),
@@ -29,6 +29,7 @@ COMMANDS = {
     "watch": ("watch", "Witness ops and report trouble as sync delivers it."),
     "check": ("check", "Write and approve a workspace's own checks."),
     "device": ("device", "Show this device's identity and its bindings."),
+    "restore": ("undo", "The earlier name of `undo`."),
     "registry": ("registry", "Give workspaces URLs that a whole team can use."),
 }
 

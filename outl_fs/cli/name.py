@@ -4,8 +4,8 @@ import click
 
 from outl_fs.catalog import changes
 from outl_fs.catalog.database import Catalog
-from outl_fs.catalog.refresh import Census
-from outl_fs.catalog.settings import require_name
+from outl_fs.catalog.refresh import refreshed_entries
+from outl_fs.catalog.settings import document_in, require_name
 from outl_fs.cli.app import App, Group, complete_workspace, shared_options
 from outl_fs.cli.entries import current_entry
 from outl_fs.cli.output import answer, print_json, print_table, say
@@ -36,7 +36,7 @@ def set_name(app: App, word: str, force: bool) -> None:
 def list_names(app: App) -> None:
     """List the names."""
     catalog = Catalog(DeviceStore())
-    entries = {entry.number: entry for entry in Census(catalog).entries()}
+    entries = {entry.number: entry for entry in refreshed_entries(catalog)}
     names = [
         {
             "name": word,
@@ -46,7 +46,7 @@ def list_names(app: App) -> None:
             "created_at": named["created_at"],
             "created_by": named["created_by"],
         }
-        for word, named in sorted(catalog.read(changes.document_in).names.items())
+        for word, named in sorted(catalog.read(document_in).names.items())
         if (entry := entries.get(named["entry"]))
     ]
     if app.as_json:

@@ -58,7 +58,7 @@ def print_outcome(outcome: Outcome, statuses: Iterable[Status] = Status) -> None
 
 def undo_advice(outcome: Outcome) -> str:
     if outcome.backup and outcome.tally(Status.DONE):
-        return f"To undo: outl restore {outcome.backup.id}"
+        return f"To undo: outl undo {outcome.backup.id}"
     return ""
 
 

@@ -5,12 +5,16 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Protocol
 
 import click
 
-from outl_fs.cli.app import App
 from outl_fs.errors import OutlError, explain
 from outl_fs.system.text import printable, well_formed
+
+
+class WantsJson(Protocol):
+    as_json: bool
 
 
 def _use_colour(stream_is_terminal: bool) -> bool:
@@ -68,7 +72,7 @@ def print_json(data: Mapping[str, object]) -> None:
     _print_envelope(data, None)
 
 
-def answer(app: App, data: Mapping[str, object], lines: Iterable[str]) -> None:
+def answer(app: WantsJson, data: Mapping[str, object], lines: Iterable[str]) -> None:
     """A command's result: `data` under --json, else `lines`."""
     if app.as_json:
         print_json(data)

@@ -49,7 +49,7 @@ def _lines(report: Report, dry_run: bool) -> Iterator[str]:
     written = "to write" if dry_run else "written"
     yield f"{counted(report.ops, 'op')} {written}, {counted(report.unchanged, 'page')} unchanged."
     if report.backup_id:
-        yield f"To get the files back as they were: outl restore {report.backup_id}"
+        yield f"To get the files back as they were: outl undo {report.backup_id}"
 
 
 def _changes(page: PageReport) -> str:

@@ -2,28 +2,20 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from pathlib import Path
 
 import click
 
+from outl_fs.api import salvage as api
 from outl_fs.cli.app import App, Command, complete_workspace
 from outl_fs.cli.output import answer, notify
 from outl_fs.cli.progress import progress_bar
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
-from outl_fs.oplog.listing import list_logs
-from outl_fs.oplog.ops import Op
-from outl_fs.oplog.witness.homes import Home, Homes
-from outl_fs.system.markers import is_workspace
-from outl_fs.system.text import counted, shell_word
-from outl_fs.workspace.layout import Layout
-from outl_fs.workspace.replica import Replica
-from outl_fs.workspace.salvage import ops as salvaging
-from outl_fs.workspace.salvage import rebuild
+from outl_fs.system.text import counted
 from outl_fs.workspace.salvage.ops import Discarded, PageSalvage, Salvage
 
-_BACKUPS_STAY = "Backups were not touched; `outl restore --list` shows them."
+_BACKUPS_STAY = "Backups were not touched; `outl undo --list` shows them."
 
 
 @click.command(cls=Command)
@@ -61,44 +53,16 @@ def salvage(
     store = DeviceStore()
     if into is not None:
         is_named = path or app.workspace or os.environ.get("OUTL_WORKSPACE")
-        home = rebuild.choose_home(store, app.find_folder(path) if is_named else None)
-        offered = _offered(sources, home.workspace_id)
-        _report(app, rebuild.rebuild(store, home, Path(into), offered, dry_run=dry_run), dry_run)
+        gone = app.find_folder(path) if is_named else None
+        _report(app, api.rebuild_into(store, gone, Path(into), sources, dry_run=dry_run), dry_run)
         return
-    layout = Layout(app.find_folder(path) or app.require_folder())
-    is_there = is_workspace(layout.root) or list_logs(layout.ops).has_any
-    lost = rebuild.lost_homes(store, str(layout.root)) if discard or not is_there else []
-    if discard and (lost or is_there):
-        _report_discard(app, _discard(store, layout if is_there else None, lost, dry_run), dry_run)
+    root = app.find_folder(path) or app.require_folder()
+    if discard:
+        _report_discard(app, api.discard(store, root, dry_run=dry_run), dry_run)
         return
-    if lost:
-        hint = f"Rebuild it with `outl salvage -w {shell_word(layout.root)} --into DIR`."
-        raise OutlError("NO_WORKSPACE", f"{layout.root} was deleted or emptied", hint)
-    if not is_there:
-        layout.require_workspace()
-    with progress_bar("Reading the logs") as show, closing(Replica(layout, store, show)) as replica:
-        result = salvaging.salvage(replica, _offered(sources, layout.read_id()), dry_run=dry_run)
+    with progress_bar("Reading the logs") as show:
+        result = api.salvage(store, root, sources, dry_run=dry_run, progress=show)
     _report(app, result, dry_run)
-
-
-def _offered(sources: Sequence[str], workspace_id: str | None) -> Iterator[Op]:
-    for source in sources:
-        yield from salvaging.ops_from(Path(source), workspace_id)
-
-
-def _discard(
-    store: DeviceStore, layout: Layout | None, lost: list[Home], dry_run: bool
-) -> Discarded:
-    result = Discarded(0, 0, [])
-    if layout:
-        with closing(Replica(layout, store)) as replica:
-            result = salvaging.discard(replica, dry_run=dry_run)
-    for home in lost:
-        gone = rebuild.preview(rebuild.witnessed_ops(home))
-        result = Discarded(result.ops + gone.ops, result.lines, result.pages + gone.pages)
-        if not dry_run:
-            Homes(store).remove(home)
-    return result
 
 
 def _page_lines(pages: Sequence[PageSalvage], *, with_text: bool) -> Iterator[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from outl_fs.catalog.database import Catalog
-from outl_fs.catalog.refresh import Census, add_folder, root_of
+from outl_fs.catalog.refresh import add_folder, refreshed_entries, root_of
 from outl_fs.catalog.schedule import PERIODS, ScheduleRecords
 from outl_fs.cli.app import App, Command
 from outl_fs.cli.output import answer, notify
@@ -45,7 +45,7 @@ def start(
     if not dry_run:
         for root in roots:
             add_folder(catalog, Path(root))
-    covered = list(dict.fromkeys([*(each.root for each in Census(catalog).entries()), *roots]))
+    covered = list(dict.fromkeys([*(each.root for each in refreshed_entries(catalog)), *roots]))
     if dry_run:
         lines = [f"Would schedule maintenance {every} with {job.scheduler}."]
         for place, text in plan.rendered.items():

@@ -125,9 +125,7 @@ class ConflictPlan:
         roots = sorted({conflict.folder.path for conflict, _ in self._steps})
         if not roots:
             return Outcome(None, [])
-        # A folder whose text may not be kept on this device decides for the whole backup.
-        private = [root for root in roots if not store.keeps_text(str(root))]
-        root = private[0] if private else Path(os.path.commonpath(roots))
+        root = Path(os.path.commonpath(roots))
         return carry_out(store, self.repairs, command, workspace=root)
 
 

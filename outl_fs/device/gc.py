@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.device.bindings import Binding
-from outl_fs.device.moves import moving_roots
+from outl_fs.device.moves import MovingRoots
 from outl_fs.device.observation import RootObserver, observe_roots
 from outl_fs.device.store import BINDING_FOLDERS, DeviceStore
 from outl_fs.device.verdict import BINDING_TTL, Judgement, Verdict, judge
@@ -34,7 +34,7 @@ def survey(store: DeviceStore, ttl: float = BINDING_TTL) -> list[Judged]:
     bindings = store.bindings()
     observations = observe_roots(each.root or "" for each in bindings)
     now = time.time()
-    moving = moving_roots(store)
+    moving = MovingRoots(store)
     judged = []
     for binding in bindings:
         observation = observations[binding.root or ""]
@@ -61,7 +61,7 @@ class Collector:
         root = binding.root or ""
         current = self._require_unchanged(binding)
         observation = self._observer.look_at(root)
-        is_moving = root in moving_roots(self._store)
+        is_moving = root in MovingRoots(self._store)
         verdict, reason = judge(current, observation, time.time(), self._ttl, is_moving=is_moving)
         if verdict is not Verdict.STALE:
             raise Skipped(f"{root}: {reason}; binding kept")

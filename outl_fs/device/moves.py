@@ -100,12 +100,14 @@ def unfinished(store: DeviceStore) -> list[Move]:
     return [each for each in all_records(store) if isinstance(each, Move)]
 
 
-def moving_roots(store: DeviceStore) -> set[str]:
-    """Both places of every unfinished move. Nothing that belongs to them may be collected."""
-    roots: set[str] = set()
-    for record in all_records(store):
-        roots.update(map(str, _places(record)))
-    return roots
+class MovingRoots:
+    """Holds both places of every unfinished move, and every path inside them."""
+
+    def __init__(self, store: DeviceStore) -> None:
+        self._places = [place for each in all_records(store) for place in _places(each)]
+
+    def __contains__(self, root: str | None) -> bool:
+        return any(root and Path(root).is_relative_to(place) for place in self._places)
 
 
 def refuse_if_moving(store: DeviceStore, root: Path) -> list[Move]:

@@ -119,11 +119,13 @@ def is_renamed_nearby(root: str, evidence: Evidence) -> bool:
     """
     if evidence.inode is None:
         return False
-    return probe(partial(_search_around, evidence), [root]).get(root, True)
+    return probe(partial(search_nearby, evidence), [root]).get(root, root) is not None
 
 
-def _search_around(evidence: Evidence, root: str) -> bool:
-    """Search this one mount for the recorded inode, outwards from `root`."""
+def search_nearby(evidence: Evidence, root: str) -> str | None:
+    """Where that directory is now: nearest folders first, on this one mount. It can hang."""
+    if evidence.inode is None:
+        return None
     mounts = MountTable()
     queue = deque([os.path.dirname(root)])
     visited: set[str] = set()
@@ -137,7 +139,8 @@ def _search_around(evidence: Evidence, root: str) -> bool:
                 if not entry.is_dir(follow_symlinks=False) or entry.path in mounts.by_point:
                     continue
                 if entry.inode() == evidence.inode:
-                    return observe_place(entry.path, mounts).evidence.proves(evidence)
+                    is_it = observe_place(entry.path, mounts).evidence.proves(evidence)
+                    return entry.path if is_it else None
                 queue.append(entry.path)
         queue.append(os.path.dirname(folder))
-    return False
+    return None

@@ -13,7 +13,6 @@ from outl_fs.errors import OutlError, cause_of
 from outl_fs.system import durable, host, locks
 from outl_fs.system.attributes import PRIVATE
 from outl_fs.system.files import entries_of, read_file, read_with_status
-from outl_fs.system.markers import id_at
 from outl_fs.system.text import short_hash
 
 if TYPE_CHECKING:
@@ -23,7 +22,6 @@ PARKED = "fs/bindings"
 HOSTS = "fs/hosts"
 MARKS = "fs/marks"
 STANDBY = "fs/standby"
-_NO_COPIES = "no-local-copies"
 BINDING_FOLDERS = ("actors", PARKED)
 _RECORD_FOLDERS = "|".join((*BINDING_FOLDERS, HOSTS, MARKS, STANDBY))
 _is_record_name = re.compile(f"machine-id|actor|({_RECORD_FOLDERS})/[^./][^/]*").fullmatch
@@ -46,10 +44,7 @@ class DeviceStore:
         return self.directory / "fs" / "cache" if self._isolated else locations.cache_directory()
 
     def cache_for(self, root: str) -> Path:
-        return self.cache_directory / _root_key(root)
-
-    def state_for(self, root: str) -> Path:
-        return self.state_directory / "roots" / _root_key(root)
+        return self.cache_directory / path_key(root)
 
     def writer_lock(self, actor: str) -> Path:
         return self.directory / "fs" / "writers" / actor
@@ -58,33 +53,7 @@ class DeviceStore:
     def backups(self) -> "BackupStore":
         from outl_fs.backup.store import BackupStore
 
-        chosen = locations.backup_directory()
-        return BackupStore(
-            chosen or self.state_directory / "backups",
-            lambda root: bool(chosen) or self.keeps_text(root),
-        )
-
-    def keeps_text(self, root: str) -> bool:
-        """Whether note text from this root may be kept outside it, in an index or a witness."""
-        if not locations.allows_local_copies():
-            return False
-        try:
-            forbidden = os.listdir(self.state_directory / _NO_COPIES)
-        except OSError:
-            return True
-        # By id, so that the choice holds from the first look at a moved or copied workspace.
-        workspace_id = (id_at(root) or "") if forbidden else ""
-        return short_hash(root) not in forbidden and short_hash(workspace_id) not in forbidden
-
-    def forbid_copies(self, ids_and_roots: set[str]) -> None:
-        """Say which workspaces, and plain folders, `keeps_text` is false for."""
-        folder, wanted = self.state_directory / _NO_COPIES, set(map(short_hash, ids_and_roots))
-        present = {entry.name for entry in entries_of(folder)}
-        for name in wanted - present:
-            durable.make_directories(folder)
-            durable.create_file(folder / name, b"")
-        for name in present - wanted:
-            os.unlink(folder / name)
+        return BackupStore(locations.backup_directory() or self.state_directory / "backups")
 
     def lock(self) -> AbstractContextManager[None]:
         """Held by every outl-fs process that changes a record. Reading needs no lock."""
@@ -157,6 +126,7 @@ class DeviceStore:
         return found
 
 
-def _root_key(root: str) -> str:
+def path_key(root: str) -> str:
+    """The name under which something is filed by its path."""
     # Hosts that share a home may have different folders at one path.
     return short_hash(f"{host.this_host().fingerprint} {root}")

@@ -7,28 +7,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from outl_fs.device import gc, records
-from outl_fs.device.evidence import RecordedPlace, evidence_from, evidence_values
+from outl_fs.device import gc
 from outl_fs.device.machine import Machine, observe_machine
+from outl_fs.device.moves import refuse_if_moving
 from outl_fs.device.resolve import Resolver
 from outl_fs.device.store import DeviceStore
 from outl_fs.device.verdict import BINDING_TTL
-from outl_fs.errors import OutlError, cause_of
-from outl_fs.oplog.witness.homes import Home, Homes
-from outl_fs.sync.placeholders import stands_for
-from outl_fs.system.durable import make_directories, replace_file
-from outl_fs.system.files import holds_nothing, read_file
+from outl_fs.errors import OutlError
+from outl_fs.folders.known import KnownFolders
+from outl_fs.folders.local_copies import LocalCopies
+from outl_fs.folders.presence import Presence, look_at, lost_among
+from outl_fs.folders.record import KnownFolder
 from outl_fs.system.markers import is_workspace
-from outl_fs.system.probe import probe
-from outl_fs.system.volumes import observe_place
 from outl_fs.workspace.inspection import Inspection
 
 if TYPE_CHECKING:
     from outl_fs.catalog.entries import Entry
     from outl_fs.sync.detect import Detected
     from outl_fs.sync.scan import Scan
-
-_SILENT = "did not answer, so its state is unknown"
+    from outl_fs.sync.scan_cache import ScanCache
 
 
 class Options(NamedTuple):
@@ -56,51 +53,28 @@ class DeviceContext:
         return gc.survey(self.store, self.options.binding_ttl)
 
     @cached_property
-    def witnesses(self) -> list[Home]:
-        return Homes(self.store).all()
+    def folders(self) -> list[KnownFolder]:
+        return KnownFolders(self.store).all()
 
     @cached_property
-    def lost_witnesses(self) -> list[Home]:
-        """Those whose folder was deleted or emptied."""
-        return Homes(self.store).lost_among(self.witnesses)
-
-
-def why_offline(path: str) -> str | None:
-    try:
-        return "is empty" if holds_nothing(path) else None
-    except FileNotFoundError:
-        return "does not exist"
-    except NotADirectoryError:
-        return "is not a folder"
-    except OSError as error:
-        return f"cannot be read ({cause_of(error)})"
+    def lost_workspaces(self) -> list[KnownFolder]:
+        """The folders that have a witness, and were deleted or emptied."""
+        return lost_among(self.store, [each for each in self.folders if each.has_witness])
 
 
 class FolderContext(Inspection):
-    """A workspace, or any other folder."""
+    """A workspace, or any other folder. It need not be there."""
 
     def __init__(self, device: DeviceContext, path: Path, *, named: bool = True) -> None:
         super().__init__(device.store, path, progress=device.options.progress)
         self.device = device
         self.options = device.options
         self.named = named  # The user asked for this folder, rather than for all of them.
-        self.offline = probe(why_offline, [str(self.path)]).get(str(self.path), _SILENT)
-        if self.offline is None and self._was_emptied():
-            self.offline = "is empty but for hidden files, and was not at an earlier check"
+        self.look = look_at(device.store, self.path)
         # What the catalog knows of it.
         self.entry: Entry | None = None
         self.settings: dict[str, Any] = {}
-        self.is_away = False
-
-    def _was_emptied(self) -> bool:
-        """A sync tool keeps its markers in a folder whose files are gone."""
-        with suppress(OSError), os.scandir(self.path) as entries:
-            if all(
-                each.name.startswith(".") and each.name != ".outl" and not stands_for(each.name)
-                for each in entries
-            ):
-                return self.seen_full_on is not None
-        return False
+        self._scan_cache: ScanCache | None = None
 
     def afresh(self) -> "FolderContext":
         """The same folder with nothing observed yet, for checking again after a repair."""
@@ -109,25 +83,51 @@ class FolderContext(Inspection):
         again.options = self.options._replace(no_cache=False)
         return again
 
+    @property
+    def is_present(self) -> bool:
+        return self.look.is_present
+
+    @property
+    def root(self) -> str:
+        """The resolved path, found without touching a folder that may hang."""
+        return str(self.layout.root) if self.is_present else self.look.root
+
+    @cached_property
+    def known(self) -> KnownFolder | None:
+        """None for a stranger that is not there, and if its record cannot be written."""
+        folders = KnownFolders(self.store)
+        with suppress(OSError, OutlError):
+            if self.is_present:
+                # Both ends of an unfinished move may hold only part of the folder.
+                refuse_if_moving(self.store, self.layout.root)
+                return folders.open(self.root)
+            if self.look.presence is Presence.EMPTIED and (found := folders.find(self.root)):
+                return found
+            return next(reversed(folders.at(self.root, self.device.folders)), None)
+        return None
+
+    @property
+    def state_directory(self) -> Path:
+        """Where this device keeps what it knows of the folder. Raises if that cannot be made."""
+        return (self.known or KnownFolders(self.store).open(self.root)).state_directory
+
     @cached_property
     def has_logs(self) -> bool:
-        return not self.offline and super().has_logs
+        return self.is_present and super().has_logs
 
     def record(self) -> None:
         """Save what was seen of the folder. Called once its checks have ended."""
+        if self._scan_cache:
+            self._scan_cache.save()
 
     def _is_afresh(self) -> bool:
         return self.options.no_cache
-
-    @property
-    def answers(self) -> bool:
-        return self.offline != _SILENT
 
     @cached_property
     def providers(self) -> "list[Detected]":
         from outl_fs.sync.detect import detect
 
-        return [] if self.offline else detect(self.layout.root)
+        return detect(self.layout.root) if self.is_present else []
 
     @cached_property
     def is_ignored(self) -> Callable[[str], bool]:
@@ -141,13 +141,13 @@ class FolderContext(Inspection):
         from outl_fs.sync.scan_cache import ScanCache
 
         store, root = self.device.store, self.layout.root
-        state = store.state_for(str(root))
         ours = (store.directory, store.state_directory, store.cache_directory)
         resolved = (Path(os.path.realpath(each)) for each in ours)
         skipped = {os.path.relpath(each, root) for each in resolved if each.is_relative_to(root)}
         skipped |= {".outl/repair-backup"}
         # File names can say as much as notes do.
-        cache = ScanCache(state if store.keeps_text(str(root)) else None)
+        known = self.known if LocalCopies(store).are_allowed(root) else None
+        cache = ScanCache(known.state_directory if known else None)
         scanner = Scanner(
             cache,
             {each.provider for each in self.providers},
@@ -157,44 +157,12 @@ class FolderContext(Inspection):
         )
         is_ignored = self.is_ignored
         scan = scanner.run(root, lambda path: path in skipped or is_ignored(path))
-        cache.save()
-        with suppress(OSError), os.scandir(root) as entries:
-            if any(not each.name.startswith(".") for each in entries):
-                self._note_seen_full()
+        self._scan_cache = cache
         return scan
 
     @cached_property
-    def seen_full_on(self) -> RecordedPlace | None:
-        """Where the folder was when it last had files, for one that has no binding to say so."""
-        with suppress(OSError):
-            content = read_file(self._seen_full, records.SIZE_LIMIT) or b""
-            if evidence := evidence_from(records.inspect(content)[0].values):
-                return RecordedPlace(str(self.path), True, None, evidence)
-        return None
-
-    @property
-    def _seen_full(self) -> Path:
-        root = self.layout.root if self.answers else self.path
-        return self.device.store.state_for(str(root)) / "seen-full"
-
-    def _note_seen_full(self) -> None:
-        evidence = observe_place(str(self.path)).evidence
-        if self.seen_full_on is None or self.seen_full_on.evidence != evidence:
-            make_directories(self._seen_full.parent)
-            replace_file(
-                self._seen_full, records.serialise({"version": "1", **evidence_values(evidence)})
-            )
-
-    @property
-    def state_directory(self) -> Path:
-        """Where this device keeps what it knows of the folder."""
-        if self.has_logs and self.index:
-            return self.replica.acceptances
-        return self.device.store.state_for(str(self.layout.root))
-
-    @cached_property
     def is_workspace(self) -> bool:
-        return not self.offline and is_workspace(self.path)
+        return self.is_present and is_workspace(self.path)
 
     @cached_property
     def actor(self) -> str | None:

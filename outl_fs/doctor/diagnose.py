@@ -78,7 +78,7 @@ def diagnose(
     targets = Targets(subject, everywhere=everywhere)
     folders = [] if folder is None else [targets.folder(folder, named=True)]
     if everywhere:
-        named = {str(one.layout.root) for one in folders if not one.offline}
+        named = {one.root for one in folders}
         roots = (root for root in targets.roots(also) if root not in named)
         folders += [targets.folder(Path(root), named=False) for root in roots]
     reports, results = [], {}
@@ -104,10 +104,10 @@ def examine(folder: FolderContext) -> FolderReport:
         groups = ["folder"]
         if folder.has_logs:
             groups.append("logs")
-        if not folder.offline:
+        if folder.is_present:
             groups.append("files")
         areas = _run(folder, groups, last=Recording(folder.record))
-    if not folder.offline:
+    if folder.is_present:
         # Only now that the index is let go, since a custom check may call outl.
         areas += _run(folder, ["custom"])
     for area in areas:
@@ -177,7 +177,7 @@ def _wanted_ids(subject: DeviceContext | FolderContext) -> frozenset[str] | None
         wanted = kinds.without(wanted, subject.options.skipped)
     if wanted is None:
         return None
-    if isinstance(subject, FolderContext) and subject.named and subject.offline:
+    if isinstance(subject, FolderContext) and subject.named and not subject.is_present:
         from outl_fs.doctor.checks.folder.presence import OFFLINE
 
         # With the folder away no other check can run, so that is said whatever was asked for.

@@ -4,16 +4,14 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from outl_fs.catalog.changes import document_in
 from outl_fs.catalog.database import Catalog
-from outl_fs.catalog.entries import BRIEFLY, FORGOTTEN, Entry, note_checks, select
-from outl_fs.catalog.refresh import Census, State, is_another
-from outl_fs.catalog.settings import NamesAndSettings
-from outl_fs.device.verdict import Verdict
+from outl_fs.catalog.entries import BRIEFLY, note_checks
+from outl_fs.catalog.refresh import entry_for, follow_plain_folders, known_roots, refreshed_entries
+from outl_fs.catalog.settings import NamesAndSettings, document_in
 from outl_fs.doctor.context import DeviceContext, FolderContext
 from outl_fs.doctor.kinds import matching_ids
 from outl_fs.errors import OutlError
-from outl_fs.system.markers import id_at
+from outl_fs.folders.presence import Presence
 
 
 class Targets:
@@ -22,45 +20,37 @@ class Targets:
     def __init__(self, device: DeviceContext, *, everywhere: bool) -> None:
         self._device = device
         self._catalog = Catalog(device.store, BRIEFLY)
-        self._entries: list[Entry] = []
-        self._document = NamesAndSettings()
-        self._away: set[str] = set()
+        self._document: NamesAndSettings | None = None
         with suppress(OSError, OutlError):
             if everywhere:
-                census = Census(self._catalog)
-                entries = census.entries()
-                states = zip(entries, census.states(entries), strict=True)
-                self._away = {entry.root for entry, state in states if state is State.OFFLINE}
+                refreshed_entries(self._catalog)
+            elif self._catalog.exists:
+                follow_plain_folders(self._catalog)
+        with suppress(OSError, OutlError):
             if self._catalog.exists:
-                self._entries, self._document = self._catalog.read(
-                    lambda database: (select(database, "1"), document_in(database))
-                )
+                self._document = self._catalog.read(document_in)
 
     def roots(self, also: Collection[str] = ()) -> list[str]:
-        """Every folder that this device knows, but for those that its owner has forgotten."""
-        listed = {each.root for each in self._entries if each.retired is None}
-        forgotten = {each.root for each in self._entries if each.retired == FORGOTTEN}
-        known = {*also, *(home.root for home in self._device.witnesses if home.values)}
+        bindings = []
         with suppress(OSError):
-            verdicts = [
-                (b.root, j.verdict) for b, j in self._device.bindings if b.root and not b.damage
-            ]
-            known |= {root for root, verdict in verdicts if verdict is not Verdict.STALE}
-            listed -= {root for root, verdict in verdicts if verdict is Verdict.STALE}
-        return sorted(listed | (known - forgotten))
+            bindings = self._device.bindings
+        return known_roots(self._catalog, bindings, also)
 
     def folder(self, path: Path, *, named: bool) -> FolderContext:
         folder = FolderContext(self._device, path, named=named)
-        root = str(folder.layout.root if folder.answers else folder.path)
-        entries = [each for each in self._entries if each.retired is None and each.root == root]
-        found = id_at(root) if entries and folder.answers else None
-        folder.is_away = root in self._away
-        for entry in [each for each in entries if not is_another(each, found)][-1:]:
-            folder.entry, folder.settings = entry, self._document.settings(entry.number)
+        if self._document is None:
+            return folder
+        # What is not there has an entry only by its path.
+        is_there = folder.is_present or folder.look.presence is Presence.EMPTIED
+        known = folder.known if is_there else None
+        with suppress(OSError, OutlError):
+            folder.entry = entry_for(self._catalog, folder.root, folder.look.workspace_id, known)
+        if folder.entry:
+            folder.settings = self._document.settings(folder.entry.number)
+            skipped = matching_ids(folder.settings.get("skip", ()))
             folder.options = folder.options._replace(
                 ignore=(*folder.options.ignore, *folder.settings.get("ignore", ())),
-                skipped=folder.options.skipped
-                | frozenset(matching_ids(folder.settings.get("skip", ()))),
+                skipped=folder.options.skipped | skipped,
             )
         return folder
 

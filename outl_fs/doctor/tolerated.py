@@ -17,7 +17,7 @@ class Tolerated:
 
     def __init__(self, folder: FolderContext) -> None:
         self._folder = folder
-        self._directory = folder.device.store.state_for(str(folder.layout.root)) / "tolerated"
+        self._directory = folder.state_directory / "tolerated"
 
     @cached_property
     def _names(self) -> set[str]:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from outl_fs.device import records
 from outl_fs.device.evidence import decode_path, encode_path
 from outl_fs.device.moves import host_name
-from outl_fs.device.store import DeviceStore
+from outl_fs.device.store import DeviceStore, path_key
 from outl_fs.errors import OutlError
 from outl_fs.system import durable
-from outl_fs.system.files import entries_of, holds_nothing, read_file
+from outl_fs.system.files import AnyPath, entries_of, holds_nothing, read_file
 from outl_fs.system.markers import id_at
 
 VERSION = "1"
@@ -37,7 +37,7 @@ def follow(store: DeviceStore, path: Path) -> Path:
     return here if passed and id_at(here) in (None, passed[0].workspace_id) else path
 
 
-def is_vacant(path: Path) -> bool:
+def is_vacant(path: AnyPath) -> bool:
     """Missing, or as empty as a fresh volume."""
     try:
         return holds_nothing(path)
@@ -77,7 +77,7 @@ def write(store: DeviceStore, redirect: Redirect) -> None:
 
 
 def _file(store: DeviceStore, root: Path) -> Path:
-    return store.state_directory / "redirects" / store.state_for(str(root)).name
+    return store.state_directory / "redirects" / path_key(str(root))
 
 
 def _read(file: Path) -> Redirect | None:

@@ -1,18 +1,24 @@
-"""What stops a move before it changes anything."""
+"""What is checked and locked before a move changes anything."""
 
 import os
 import shutil
 import stat
+from contextlib import ExitStack
 from pathlib import Path
 
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.move import trees
-from outl_fs.move.places import nearest_existing
+from outl_fs.move.places import META, nearest_existing
 from outl_fs.sync.detect import detect
 from outl_fs.sync.placeholders import is_dataless, stands_for
 from outl_fs.sync.providers import PROVIDERS
+from outl_fs.system import locks
+from outl_fs.system.attributes import attributes_for
+from outl_fs.system.files import naming
+from outl_fs.system.markers import is_workspace
 from outl_fs.system.mounts import MountTable
+from outl_fs.system.text import counted
 
 _BLOCK = 4096
 
@@ -73,3 +79,56 @@ def check_space(source: Path, destination: Path) -> None:
 
 def _size(root: Path) -> int:
     return sum(-(-status.st_size // _BLOCK) * _BLOCK for _, status in trees.walk(root))
+
+
+def broken_links(source: Path, destination: Path) -> list[str]:
+    """The symbolic links in the source that work now, and would lead elsewhere after the move."""
+    found = []
+    for path, status in trees.walk(source):
+        if not stat.S_ISLNK(status.st_mode) or not os.path.exists(path):
+            continue
+        target = os.readlink(path)
+        before = Path(os.path.normpath(path.parent / target))
+        if os.path.isabs(target):
+            breaks = Path(os.path.realpath(before.parent), before.name).is_relative_to(source)
+        else:
+            wanted = before
+            if before.is_relative_to(source):
+                wanted = destination / before.relative_to(source)
+            moved_link = destination / path.relative_to(source)
+            breaks = Path(os.path.normpath(moved_link.parent / target)) != wanted
+        if breaks:
+            found.append(f"{path.relative_to(source)} -> {target}")
+    return sorted(found)
+
+
+def link_warning(source: Path, destination: Path) -> str | None:
+    links = broken_links(source, destination)
+    if not links:
+        return None
+    return f"the move breaks {counted(len(links), 'symbolic link')}: {', '.join(links)}"
+
+
+def shut_out_others(source: Path, actor: str, held: ExitStack) -> None:
+    """Take every lock that another program, outl (Rust) too, would need to write in the source."""
+    nested = [path.parent for path, _ in trees.walk(source) if path.name == META]
+    paths = {source / META / ".lock"}
+    for root in filter(is_workspace, [source, *nested]):
+        paths.add(root / META / ".lock")
+        paths.update(root.glob("ops/.lock-*"))
+    if (source / "ops").is_dir():
+        paths.add(source / "ops" / f".lock-{actor}")
+    for path in sorted(paths):
+        descriptor = locks.open_lock_file(path, attributes_for(path))
+        held.callback(os.close, descriptor)
+        try:
+            with naming(path):
+                is_ours = locks.try_lock(descriptor)
+        except OSError as error:
+            # Where locks do not work, outl (Rust) cannot open the workspace either.
+            if error.errno in locks.NO_LOCKS_HERE:
+                continue
+            raise
+        if not is_ours:
+            message = f"another program has {source} open: it holds {path}"
+            raise OutlError("BUSY", message, "Close it, then run the command again.")

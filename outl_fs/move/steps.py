@@ -12,11 +12,10 @@ from outl_fs.device.moves import Move, Stage
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.folders import redirects
+from outl_fs.folders.known import KnownFolders
 from outl_fs.move import cleanup, finish, places, preflight
 from outl_fs.move.copying import Copy
-from outl_fs.move.holding import shut_out_others
 from outl_fs.oplog.marks import Marks
-from outl_fs.oplog.witness.homes import Homes
 from outl_fs.system import durable, locks, ulid
 from outl_fs.system.volumes import observe_place
 from outl_fs.workspace.layout import Layout
@@ -123,20 +122,25 @@ def _plan(
     if identity.actor is None or identity.workspace_id is None:
         raise identity.writer.refusal or OutlError("INTERNAL", "no actor was resolved")
     notices += identity.notices
+    warnings, cures = [], []
     if warning := preflight.sync_warning(source):
-        if not confirmed:
-            hint = "Stop syncing it first, or add --confirm to move it anyway."
-            raise OutlError("CONFIRM_REQUIRED", warning, hint)
-        notices.append(warning)
+        warnings.append(warning)
+        cures.append("Stop syncing it first")
+    if warning := preflight.link_warning(source, destination):
+        warnings.append(warning)
+        cures.append("Mend the links first")
+    if warnings and not confirmed:
+        hint = f"{'. '.join(cures)}, or add --confirm to move it anyway."
+        raise OutlError("CONFIRM_REQUIRED", "; and ".join(warnings), hint)
+    notices += warnings
+
     origin = observe_place(str(source)).evidence
     target = observe_place(str(places.nearest_existing(destination))).evidence
     can_rename = origin.volume.mount == target.volume.mount != str(source)
     if not can_rename:
         preflight.check_copyable(source)
         preflight.check_space(source, destination)
-    witness = ""
-    if store.keeps_text(str(source)) or (store.state_for(str(source)) / "witness").exists():
-        witness = Homes(store).claim(source, identity.workspace_id).directory.name
+    folder = KnownFolders(store).open(source)
     identity.writer.catch_up_mark()
     return Move(
         ulid.fresh(),
@@ -145,7 +149,7 @@ def _plan(
         destination,
         identity.workspace_id,
         identity.actor,
-        witness,
+        folder.id,
         not destination.exists(),
         origin,
         target,
@@ -165,7 +169,7 @@ def _reserve(store: DeviceStore, move: Move, held: ExitStack) -> None:
             if overlaps or move.covers(other.source) or move.covers(other.destination):
                 raise other.refusal()
         Layout(move.source).require_workspace()
-        shut_out_others(move.source, move.actor, held)
+        preflight.shut_out_others(move.source, move.actor, held)
         moves.save(store, move)
 
 
@@ -179,7 +183,7 @@ def _resume(store: DeviceStore, move: Move) -> Outcome:
             Marks(store, move.source / "ops").catch_up(move.actor)
         _hold_writer(store, move, held)
         if has_source:
-            shut_out_others(move.source, move.actor, held)
+            preflight.shut_out_others(move.source, move.actor, held)
         if not places.is_handed_over(move):
             if not has_source:
                 message = f"{move.source} is no longer the folder that was being moved"

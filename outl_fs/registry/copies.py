@@ -1,11 +1,23 @@
-"""From a resolved URL to this device's copy of that workspace."""
+"""From a URL to this device's copy of that workspace."""
+
+from collections.abc import Callable
 
 from outl_fs.catalog.entries import Entry
 from outl_fs.catalog.refs import look_up_checked
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
+from outl_fs.registry.address import parse_url
+from outl_fs.registry.client import Client
+from outl_fs.registry.keys import signing_key
 from outl_fs.registry.messages import Location, Resolution
 from outl_fs.system.text import shell_word
+
+
+def resolve_url(store: DeviceStore, url: str, notify: Callable[[list[str]], None]) -> Resolution:
+    origin, address = parse_url(url)
+    # Only the empty path depends on who asks, so no other lookup says who does.
+    client = Client(origin) if address.subject else Client(origin, signing_key(store, notify))
+    return client.resolve(address)
 
 
 def how_to_get(location: Location | None) -> str:

@@ -1,5 +1,6 @@
 """The user's signing key. It is all that proves who owns a name, so it is never replaced."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -49,3 +50,12 @@ def ensure_key(file: Path) -> tuple[Ed25519PrivateKey, bool]:
     if key := read_key(file):
         return key, is_ours
     raise OutlError("BAD_KEY", f"{file} is a link to nothing", "Put back the key that it led to.")
+
+
+def signing_key(store: DeviceStore, notify: Callable[[list[str]], None]) -> Ed25519PrivateKey:
+    """This user's key. If it has to be made, they are told."""
+    file = key_file(store)
+    key, is_new = ensure_key(file)
+    if is_new:
+        notify([f"made your signing key, {file}. Back it up: it alone proves what you own."])
+    return key

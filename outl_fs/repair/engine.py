@@ -1,14 +1,18 @@
-"""Carrying out repairs: back up durably, look again, then act."""
+"""Carrying out repairs: back up durably, then let each one look again and act."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack, suppress
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from outl_fs.backup.model import Backup, Origin
+from outl_fs.backup.model import Backup, FileChange, Origin
+from outl_fs.device import locations
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError, Skipped, explain
+from outl_fs.folders.known import KnownFolders
+from outl_fs.folders.local_copies import LocalCopies
 from outl_fs.repair.model import Repair, RepairKind
 
 
@@ -19,6 +23,8 @@ class Status(StrEnum):
 
 
 class Action(NamedTuple):
+    """What became of one repair."""
+
     kind: RepairKind
     path: str
     status: Status
@@ -40,27 +46,33 @@ def carry_out(
     origin: Origin = Origin.PERSON,
     workspace: Path | None = None,
 ) -> Outcome:
-    """Apply repairs under one backup. Whatever needs a backup is not done without it."""
+    """Apply repairs under one backup. Whatever needs a backup is not done without it.
+
+    `workspace` is the folder that the command was run on, if it was just one.
+    """
     if not repairs:
         return Outcome(None, [])
     with ExitStack() as held:
-        # Locked before the backup, so that the newest backup is that of the latest change.
-        if no_lock := _enter(held, store.lock()):
-            return Outcome(None, [_failed(repair, no_lock) for repair in repairs])
-        backup, no_backup = None, None
-        if changes := [change for repair in repairs for change in repair.changes]:
-            try:
-                backup, _ = store.backups.save(changes, command, origin, workspace)
-            except (OSError, OutlError) as error:
-                no_backup = f"no backup, so nothing was changed: {explain(error)}"
-        actions = [
-            _failed(repair, no_backup) if no_backup and repair.changes else _attempt(repair)
-            for repair in repairs
-        ]
-        statuses = {
-            done.status for done, each in zip(actions, repairs, strict=True) if each.changes
-        }
-        if backup and statuses == {Status.SKIPPED}:
+        try:
+            # Locked before the backup, so that the newest backup is that of the latest change.
+            held.enter_context(store.lock())
+        except (OSError, OutlError) as error:
+            return Outcome(None, [_failed(repair, str(explain(error))) for repair in repairs])
+        refusals = _refusals(store, repairs)
+        allowed = [repair for number, repair in enumerate(repairs) if number not in refusals]
+        backup = None
+        try:
+            backup = _back_up(store, allowed, command, origin, workspace)
+        except (OSError, OutlError) as error:
+            refusals = dict.fromkeys(range(len(repairs)), explain(error)) | refusals
+        actions = []
+        for number, repair in enumerate(repairs):
+            if repair.changes and number in refusals:
+                reason = f"no backup, so nothing was changed: {refusals[number]}"
+                actions.append(_failed(repair, reason))
+            else:
+                actions.append(attempt(repair))
+        if backup and _all_were_skipped(repairs, actions):
             # There is nothing to undo, and this backup would hide the last one that matters.
             with suppress(OSError):
                 store.backups.remove(backup.directory)
@@ -68,19 +80,24 @@ def carry_out(
     return Outcome(backup, actions)
 
 
-def _enter(held: ExitStack, lock: AbstractContextManager[None]) -> str | None:
-    try:
-        held.enter_context(lock)
-    except (OSError, OutlError) as error:
-        return str(explain(error))
-    return None
+@contextmanager
+def backed_up(
+    store: DeviceStore, repairs: Sequence[Repair], command: str, workspace: Path
+) -> Iterator[Backup | None]:
+    """For a command that has more to do between the backup and its repairs.
+
+    Call `attempt` on each inside the block. Raises unless all of them can be backed up.
+    """
+    if not repairs:
+        yield None
+        return
+    with store.lock():
+        for refusal in _refusals(store, repairs).values():
+            raise refusal
+        yield _back_up(store, repairs, command, Origin.PERSON, workspace)
 
 
-def _failed(repair: Repair, reason: str) -> Action:
-    return Action(repair.kind, repair.path, Status.FAILED, reason)
-
-
-def _attempt(repair: Repair) -> Action:
+def attempt(repair: Repair) -> Action:
     try:
         repair.apply()
     except Skipped as reason:
@@ -88,3 +105,64 @@ def _attempt(repair: Repair) -> Action:
     except (OSError, OutlError) as error:
         return _failed(repair, str(explain(error)))
     return Action(repair.kind, repair.path, Status.DONE, repair.description)
+
+
+def _failed(repair: Repair, reason: str) -> Action:
+    return Action(repair.kind, repair.path, Status.FAILED, reason)
+
+
+def _all_were_skipped(repairs: Sequence[Repair], actions: Sequence[Action]) -> bool:
+    pairs = zip(repairs, actions, strict=True)
+    return all(action.status is Status.SKIPPED for repair, action in pairs if repair.changes)
+
+
+def _refusals(store: DeviceStore, repairs: Sequence[Repair]) -> dict[int, OutlError]:
+    """By position, why a repair may not be backed up. It holds up no other folder's."""
+    refusals = {}
+    copies = LocalCopies(store)
+    outside: set[Path | None] = {None}
+    for number, repair in enumerate(repairs):
+        try:
+            if repair.changes and repair.folder not in outside:
+                store.backups.require_outside(repair.folder)
+                outside.add(repair.folder)
+            _require_text_may_be_kept(store, copies, repair)
+        except OutlError as refusal:
+            refusals[number] = refusal
+    return refusals
+
+
+def _require_text_may_be_kept(store: DeviceStore, copies: LocalCopies, repair: Repair) -> None:
+    for change in repair.changes:
+        if not isinstance(change, FileChange) or change.path.is_relative_to(store.state_directory):
+            continue
+        directory = Path(os.path.realpath(change.path.parent))
+        if not locations.backup_directory() and not copies.are_allowed(directory):
+            private = copies.private_folder_over(directory)
+            where = f" for {private}" if private else ""
+            raise OutlError(
+                "BACKUP_DIR_NEEDED",
+                f"local copies are off{where}, and this must back up note text first",
+                "Set OUTL_BACKUP_DIR to a folder outside the workspace that may hold it.",
+            )
+
+
+def _back_up(
+    store: DeviceStore,
+    repairs: Sequence[Repair],
+    command: str,
+    origin: Origin,
+    workspace: Path | None,
+) -> Backup | None:
+    changes = [change for repair in repairs for change in repair.changes]
+    if not changes:
+        return None
+    known, folders = KnownFolders(store), {}
+    roots = {repair.folder for repair in repairs if repair.changes}
+    for root in roots - {None} or {workspace}:
+        # Without its id, a backup only fails to follow the folder through a later move.
+        with suppress(OSError, OutlError):
+            if root is not None:
+                folder = known.around(root)
+                folders[folder.root] = folder.id
+    return store.backups.save(changes, command, origin, workspace, folders)[0]

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from outl_fs.backup.archive import ArchiveReader
 from outl_fs.backup.model import (
@@ -21,8 +22,9 @@ from outl_fs.backup.model import (
 )
 from outl_fs.device.bindings import parse_binding
 from outl_fs.device.store import DeviceStore
-from outl_fs.errors import Skipped
-from outl_fs.repair.engine import Outcome, carry_out
+from outl_fs.errors import OutlError, Skipped
+from outl_fs.folders.backups import BackupFolders, Owner
+from outl_fs.repair.engine import Action, Outcome, attempt, carry_out
 from outl_fs.repair.model import Repair, RepairKind
 from outl_fs.system.attributes import apply_attributes
 from outl_fs.system.durable import replace_file, sync_directory
@@ -37,27 +39,129 @@ REMOVE_DIRECTORY = RepairKind("remove_directory", "remove", "removed", "created 
 ALREADY_IN_PLACE = "already in place"
 
 
-def restore(store: DeviceStore, backup: Backup) -> Outcome:
+class Undo(NamedTuple):
+    """What to put back from one backup."""
+
+    backup: Backup
+    files: list[SavedFile]  # Each with the path that it has now, if its folder has moved.
+    folders: list[Path]  # The roots that those lie in.
+
+
+def plan_undo(store: DeviceStore, backup_id: str | None, owner: Owner | None = None) -> Undo:
+    """That backup, or else the latest command that a person ran. With `owner`, only its part."""
+
+    def is_wanted(backup: Backup) -> bool:
+        return owner is None or bool(part_of(store, backup, owner))
+
+    backup = store.backups.find(backup_id, is_wanted)
+    hint = "`outl undo --list` shows every backup."
+    if backup is None:
+        wanted = f"no backup {backup_id}" if backup_id else "nothing to undo"
+        where = f"for {owner.root}" if owner and not backup_id else f"in {store.backups.directory}"
+        raise OutlError("BACKUP_NOT_FOUND", f"there is {wanted} {where}", hint)
+    files = store.backups.files_in(backup)
+    # A backup of the device's own records is no folder's, so one that is named needs no owner.
+    if owner and not (backup_id and all(file.in_store for file in files)):
+        files = part_of(store, backup, owner)
+        if not files:
+            message = f"backup {backup.id} holds nothing of {owner.root}"
+            raise OutlError("BACKUP_NOT_FOUND", message, f"Leave out -w to undo it. {hint}")
+    origin = BackupFolders(store, backup)
+    files = [_followed(origin, file) for file in files]
+    old_roots = list(backup.folders) or filter(None, [backup.workspace])
+    roots = sorted({origin.present_path(root) for root in old_roots})
+    if len(roots) > 1:
+        roots = [root for root in roots if any(_lies_in(file, root) for file in files)]
+    return Undo(backup, files, roots)
+
+
+def _lies_in(file: SavedFile, root: Path) -> bool:
+    return Path(file.path).is_relative_to(root)
+
+
+def part_of(store: DeviceStore, backup: Backup, owner: Owner) -> list[SavedFile]:
+    origin = BackupFolders(store, backup)
     with closing(ArchiveReader(backup.directory / ARCHIVE_NAME)) as archive:
-        restorer = _RecordRestorer(store, archive)
-        directories = _DirectoryRestorer(archive.entries)
-        files = [
-            Repair(
-                RESTORE_RECORD,
-                str(Path(store.directory, entry.path)),
-                f"put back {entry.path}",
-                partial(restorer.put_back, entry),
-            )
-            if entry.in_store
-            else _file_repair(archive, entry, directories.expected)
-            for entry in archive.entries
-            if not entry.is_directory
-        ]
-        repairs = [*directories.creations(), *files, *directories.removals()]
-        workspace = Path(backup.workspace) if backup.workspace else None
-        outcome = carry_out(store, repairs, f"restore {backup.id}", Origin.AUTOMATIC, workspace)
+
+        def is_its_binding(file: SavedFile) -> bool:
+            content = b"".join(archive.pieces(file))
+            return parse_binding(file.path, content, 0).root == owner.root
+
+        records = [file for file in archive.entries if file.in_store]
+        if not origin.was_made_for(owner):
+            records = list(filter(is_its_binding, records))
+        return records + [file for file in archive.entries if origin.belongs_to(file, owner)]
+
+
+def _followed(origin: BackupFolders, file: SavedFile) -> SavedFile:
+    if file.in_store:
+        return file
+    parent = str(origin.present_path(file.real_parent)) if file.real_parent else None
+    return file._replace(path=str(origin.present_path(file.path)), real_parent=parent)
+
+
+def preview_undo(store: DeviceStore, undo: Undo) -> list[Action]:
+    """What `carry_out_undo` would do. Nothing is changed."""
+    actions = []
+    with closing(ArchiveReader(undo.backup.directory / ARCHIVE_NAME)) as archive:
+        records, directories = _RecordRestorer(store, archive), _DirectoryRestorer(undo.files)
+        by_path = {_path_of(store, file): file for file in undo.files}
+        for repair in _repairs(store, undo, archive, records, directories):
+            file = by_path[repair.path]
+            if file.in_store:
+                look = partial(records.require_vacant, file)
+            elif file.is_directory:
+                look = partial(_require_needed, repair)
+            else:
+                look = partial(_require_restorable, file, directories.expected)
+            actions.append(attempt(repair._replace(apply=look)))
+    return actions
+
+
+def carry_out_undo(store: DeviceStore, undo: Undo) -> Outcome:
+    with closing(ArchiveReader(undo.backup.directory / ARCHIVE_NAME)) as archive:
+        records, directories = _RecordRestorer(store, archive), _DirectoryRestorer(undo.files)
+        repairs = _repairs(store, undo, archive, records, directories)
+        workspace = undo.folders[0] if len(undo.folders) == 1 else None
+        command = f"restore {undo.backup.id}"
+        outcome = carry_out(store, repairs, command, Origin.AUTOMATIC, workspace)
         directories.finish()
         return outcome
+
+
+def _path_of(store: DeviceStore, file: SavedFile) -> str:
+    return str(store.directory / file.path) if file.in_store else file.path
+
+
+def _repairs(
+    store: DeviceStore,
+    undo: Undo,
+    archive: ArchiveReader,
+    records: "_RecordRestorer",
+    directories: "_DirectoryRestorer",
+) -> list[Repair]:
+    repairs = directories.creations()
+    for file in undo.files:
+        if file.in_store:
+            put_back = partial(records.put_back, file)
+            description = f"put back {file.path}"
+            repairs.append(Repair(RESTORE_RECORD, _path_of(store, file), description, put_back))
+        elif not file.is_directory:
+            root = max((root for root in undo.folders if _lies_in(file, root)), default=None)
+            repairs.append(_file_repair(archive, file, directories.expected)._replace(folder=root))
+    return repairs + directories.removals()
+
+
+def _require_needed(repair: Repair) -> None:
+    if not repair.changes:
+        raise Skipped(ALREADY_IN_PLACE)
+
+
+def _require_restorable(file: SavedFile, expected: Collection[Path]) -> None:
+    """`expected` are the directories that will have been put back by then."""
+    parent = Path(file.path).parent
+    if parent not in expected or parent.exists():
+        _require_untouched(file)
 
 
 def _file_repair(archive: ArchiveReader, entry: SavedFile, expected: Collection[Path]) -> Repair:
@@ -65,8 +169,7 @@ def _file_repair(archive: ArchiveReader, entry: SavedFile, expected: Collection[
     changes: tuple[FileChange, ...] = ()
     # A file that will be left alone needs no backup, and an unreadable one would cancel the rest.
     with suppress(OSError, Skipped):
-        if path.parent not in expected or path.parent.exists():
-            _require_untouched(entry)
+        _require_restorable(entry, expected)
         changes = (FileChange(path, entry.before),)
     kind = RESTORE_FILE if entry.before else REMOVE_FILE
     apply = partial(_put_file_back, archive, entry, is_backed_up=bool(changes))
@@ -96,7 +199,7 @@ def _put_file_back(archive: ArchiveReader, entry: SavedFile, *, is_backed_up: bo
     path = Path(entry.path)
     _require_untouched(entry)
     if not is_backed_up:
-        raise Skipped(f"{path} changed during the restore, and was left as it is")
+        raise Skipped(f"{path} changed during the undo, and was left as it is")
     if entry.before is None:
         path.unlink()
         sync_directory(path.parent)
@@ -159,17 +262,26 @@ class _RecordRestorer:
         self._archive = archive
         self._bound: set[tuple[str, str | None]] | None = None
 
-    def put_back(self, entry: SavedFile) -> None:
-        """The file is written anew, which gives a binding a fresh 30 days."""
+    def require_vacant(self, entry: SavedFile) -> None:
         content = b"".join(self._archive.pieces(entry))
         current = self._store.read(entry.path)
         if current == content:
             raise Skipped(ALREADY_IN_PLACE)
-        path = self._store.path_of(entry.path)
-        if current is None and self._actor_is_bound(entry.path, content):
+        if current is not None:
+            raise self._is_newer(entry)
+        if self._actor_is_bound(entry.path, content):
+            path = self._store.path_of(entry.path)
             raise Skipped(f"{path} stays out: its actor has been bound again since")
-        if current is not None or not self._store.create(entry.path, content):
-            raise Skipped(f"{path} is newer than the backup, and was left as it is")
+
+    def put_back(self, entry: SavedFile) -> None:
+        """The file is written anew, which gives a binding a fresh 30 days."""
+        self.require_vacant(entry)
+        if not self._store.create(entry.path, b"".join(self._archive.pieces(entry))):
+            raise self._is_newer(entry)
+
+    def _is_newer(self, entry: SavedFile) -> Skipped:
+        path = self._store.path_of(entry.path)
+        return Skipped(f"{path} is newer than the backup, and was left as it is")
 
     def _actor_is_bound(self, name: str, content: bytes) -> bool:
         # Listed on first use, when the store's lock is held.

@@ -2,6 +2,7 @@
 
 import os
 import time
+from functools import partial
 from typing import NamedTuple
 
 from outl_fs.backup.model import Origin
@@ -9,6 +10,7 @@ from outl_fs.catalog.schedule import ScheduleRecords
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.diagnose import Area, FolderReport, Report, examine
 from outl_fs.doctor.findings import INCOMPLETE, Severity
+from outl_fs.folders.presence import Presence
 from outl_fs.oplog.witness.streams import Witness
 from outl_fs.repair.engine import Action, carry_out
 from outl_fs.repair.model import Unattended
@@ -59,7 +61,7 @@ class Rounds:
 
     def examine(self, folder: FolderContext) -> FolderReport:
         root = str(folder.path)
-        if folder.offline:
+        if not folder.is_present:
             return self._examine_absent(folder, root)
         reread_at = self._before.get(root, Watched(self._now)).reread_at
         if self._may_reread and self._now - reread_at >= REREAD_SECONDS:
@@ -68,7 +70,7 @@ class Rounds:
             folder.options = folder.options._replace(no_cache=True)
         self._after[root] = Watched(reread_at)
         # In a child, so that a mount that hangs halfway, or a crash, costs only this folder.
-        result = probe(lambda _: _tend(folder), [root], _PATIENCE_SECONDS).get(root)
+        result = probe(partial(_tend, folder), [root], _PATIENCE_SECONDS).get(root)
         if result is None:
             self.unchecked.add(root)
             return _unfinished(folder)
@@ -77,18 +79,19 @@ class Rounds:
 
     def _was_in_use_since_last_run(self, folder: FolderContext) -> bool:
         """A workspace may be made, filled and lost between two weekly runs."""
-        homes = (home for home in folder.device.witnesses if home.root == str(folder.path))
-        files = (file for home in homes for file in Witness(home.directory).files())
+        same = (each for each in folder.device.folders if each.root == folder.root)
+        files = (file for each in same for file in Witness(each.witness_directory).files())
         runs = self._records.runs()
         return bool(runs) and any(file.stat().st_mtime > runs[-1].at for file in files)
 
     def _examine_absent(self, folder: FolderContext, root: str) -> FolderReport:
         report, before = examine(folder), self._before.get(root)
         self.unchecked.add(root)
-        if folder.offline and folder.offline.startswith("cannot be read"):
-            self.denied += [root] if "permi" in folder.offline.lower() else []
+        if folder.look.presence is Presence.DENIED:
+            self.denied.append(root)
         if root in self.denied or not Report([], [report]).tally(Severity.ERROR):
-            self._after |= {root: before} if before else {}
+            if before:
+                self._after[root] = before
             return report
         if before is None and self._was_in_use_since_last_run(folder):
             before = Watched(self._now)
@@ -101,7 +104,7 @@ class Rounds:
         return report
 
 
-def _tend(folder: FolderContext) -> tuple[FolderReport, list[Action]]:
+def _tend(folder: FolderContext, root: str) -> tuple[FolderReport, list[Action]]:
     report, actions = examine(folder), []
     repairs = [
         each
@@ -111,9 +114,7 @@ def _tend(folder: FolderContext) -> tuple[FolderReport, list[Action]]:
     if repairs and folder.settings.get("repair-pages"):
         store = folder.device.store
         outcome = carry_out(store, repairs, "maintenance run", Origin.AUTOMATIC, folder.path)
-        actions = [
-            each._replace(path=os.path.join(folder.path, each.path)) for each in outcome.actions
-        ]
+        actions = [each._replace(path=os.path.join(root, each.path)) for each in outcome.actions]
         report = examine(folder.afresh())
     for area in report.areas:
         # What is sent to the parent must be plain data.

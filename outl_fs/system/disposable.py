@@ -10,32 +10,26 @@ from outl_fs.system.durable import make_directories
 
 
 class DisposableDatabase:
-    def __init__(self, file: Path, schema: str) -> None:
+    def __init__(self, file: Path | None, schema: str) -> None:
         self._file = file
         self._schema = schema
 
     def read(self, statement: str, *values: str) -> list[Any]:
         with self._ignoring_failures():
-            if self._file.exists():
-                with self._transaction() as database:
+            if self._file and self._file.exists():
+                with _transaction(self._file, self._schema) as database:
                     return database.execute(statement, values).fetchall()
         return []
 
     def write(self, statement: str, rows: Sequence[tuple[str | bytes, ...]]) -> None:
-        if not rows:
+        if not rows or self._file is None:
             return
         with self._ignoring_failures():
             if not self._file.exists():
                 make_directories(self._file.parent)
                 self._file.touch(0o600)
-            with self._transaction() as database:
+            with _transaction(self._file, self._schema) as database:
                 database.executemany(statement, rows)
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with closing(sqlite3.connect(self._file)) as database, database:
-            database.executescript(self._schema)
-            yield database
 
     @contextmanager
     def _ignoring_failures(self) -> Iterator[None]:
@@ -45,4 +39,12 @@ class DisposableDatabase:
             pass
         except sqlite3.DatabaseError:
             with suppress(OSError):
-                self._file.unlink()
+                if self._file:
+                    self._file.unlink()
+
+
+@contextmanager
+def _transaction(file: Path, schema: str) -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(file)) as database, database:
+        database.executescript(schema)
+        yield database

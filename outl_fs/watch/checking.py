@@ -5,17 +5,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from outl_fs.catalog.changes import document_in
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import FORGOTTEN, Entry, select
-from outl_fs.catalog.refresh import Census, State
-from outl_fs.device.moves import moving_roots
+from outl_fs.catalog.refresh import follow_plain_folders
+from outl_fs.catalog.settings import document_in
+from outl_fs.device.moves import MovingRoots
 from outl_fs.device.store import DeviceStore
+from outl_fs.doctor.checks.folder.presence import OFFLINE
 from outl_fs.doctor.context import Options
 from outl_fs.doctor.diagnose import diagnose
 from outl_fs.doctor.findings import Finding, Severity
 from outl_fs.doctor.kinds import matching_ids
 from outl_fs.errors import OutlError
+from outl_fs.folders.presence import Presence
 from outl_fs.oplog.listing import list_logs
 from outl_fs.system.globs import path_matcher
 from outl_fs.system.probe import probe
@@ -46,6 +48,8 @@ class Look(NamedTuple):
 def listed(store: DeviceStore, entry: Entry) -> Look:
     """What the catalog says of the entry now. One that is out of order stops nothing."""
     with suppress(OSError, OutlError):
+        follow_plain_folders(Catalog(store))
+    with suppress(OSError, OutlError):
         found, document = Catalog(store).read(
             lambda database: (select(database, "ref = ?", entry.number), document_in(database))
         )
@@ -61,7 +65,7 @@ def log_sizes(store: DeviceStore, entry: Entry) -> dict[str, int] | None:
         settings = Catalog(store).read(document_in).settings(entry.number)
         if "log.lost-ops" in matching_ids(settings.get("skip", ())):
             return None
-        if probe(os.path.isdir, [ops]).get(ops) and entry.root not in moving_roots(store):
+        if probe(os.path.isdir, [ops]).get(ops) and entry.root not in MovingRoots(store):
             listing, is_ignored = list_logs(Path(ops)), path_matcher(settings.get("ignore", ()))
             sizes = {f"ops/{log.name}": log.size for log in listing.logs}
             if not listing.unavailable:
@@ -75,7 +79,7 @@ def look_at(store: DeviceStore, entry: Entry) -> Look:
         return look
     [folder] = diagnose(store, Options(ids=WATCHED_IDS), Path(entry.root)).folders
     # What was read of a folder that moved meanwhile says nothing.
-    if entry.root in moving_roots(store) or listed(store, entry).entry.root != entry.root:
+    if entry.root in MovingRoots(store) or listed(store, entry).entry.root != entry.root:
         return look
     findings = [
         each._replace(details=dict(each.details), repair=None)
@@ -83,7 +87,6 @@ def look_at(store: DeviceStore, entry: Entry) -> Look:
         for each in area.findings
         if each.severity is not Severity.INFO
     ]
-    is_away = {each.id for each in findings} == {"workspace.offline"} and (
-        Census(Catalog(store)).states([look.entry]) != [State.MISSING]
-    )
+    presence = next((f.details["presence"] for f in findings if f.kind == OFFLINE), None)
+    is_away = isinstance(presence, Presence) and not presence.is_gone
     return look._replace(findings=findings, op_count=folder.op_count, is_away=is_away)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from outl_fs.alerts.news import LiveNews
 from outl_fs.catalog.entries import FORGOTTEN, Entry
-from outl_fs.device.moves import moving_roots
+from outl_fs.device.moves import MovingRoots
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.findings import INCOMPLETE, Finding
 from outl_fs.errors import OutlError, explain
@@ -110,7 +110,7 @@ class WatchedFolder:
         now = time.monotonic()
         if self._checker:
             self._finish_check(self._failed("it took too long"))
-        elif self.entry.root in moving_roots(self._store):
+        elif self.entry.root in MovingRoots(self._store):
             self._next_check_at = now + _MOVING_SECONDS
         elif self._follower is None:
             self._start_following(now)

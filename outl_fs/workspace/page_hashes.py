@@ -16,8 +16,11 @@ CREATE TABLE IF NOT EXISTS reconciled (node PRIMARY KEY) WITHOUT ROWID;
 
 
 class PageHashes:
-    def __init__(self, directory: Path) -> None:
-        self._database = DisposableDatabase(directory / "seen-1.sqlite", _SCHEMA)
+    def __init__(self, directory: Path | None) -> None:
+        """With no directory, nothing is remembered."""
+        self._database = DisposableDatabase(
+            directory / "seen-1.sqlite" if directory else None, _SCHEMA
+        )
 
     def page_hash(self, stem: str) -> str | None:
         """The hash of the page's file when it was last seen to match its sidecar."""

@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from outl_fs.device.moves import refuse_if_moving
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError, explain
+from outl_fs.folders.accepted import accepted_in
+from outl_fs.folders.known import KnownFolders
+from outl_fs.folders.local_copies import LocalCopies
+from outl_fs.folders.purge import erase_witness
+from outl_fs.folders.record import KnownFolder
 from outl_fs.oplog.listing import Listing, list_logs
-from outl_fs.oplog.witness.homes import Homes
 from outl_fs.oplog.witness.streams import Witness
-from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.workspace.index.building import Appended, OnProgress
 from outl_fs.workspace.index.cache import IndexCache
 from outl_fs.workspace.index.tables import Index
@@ -28,8 +32,7 @@ class Replica:
         root = str(layout.root)
         self.layout = layout
         self.store = store
-        self.keeps_text = store.keeps_text(root)
-        self.files = PageFiles(layout, PageHashes(store.state_for(root)))
+        self.keeps_text = LocalCopies(store).are_allowed(root)
         self.listing = Listing([], {}, [])
         self.witness: Witness | None = None
         self.witness_problem: OutlError | None = None
@@ -38,6 +41,25 @@ class Replica:
             IndexCache(store.cache_for(root)).discard()
         self._cache = IndexCache(store.cache_for(root) if self.keeps_text else None, progress)
         self._open: Index | None = None
+        self._known: KnownFolder | None = None
+
+    @property
+    def known(self) -> KnownFolder:
+        """Raises if this device has no record of the folder, and cannot write one."""
+        if self._known is None:
+            self._known = KnownFolders(self.store).open(self.layout.root)
+        return self._known
+
+    @cached_property
+    def state_directory(self) -> Path | None:
+        """None if it cannot be made. Notes can be read and written without it."""
+        with suppress(OSError, OutlError):
+            return self.known.state_directory
+        return None
+
+    @cached_property
+    def files(self) -> PageFiles:
+        return PageFiles(self.layout, PageHashes(self.state_directory))
 
     @contextmanager
     def reading(self, *, afresh: bool = False) -> Iterator[Index]:
@@ -63,34 +85,44 @@ class Replica:
 
     def feed_witness(self, index: Index) -> None:
         """Whatever goes wrong here is for the doctor to report, and stops nothing."""
-        if not self.keeps_text:
-            return
         self.witness_is_current, self.witness_problem = False, None
         try:
-            if self.witness is None:
-                home = Homes(self.store).claim(self.layout.root, self._workspace_id())
-                self.witness = Witness(home.directory)
-            self.witness_is_current = self.witness.feed(self.listing, index.progress())
+            if self.keeps_text:
+                if self.witness is None:
+                    self._known = KnownFolders(self.store).start_witness(self.known)
+                    self.witness = Witness(self.known.witness_directory)
+                self.witness_is_current = self.witness.feed(self.listing, index.progress())
+            elif self.state_directory and self.known.has_witness:
+                self.witness = self._earlier_witness()
         except (OSError, OutlError) as error:
             self.witness_problem = explain(error)
 
-    def _workspace_id(self) -> str | None:
-        with suppress(OSError, OutlError):
-            return None if is_not_downloaded(self.layout.id_file) else self.layout.read_id()
+    def _earlier_witness(self) -> Witness | None:
+        """Nothing is added to it with local copies off, but it may hold notes that were lost."""
+        known = self.known
+        witness = Witness(known.witness_directory)
+        # The setting erases what the logs hold too. The environment variable never erases.
+        if witness.live() and LocalCopies(self.store).is_marked(known.root, known.workspace_id):
+            witness.drop_mirrors(self.layout.ops)
+        if witness.files():
+            return witness
+        erase_witness(known)
         return None
 
-    @property
-    def acceptances(self) -> Path:
-        """Where accepted damage is recorded: with the witness, which follows a move."""
-        return (
-            self.witness.directory if self.witness else self.store.state_for(str(self.layout.root))
-        )
+    def tidy_witness(self, loss: "Loss") -> None:
+        """Drop from the witness what the logs hold again. `loss` is of the present index."""
+        from outl_fs.workspace.loss import tidy_witness
+
+        if self.witness and self.witness_is_current:
+            tidy_witness(self.witness, loss)
+        elif self.witness and not self.keeps_text:
+            tidy_witness(self.witness, loss._replace(forked={}))
+            self.witness = self._earlier_witness()
 
     def loss(self, index: Index) -> "Loss":
-        from outl_fs.folders.accepted import accepted_in
         from outl_fs.workspace.loss import find_loss
 
-        accepted = accepted_in(self.acceptances)
+        accepted = accepted_in(self.state_directory) if self.state_directory else set()
         try:
             return find_loss(index, self.layout.ops, self.listing, self.witness, accepted)
         except (OSError, OutlError):

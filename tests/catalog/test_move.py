@@ -9,8 +9,8 @@ from outl_fs.device import moves
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.folders import redirects
+from outl_fs.folders.known import KnownFolders
 from outl_fs.move.steps import move_workspace
-from outl_fs.oplog.witness.homes import Homes
 from outl_fs.system import durable, locks
 from outl_fs.workspace.workspace import init_workspace, open_workspace
 from tests.support.moving import actor_at, code_of, described, furnished
@@ -33,15 +33,15 @@ def move(source, destination, **options):
 @pytest.mark.parametrize("place", ["renamed", "disk/notes", "disk"])
 def test_a_move_keeps_the_files_the_actor_and_the_witness(source, disk, tmp_path, place):
     store, destination = DeviceStore(), tmp_path / place
-    actor, before, (witness,) = actor_at(source), described(source), Homes(store).all()
+    actor, before, (witness,) = actor_at(source), described(source), KnownFolders(store).all()
     outcome = move(source, destination)
     assert (outcome.actor, outcome.kept, outcome.notices) == (actor, [], [])
     assert described(destination) == before
     assert not source.exists()
     assert not list(tmp_path.glob(".outl-*"))
     assert not (store.directory / "fs/moves").exists()
-    assert [(each.directory, each.root) for each in Homes(store).all()] == [
-        (witness.directory, str(destination))
+    assert [(each.witness_directory, each.root) for each in KnownFolders(store).all()] == [
+        (witness.witness_directory, str(destination))
     ]
     assert [each.root for each in store.bindings()] == [str(destination)]
     assert actor_at(destination) == actor

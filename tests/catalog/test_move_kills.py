@@ -9,8 +9,8 @@ import pytest
 
 from outl_fs.device import gc, moves
 from outl_fs.device.store import DeviceStore
+from outl_fs.folders.known import KnownFolders
 from outl_fs.move.steps import abort_move, move_workspace
-from outl_fs.oplog.witness.homes import Homes
 from outl_fs.system.markers import is_workspace
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.opening import identify
@@ -53,7 +53,7 @@ def test_a_move_killed_at_any_step_finishes_when_run_again(here, there, kind):
         "mount points": (here, there),
     }[kind]
     store, actor, stages = DeviceStore(), actor_at(furnished(source)), set()
-    before, (witness,) = described(source), Homes(store).all()
+    before, (witness,) = described(source), KnownFolders(store).all()
     for step in itertools.count():
         if not killed_move(source, destination, at_step(step)):
             break
@@ -68,8 +68,8 @@ def test_a_move_killed_at_any_step_finishes_when_run_again(here, there, kind):
         assert (outcome.actor, outcome.kept, described(destination)) == (actor, [], before), step
         assert {*here.iterdir(), *there.iterdir()} <= {destination, *destination.iterdir()}
         assert [(each.actor, each.root) for each in store.bindings()] == [(actor, str(destination))]
-        assert [(each.directory, each.root) for each in Homes(store).all()] == [
-            (witness.directory, str(destination))
+        assert [(each.witness_directory, each.root) for each in KnownFolders(store).all()] == [
+            (witness.witness_directory, str(destination))
         ]
         source, destination = destination, source
     assert stages == {"renaming" if kind == "rename" else "copying", "handed-over", "clearing"}

@@ -64,7 +64,7 @@ def test_the_text_says_what_was_done_and_how_to_undo_it(machine, tmp_path):
     machine.plant_binding(tmp_path / "gone")
     text = machine.run("doctor", "--repair").stdout
     assert "dropped 1 binding" in text
-    assert f"outl restore {DeviceStore().backups.find(None).id}" in text
+    assert f"outl undo {DeviceStore().backups.survey()[0][-1].id}" in text
 
 
 def test_scratch_is_deleted_without_a_backup(machine):

@@ -38,7 +38,7 @@ def witnesses(machine):
 
 
 def backdate(machine, key, days):
-    (site,) = (witness / "site" for witness in witnesses(machine))
+    (site,) = machine.store.glob("fs/state/folders/*/record")
     then = int(time.time() - days * 86400)
     record, found = re.subn(rf"(?m)^{key}=.*$", f"{key}={then}", site.read_text())
     assert found == 1

@@ -132,7 +132,9 @@ def test_a_folder_that_hangs_does_not_stop_the_rest(
     roll_back(machine, notes)
     tend = folders._tend
     monkeypatch.setattr(folders, "_PATIENCE_SECONDS", 4)
-    monkeypatch.setattr(folders, "_tend", lambda f: time.sleep(60) if f.path == stuck else tend(f))
+    monkeypatch.setattr(
+        folders, "_tend", lambda f, root: time.sleep(60) if f.path == stuck else tend(f, root)
+    )
     assert {"doctor.incomplete", "log.lost-ops"} <= {f.id for f in in_process().news.findings}
 
 

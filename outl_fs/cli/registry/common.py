@@ -49,13 +49,9 @@ def as_data(message: object) -> dict[str, Any]:
 
 
 def users_key() -> "Ed25519PrivateKey":
-    from outl_fs.registry.keys import ensure_key, key_file
+    from outl_fs.registry.keys import signing_key
 
-    file = key_file(DeviceStore())
-    key, is_new = ensure_key(file)
-    if is_new:
-        notify([f"made your signing key, {file}. Back it up: it alone proves what you own."])
-    return key
+    return signing_key(DeviceStore(), notify)
 
 
 def origin_of(server: str | None) -> str:
@@ -82,11 +78,9 @@ def name_on(server: str | None, name: str) -> Url:
 
 def resolved(url: str) -> "Resolution":
     require_extra()
-    from outl_fs.registry.client import Client
+    from outl_fs.registry.copies import resolve_url
 
-    origin, address = parse_url(url)
-    # Only the empty path depends on who asks, so no other lookup says who does.
-    return (Client(origin) if address.subject else signed_client(origin)).resolve(address)
+    return resolve_url(DeviceStore(), url, notify)
 
 
 def workspace_id(app: App) -> str:

@@ -8,7 +8,7 @@ import json
 import os
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from outl_fs.oplog.listing import Listing, Log
 from outl_fs.oplog.ops import Op, encode_op
 from outl_fs.oplog.reading import Progress, checksum
 from outl_fs.oplog.witness.frames import FRAME_BYTES, frame
+from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.system import durable, locks, ulid
 from outl_fs.system.files import entries_of, naming, open_regular, read_file, status_of
 
@@ -45,6 +46,7 @@ class Witness:
     def live(self) -> dict[str, Stream]:
         """By log. Without a manifest, every stream counts as set aside, which loses nothing."""
         content = read_file(self._manifest, 1 << 30)
+        # Parsed by hand: every command reads this, and loading msgspec would slow each by a fifth.
         try:
             document = json.loads(content or b"") if content is not None else None
             if document is None:
@@ -151,6 +153,19 @@ class Witness:
                 return checksum(file, stream.stored_size) == stream.stored_crc
         except FileNotFoundError:
             return False
+
+    def drop_mirrors(self, ops: Path) -> None:
+        """Stop copying the logs. A stream stays, set aside, only if its log lacks some of it."""
+        with self.lock():
+            for name, stream in self.live().items():
+                with suppress(OSError):
+                    if is_not_downloaded(ops / name):
+                        continue
+                    with open_regular(ops / name) as log:
+                        is_mirrored = checksum(log, stream.size) == stream.crc
+                    if is_mirrored:
+                        (self.directory / stream.file).unlink()
+            self._save({})
 
     def keep(self, ops: Iterable[Op], prefix: str = "", seen_ns: int | None = None) -> None:
         """Add a stream that is set aside from the start. Hold the lock."""

@@ -3,13 +3,17 @@
 import re
 from collections.abc import Callable, Sequence
 from enum import StrEnum
+from functools import partial
 from typing import NamedTuple
 
 from outl_fs.backup.model import FileChange, digest
-from outl_fs.errors import OutlError, Skipped, explain
+from outl_fs.errors import OutlError, Skipped
 from outl_fs.outline.merge import ImportPlan, Remark
 from outl_fs.outline.pages import FOLDERS, JOURNAL, JOURNALS_FOLDER, file_stem
 from outl_fs.outline.sidecar import file_hash
+from outl_fs.repair import engine
+from outl_fs.repair.engine import attempt, backed_up
+from outl_fs.repair.model import Repair, RepairKind
 from outl_fs.system.text import shell_word
 from outl_fs.workspace.batch import add_page
 from outl_fs.workspace.editor import FIRST, LAST, Editor
@@ -24,6 +28,8 @@ from outl_fs.workspace.reconcile.edits import (
 from outl_fs.workspace.reconcile.orphans import record_orphans
 from outl_fs.workspace.replica import Replica
 from outl_fs.workspace.views import find_node, find_page
+
+REWRITE_PAGE = RepairKind("rewrite_page", "rewrite", "rewrote", "page")
 
 
 class Status(StrEnum):
@@ -179,36 +185,43 @@ class Reconciliation:
 
     def commit(self, slugs: Sequence[str], append_ops: Callable[[], None]) -> None:
         """Each step is on disk before the next, so a kill at any point loses nothing."""
-        files = self._replica.files
-        self._back_up(" ".join(["reconcile", *map(shell_word, slugs)]))
-        trashed = [(f"{i.disk.stem}.md", node) for i in self._imports for node in i.plan.trashed]
+        replica = self._replica
+        repairs = {each.disk.stem: self._repair(each) for each in self._rewrites}
+        command = " ".join(["reconcile", *map(shell_word, slugs)])
+        with backed_up(replica.store, [*repairs.values()], command, replica.layout.root) as backup:
+            self._backup_id = backup.id if backup else None
+            self._record_imports()
+            append_ops()
+            for stem, repair in repairs.items():
+                action = attempt(repair)
+                if action.status is engine.Status.SKIPPED:
+                    self._left_unwritten(stem, f"{action.detail}. Run this again.")
+                elif action.status is engine.Status.FAILED:
+                    self._left_unwritten(stem, action.detail)
+
+    def _record_imports(self) -> None:
+        trashed, created = [], []
+        for disk, _, plan in self._imports:
+            trashed += [(f"{disk.stem}.md", node) for node in plan.trashed]
+            created += [each.id for each in plan.placements if each.text is not None]
         record_orphans(self._replica.layout, trashed)
-        files.hashes.note_pages(self._in_step)
-        placements = (placement for each in self._imports for placement in each.plan.placements)
-        files.hashes.note_reconciled(each.id for each in placements if each.text is not None)
-        append_ops()
-        for disk, rendering, sidecar in self._rewrites:
-            try:
-                files.write(disk, rendering, sidecar)
-            except Skipped as reason:
-                self._left_unwritten(disk.stem, f"{reason}. Run this again.")
-            except (OSError, OutlError) as error:
-                self._left_unwritten(disk.stem, str(explain(error)))
+        self._replica.files.hashes.note_pages(self._in_step)
+        self._replica.files.hashes.note_reconciled(created)
 
     def _left_unwritten(self, stem: str, cause: str) -> None:
         reason = f"its edits are in the log, but its files were not rewritten: {cause}"
         self._reports[stem] = self._reports[stem]._replace(status=Status.REFUSED, reason=reason)
 
-    def _back_up(self, command: str) -> None:
-        changes = []
-        for disk, rendering, sidecar in self._rewrites:
-            markdown_path, sidecar_path = self._replica.files.paths(disk.stem)
-            if disk.markdown != rendering.markdown:
-                changes.append(FileChange(markdown_path, digest(rendering.markdown)))
-            changes.append(FileChange(sidecar_path, digest(sidecar)))
-        if changes:
-            shelf, root = self._replica.store.backups, self._replica.layout.root
-            self._backup_id = shelf.save(changes, command, workspace=root)[0].id
+    def _repair(self, rewrite: _Rewrite) -> Repair:
+        disk, rendering, sidecar = rewrite
+        files = self._replica.files
+        markdown_path, sidecar_path = files.paths(disk.stem)
+        changes = [FileChange(sidecar_path, digest(sidecar))]
+        if disk.markdown != rendering.markdown:
+            changes.insert(0, FileChange(markdown_path, digest(rendering.markdown)))
+        path, write = f"{disk.stem}.md", partial(files.write, disk, rendering, sidecar)
+        root = self._replica.layout.root
+        return Repair(REWRITE_PAGE, path, f"rewrite {path}", write, tuple(changes), root)
 
 
 def _apply(editor: Editor, plan: ImportPlan) -> None:

@@ -29,7 +29,6 @@ from outl_fs.workspace.loss import (
     missing_from,
     op_key,
     ops_in_file,
-    tidy_witness,
 )
 from outl_fs.workspace.page_files import rendering_of
 from outl_fs.workspace.projection import catch_up, project
@@ -83,8 +82,7 @@ def salvage(replica: Replica, offered: Iterable[Op] = (), *, dry_run: bool = Fal
             touched = dict.fromkeys(page.id for page in _pages(index, slugs))
             left = list(project(index, replica.files, touched | before))
             notices += left
-            if replica.witness and replica.witness_is_current:
-                tidy_witness(replica.witness, replica.loss(index))
+            replica.tidy_witness(replica.loss(index))
         catch_up(index, replica.files, unfinished.nodes)
         if not left:
             unfinished.clear()
@@ -177,7 +175,9 @@ def discard(replica: Replica, *, dry_run: bool = False) -> Discarded:
         result = Discarded(len(lost), len(lines), describe(index, lost))
         if not dry_run:
             forked = (op for ops in loss.forked.values() for op in ops)
-            accept(replica.acceptances, [*lines, *map(op_key, [*forked, *future_ops(index)])])
+            accept(
+                replica.known.state_directory, [*lines, *map(op_key, [*forked, *future_ops(index)])]
+            )
             if replica.witness:
                 with replica.witness.lock():
                     for path in replica.witness.set_aside():

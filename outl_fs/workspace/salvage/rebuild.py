@@ -8,9 +8,12 @@ from pathlib import Path
 from outl_fs.device.resolve import Resolver
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
+from outl_fs.folders.known import KnownFolders
+from outl_fs.folders.presence import lost_among
+from outl_fs.folders.purge import erase_witness
+from outl_fs.folders.record import KnownFolder
 from outl_fs.oplog.ops import Op
 from outl_fs.oplog.witness.frames import StreamReader
-from outl_fs.oplog.witness.homes import Home, Homes
 from outl_fs.oplog.witness.streams import Witness
 from outl_fs.system import durable
 from outl_fs.system.attributes import attributes_for
@@ -24,28 +27,32 @@ from outl_fs.workspace.replica import Replica
 from outl_fs.workspace.salvage.ops import Salvage, describe, salvage
 
 
-def lost_homes(store: DeviceStore, root: str | None = None) -> list[Home]:
-    """The witnesses, of one root or of any, whose directory was deleted or emptied."""
-    homes = Homes(store)
-    return homes.lost_among([home for home in homes.all() if root in (None, home.root)])
+def lost_workspaces(store: DeviceStore, root: str | None = None) -> list[KnownFolder]:
+    """The folders, at one root or any, that have a witness and were deleted or emptied."""
+    folders = KnownFolders(store).all()
+    wanted = [each for each in folders if root in (None, each.root) and each.has_witness]
+    return lost_among(store, wanted)
 
 
-def witnessed_ops(home: Home) -> list[Op]:
-    return distinct(op for path in Witness(home.directory).files() for op in StreamReader(path))
+def witnessed_ops(folder: KnownFolder) -> list[Op]:
+    files = Witness(folder.witness_directory).files()
+    return distinct(op for path in files for op in StreamReader(path))
 
 
-def choose_home(store: DeviceStore, root: Path | None) -> Home:
+def choose_lost_workspace(store: DeviceStore, root: Path | None) -> KnownFolder:
     """A root that is named need not be provably lost: its drive may have died."""
     path = None if root is None else os.path.realpath(root)
-    homes = lost_homes(store, path) or [each for each in Homes(store).all() if each.root == path]
-    if not homes:
+    folders = lost_workspaces(store, path)
+    if path and not folders:
+        folders = [each for each in KnownFolders(store).at(path) if each.has_witness]
+    if not folders:
         where = f"of {path}" if path else "of a deleted workspace"
         hint = "`outl doctor --all` names the folders that it has one of."
         raise OutlError("NO_WORKSPACE", f"this device has no witness {where}", hint)
-    if len({home.root for home in homes}) > 1:
-        choices = ", ".join(f"-w {shell_word(home.root)}" for home in homes)
+    if len({each.root for each in folders}) > 1:
+        choices = ", ".join(f"-w {shell_word(each.root)}" for each in folders)
         raise OutlError("AMBIGUOUS_REF", "several workspaces are gone", f"Add one of: {choices}")
-    return homes[-1]
+    return folders[-1]
 
 
 def preview(ops: list[Op]) -> Salvage:
@@ -55,7 +62,7 @@ def preview(ops: list[Op]) -> Salvage:
 
 def rebuild(
     store: DeviceStore,
-    home: Home,
+    lost: KnownFolder,
     target: Path,
     offered: Iterable[Op] = (),
     *,
@@ -63,16 +70,16 @@ def rebuild(
 ) -> Salvage:
     """Every op goes under a fresh actor, so that sharing the result overwrites nobody's log."""
     layout = Layout(target)
-    _require_room(layout, home)
-    ops = distinct([*witnessed_ops(home), *offered])
+    _require_room(layout, lost)
+    ops = distinct([*witnessed_ops(lost), *offered])
     if dry_run:
         return preview(ops)
-    was_lost = bool(lost_homes(store, home.root))
-    if home.workspace_id:
+    was_lost = bool(lost_workspaces(store, lost.root))
+    if lost.workspace_id:
         # First, since it is what lets a run that was killed be taken up again.
         durable.make_directories(layout.meta, private=False)
         durable.create_file(
-            layout.id_file, f"{home.workspace_id}\n".encode(), attributes_for(layout.id_file)
+            layout.id_file, f"{lost.workspace_id}\n".encode(), attributes_for(layout.id_file)
         )
     identity = initialise(layout, store)
     if identity.actor and identity.actor in {op.actor for op in ops}:
@@ -80,17 +87,22 @@ def rebuild(
     with closing(Replica(layout, store)) as replica:
         result = salvage(replica, ops)
     heir = replica.witness
-    if was_lost and heir and replica.witness_is_current and heir.directory != home.directory:
-        Homes(store).remove(home)
+    if (
+        was_lost
+        and heir
+        and replica.witness_is_current
+        and heir.directory != lost.witness_directory
+    ):
+        erase_witness(lost)
     return result
 
 
-def _require_room(layout: Layout, home: Home) -> None:
+def _require_room(layout: Layout, lost: KnownFolder) -> None:
     # Dot-files are allowed: a sync tool keeps its markers in a folder that it has emptied.
     names = [entry.name for entry in entries_of(layout.root)]
     is_bare = all(name.startswith(".") or name == LOST_AND_FOUND for name in names)
     if is_bare and not layout.read_id():
         return
-    if home.workspace_id is None or layout.read_id() != home.workspace_id:
+    if lost.workspace_id is None or layout.read_id() != lost.workspace_id:
         hint = "Name a new or empty folder."
         raise OutlError("INVALID_ARG", f"{layout.root} is not empty", hint)

@@ -16,13 +16,16 @@ class Unfinished:
     """Failing to keep this stops no salvage: the doctor reports such pages as stale."""
 
     def __init__(self, replica: Replica) -> None:
-        self._file = replica.store.state_for(str(replica.layout.root)) / "salvaging-1"
-        self.nodes = read_words(self._file, _SIZE_LIMIT)
+        directory = replica.state_directory
+        self._file = directory / "salvaging-1" if directory else None
+        self.nodes = read_words(self._file, _SIZE_LIMIT) if self._file else set()
 
     def add(self, nodes: Iterable[str]) -> None:
-        with suppress(OSError):
-            write_words(self._file, self.nodes | set(nodes))
+        if self._file:
+            with suppress(OSError):
+                write_words(self._file, self.nodes | set(nodes))
 
     def clear(self) -> None:
-        with suppress(OSError):
-            self._file.unlink()
+        if self._file:
+            with suppress(OSError):
+                self._file.unlink()

@@ -1,6 +1,5 @@
 """A witnessed folder that was deleted or emptied."""
 
-import os
 from collections.abc import Iterator
 
 from outl_fs.doctor.checks.logs.damage import LOST_OPS, day_of, pages_line
@@ -10,15 +9,14 @@ from outl_fs.system.text import counted
 
 
 def check_deleted(folder: FolderContext) -> Iterator[Finding]:
-    if folder.offline and not folder.answers:
-        return
-    root = os.path.realpath(folder.path)
-    for home in folder.device.lost_witnesses:
-        if home.root != root:
+    root = folder.root
+    for lost in folder.device.lost_workspaces:
+        if lost.root != root:
             continue
+        # Imported late, since a folder that is there has no use for the outline.
         from outl_fs.workspace.salvage.rebuild import preview, witnessed_ops
 
-        if ops := witnessed_ops(home):
+        if ops := witnessed_ops(lost):
             details: dict[str, object] = {
                 "count": len(ops),
                 "actors": sorted({op.actor for op in ops}),

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator
 
-from outl_fs.device.observation import observe_roots
-from outl_fs.device.verdict import is_on_recorded_volume
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
 from outl_fs.errors import OutlError
+from outl_fs.folders.presence import Presence, find_renamed
 from outl_fs.system.text import shell_word
 from outl_fs.workspace.settings import read_claim
+
+_OUT_OF_REACH = (Presence.VOLUME_AWAY, Presence.NOT_DOWNLOADED, Presence.NO_ANSWER)
 
 OFFLINE = Kind(
     "workspace.offline",
     severities=(Severity.ERROR, Severity.INFO),
     many="folders are absent or empty",
-    cause="The folder is absent, empty or not answering.",
-    cure="Mount its drive, or correct the path.",
+    cause="The folder was emptied or deleted, or is out of reach: `details.presence` says which.",
+    cure="Bring its files back, mount its drive, or run `outl workspace forget`.",
     is_gap=True,
     instead_of_accepting="Mount its drive, or run `outl workspace forget "
     "PATH` if it is gone for good.",
@@ -29,33 +30,47 @@ BAD_CONFIG = Kind(
 )
 
 
-def check_online(folder: FolderContext) -> Iterator[Finding | Summary]:
-    if not folder.offline:
+def check_presence(folder: FolderContext) -> Iterator[Finding | Summary]:
+    if folder.is_present:
         if not folder.is_workspace:
             yield Summary("not an outl workspace")
         return
-    away = not folder.named and _volume_is_away(folder)
+    presence = folder.look.presence
+    # An unplugged drive is no fault, unless someone asked for the folder that is on it.
+    is_expected = presence in _OUT_OF_REACH and not folder.named
     yield OFFLINE.finding(
-        f"{folder.path} {folder.offline}",
+        f"{folder.path} {folder.look.problem}",
         path=str(folder.path),
-        hint="Check the path. "
-        * folder.named
-        + "If it is on a drive or a share, mount that. If you deleted it on purpose, "
-        f"run `outl workspace forget {shell_word(folder.path)}`.",
-        severity=Severity.INFO if away else Severity.ERROR,
+        hint=_advice(folder),
+        details={"presence": presence},
+        severity=Severity.INFO if is_expected else Severity.ERROR,
     )
 
 
-def _volume_is_away(folder: FolderContext) -> bool:
-    root = str(folder.path)
-    seen = observe_roots([root])[root]
-    place = seen.place or seen.above
-    sites = [binding.site for binding, _ in folder.device.bindings if binding.root == root]
-    sites += [home.site for home in folder.device.witnesses if home.root == root]
-    sites += filter(None, [folder.seen_full_on])
-    if not sites:
-        return folder.is_away
-    return place is None or not any(is_on_recorded_volume(site, place) for site in sites)
+def _advice(folder: FolderContext) -> str:
+    presence, known = folder.look.presence, folder.known
+    forget = f"`outl workspace forget {shell_word(folder.path)}`"
+    if presence is Presence.DENIED:
+        return "Check its permissions; on macOS, also grant access in Privacy settings."
+    if presence is Presence.NOT_DOWNLOADED:
+        return "Have your sync tool keep the folder downloaded."
+    if presence is Presence.NO_ANSWER:
+        return "Check that its drive or share is connected and working."
+    if presence.is_gone and known and (renamed := find_renamed(known)):
+        return f"It is at {renamed} now. To follow it, run `outl doctor {shell_word(renamed)}`."
+    if presence is Presence.EMPTIED:
+        return (
+            "Pause sync before this reaches your other devices, and bring the files back from "
+            f"one of them or from a backup. If you emptied it on purpose, run {forget}."
+        )
+    if folder.named and not known:
+        return "Check the path. If it is on a drive or a share, mount that."
+    if presence is Presence.DELETED:
+        return (
+            "If you moved it, run the doctor on its new path. If you deleted it on purpose, run "
+            f"{forget}; `outl workspace forget --missing` takes every deleted folder at once."
+        )
+    return f"If it is on a drive or a share, mount that. If it is gone for good, run {forget}."
 
 
 def check_config(folder: FolderContext) -> Iterator[Finding | Summary]:
@@ -79,4 +94,4 @@ def check_config(folder: FolderContext) -> Iterator[Finding | Summary]:
     yield Summary(f"this device writes as {folder.actor}" if folder.actor else "no actor here yet")
 
 
-CHECKS = (Check("Folder", check_online, (OFFLINE,)), Check("Folder", check_config, (BAD_CONFIG,)))
+CHECKS = (Check("Folder", check_presence, (OFFLINE,)), Check("Folder", check_config, (BAD_CONFIG,)))

@@ -168,7 +168,7 @@ def check_line_endings(folder: FolderContext) -> Iterator[Finding]:
 
 def check_stamps(folder: FolderContext) -> Iterator[Finding]:
     ahead = future_ops(folder.index)
-    accepted = accepted_in(folder.replica.acceptances) if ahead else set()
+    accepted = accepted_in(folder.state_directory) if ahead else set()
     for actor in sorted({op.actor for op in ahead}):
         ops = [op for op in ahead if op.actor == actor]
         yield FUTURE_STAMP.finding(

@@ -9,7 +9,6 @@ from outl_fs.errors import OutlError, explain
 from outl_fs.oplog.listing import list_logs
 from outl_fs.oplog.marks import Marks
 from outl_fs.oplog.reading import only_grew
-from outl_fs.workspace.loss import tidy_witness
 
 WITNESS_DAMAGED = Kind(
     "witness.damaged",
@@ -57,8 +56,7 @@ def _maintain_witness(folder: FolderContext) -> Iterator[Finding]:
             if not witness.verify():
                 replica.feed_witness(index)
                 loss = replica.loss(index)
-            if replica.witness_is_current:
-                tidy_witness(witness, loss)
+            replica.tidy_witness(loss)
             problem: OutlError | None = replica.witness_problem
         except (OSError, OutlError) as error:
             problem = explain(error)

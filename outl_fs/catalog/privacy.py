@@ -1,0 +1,63 @@
+"""Giving effect to the `local-copies` setting."""
+
+import os
+import sqlite3
+from pathlib import Path
+
+from outl_fs.catalog.database import Catalog
+from outl_fs.catalog.entries import FORGOTTEN, Entry, select
+from outl_fs.catalog.settings import document_in
+from outl_fs.device.store import DeviceStore
+from outl_fs.folders import local_copies
+from outl_fs.folders.known import KnownFolders
+from outl_fs.folders.local_copies import LocalCopies, PrivateFolder
+from outl_fs.folders.purge import erase_caches, erase_witness
+from outl_fs.folders.record import KnownFolder
+from outl_fs.oplog.witness.streams import Witness
+from outl_fs.system.probe import probe
+
+
+def apply_local_copies(catalog: Catalog) -> None:
+    """Publish where `local-copies` is off, and erase the note text that is kept of those folders.
+
+    Every change ends with this, so the setting has the same effect however it arrives.
+    """
+
+    def work(database: sqlite3.Connection) -> list[Entry]:
+        document = document_in(database)
+        entries = select(database, "retired IS NOT ?", FORGOTTEN)
+        private = [e for e in entries if document.settings(e.number).get("local-copies") is False]
+        local_copies.publish(catalog.store, map(_as_private, private))
+        return private
+
+    private = catalog.write(work)
+    if not private:
+        return
+    for entry in private:
+        if entry.retired is None:
+            erase_caches(catalog.store, entry.root, None)
+    for folder in private_folders(catalog.store):
+        erase_caches(catalog.store, folder.root, folder)
+        if folder.has_witness:
+            _erase_witness_unless_needed(folder)
+
+
+def _as_private(entry: Entry) -> PrivateFolder:
+    # A retired entry's root may be another folder's by now.
+    root = entry.root if entry.retired is None else None
+    return PrivateFolder(root, entry.workspace_id, entry.folder_id)
+
+
+def private_folders(store: DeviceStore) -> list[KnownFolder]:
+    copies = LocalCopies(store)
+    known = KnownFolders(store).all()
+    return [folder for folder in known if copies.is_marked(folder.root, folder.workspace_id)]
+
+
+def _erase_witness_unless_needed(folder: KnownFolder) -> None:
+    """What the logs lack, or cannot be seen to hold, may be the last copy of a note."""
+    witness, ops = Witness(folder.witness_directory), f"{folder.root}/ops"
+    if probe(os.path.isdir, [ops]).get(ops):
+        witness.drop_mirrors(Path(ops))
+    if not witness.files():
+        erase_witness(folder)

@@ -1,0 +1,82 @@
+"""`outl undo`, and its earlier name `outl restore`."""
+
+import copy
+
+import click
+
+from outl_fs.api import undo as api
+from outl_fs.backup.model import Backup
+from outl_fs.cli.app import App, Command
+from outl_fs.cli.outcome import conclude, outcome_data, print_outcome
+from outl_fs.cli.output import notify, print_json, print_table, say
+from outl_fs.device.store import DeviceStore
+from outl_fs.repair.engine import Outcome, Status
+from outl_fs.repair.undo import carry_out_undo, preview_undo
+from outl_fs.system.times import utc_text
+
+
+@click.command(cls=Command)
+@click.argument("backup_id", metavar="[ID]", required=False)
+@click.option("--list", "list_only", is_flag=True, help="List the backups, newest first.")
+@click.option("--dry-run", is_flag=True, help="Say what would be put back, and change nothing.")
+@click.pass_obj
+def undo(app: App, backup_id: str | None, list_only: bool, dry_run: bool) -> int:
+    """Undo a repair: backup ID, or else the latest command that a person ran.
+
+    With -w, only in that folder. Anything that has changed since is left as it is, and named.
+    """
+    store = DeviceStore()
+    folder = None if app.workspace is None else app.find_folder()
+    if list_only:
+        _list_backups(app, store, *api.list_backups(store, folder))
+        return 0
+    plan = api.choose(store, backup_id, folder)
+    data = {"restored_from": plan.backup.id, "folders": plan.folders, "dry_run": dry_run}
+    if not app.as_json:
+        where = ", ".join(map(str, plan.folders)) or "this device's own records"
+        verb = "Would undo" if dry_run else "Undoing"
+        say(f"{verb} `{plan.backup.command}` in {where}, from backup {plan.backup.id}")
+    if not dry_run:
+        return conclude(app, carry_out_undo(store, plan), data)
+    _print_preview(app, Outcome(None, preview_undo(store, plan)), data)
+    return 0
+
+
+restore = copy.copy(undo)
+restore.name, restore.help = "restore", "The earlier name of `outl undo`."
+
+
+def _print_preview(app: App, preview: Outcome, data: dict[str, object]) -> None:
+    if app.as_json:
+        print_json({**data, "planned": outcome_data(preview)["actions"]})
+        return
+    for action in preview.actions:
+        if action.status is Status.DONE:
+            say(action.detail, mark="  would    ")
+    print_outcome(preview, [Status.SKIPPED, Status.FAILED])
+    say("Nothing was changed.")
+
+
+def _describe(backup: Backup) -> dict[str, object]:
+    created = utc_text(backup.created)
+    return backup._asdict() | {"id": backup.id, "created": created, "folders": [*backup.folders]}
+
+
+def _list_backups(app: App, store: DeviceStore, backups: list[Backup], notices: list[str]) -> None:
+    notify(notices)
+    if app.as_json:
+        print_json({"backups": [_describe(backup) for backup in backups]})
+    elif not backups:
+        say(f"No backups in {store.backups.directory}.", err=True)
+    else:
+        rows = [
+            [
+                each.id,
+                each.origin,
+                f"{each.files:,}",
+                each.command,
+                each.workspace or ", ".join(each.folders) or "-",
+            ]
+            for each in backups
+        ]
+        print_table(["Id", "By", "Files", "Command", "Folder"], rows)
