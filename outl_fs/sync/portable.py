@@ -1,7 +1,8 @@
 """Names that work here but that another system would refuse, or take for one file."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from itertools import filterfalse
 from typing import NamedTuple
 
 from outl_fs.system.text import folded, printable
@@ -17,7 +18,12 @@ _FOLDER_ICON = "Icon\r"
 
 _FORBIDDEN = r'[<>:"\\?*|\x00-\x1f]'
 _RAW_BYTE = r"[\ud800-\udfff]"
-_has_bad_character = re.compile(r'[<>:"\\?*|\x00-\x1f\ud800-\udfff]').search
+_BAD_CHARACTERS = r'<>:"\\?*|\x00-\x1f\ud800-\udfff'
+_has_bad_character = re.compile(f"[{_BAD_CHARACTERS}]").search
+# Passes most names in one step: short, unlike any device, and with no bad character or ending.
+_is_plainly_portable = re.compile(
+    rf"(?!(?i:con|prn|aux|nul|com|lpt))[^{_BAD_CHARACTERS}]{{1,63}}(?<![. ])"
+).fullmatch
 
 
 class Unportable(NamedTuple):
@@ -44,6 +50,17 @@ def unportable(name: str, providers: Collection[str]) -> Unportable | None:
     if refusal is None and under_onedrive:
         refusal = _onedrive_refusal(name)
     return Unportable(*refusal, _suggestion(name, under_onedrive)) if refusal else None
+
+
+def unportable_among(
+    names: Iterable[str], providers: Collection[str]
+) -> Iterator[tuple[str, Unportable]]:
+    """Each name that cannot travel, with the reason."""
+    if "onedrive" not in providers:
+        names = filterfalse(_is_plainly_portable, names)
+    for name in names:
+        if problem := unportable(name, providers):
+            yield name, problem
 
 
 def _general_refusal(name: str) -> tuple[str, str] | None:

@@ -3,6 +3,7 @@
 import functools
 import re
 import sys
+from collections.abc import Iterable
 
 from outl_fs.sync.provider_model import Pattern, Provider
 from outl_fs.system.globs import simple_regex
@@ -274,3 +275,11 @@ def _archives() -> re.Pattern[str]:
 def is_archive(relative_path: str) -> bool:
     """Whether a path, written with `/`, is or lies in something that a tool keeps for itself."""
     return _archives().search(f"/{relative_path}/") is not None
+
+
+def archives_among(prefix: str, names: Iterable[str]) -> set[str]:
+    """The archives among the names in a directory that does not itself lie in one."""
+    search = _archives().search
+    # No glob has more than two parts, so the folders higher up need no second look.
+    parent = prefix.rstrip("/").rpartition("/")[2]
+    return {name for name in names if search(f"/{parent}/{name}/")}

@@ -14,7 +14,7 @@ from outl_fs.errors import cause_of
 from outl_fs.sync import content
 from outl_fs.sync.changes import Change, Difference, FileState, changes_from
 from outl_fs.sync.names import Recognised, classify_directory
-from outl_fs.sync.portable import Unportable, collisions, unportable
+from outl_fs.sync.portable import Unportable, collisions, unportable_among
 from outl_fs.sync.scan_cache import SOUND, DirectoryRecord, ScanCache, Verdict, pack_state
 from outl_fs.sync.walk import Directory, walk
 from outl_fs.system.files import is_unsettled
@@ -179,10 +179,7 @@ class Scanner:
         for group in collisions(names):
             self._scan.collisions.append([prefix + name for name in group])
         taken: set[str] = set()
-        for name in names:
-            problem = unportable(name, self._providers)
-            if problem is None:
-                continue
+        for name, problem in unportable_among(names, self._providers):
             known = directory.recognised.get(name)
             if known is None or known.kind == "ambiguous" or known.is_probable:
                 if not taken:
@@ -195,14 +192,23 @@ class Scanner:
             self._scan.repositories.append(prefix + ".git")
 
     def _check_files(self, directory: Directory) -> None:
-        earlier = self._cache.recall(directory.prefix)
-        if earlier.is_mount_point and not directory.is_mount_point and not directory.names:
+        is_bare = not directory.names and not directory.is_mount_point
+        if is_bare and self._cache.recall(directory.prefix).is_mount_point:
             return  # Its drive is unplugged.
         unseen = {*directory.left_out, *directory.dataless, *directory.absent_names()}
         self._listed.add(directory.prefix)
         for name in (*directory.folders, *directory.special, *unseen):
             self._possible.add(f"{directory.prefix}{name}/")
+        record = self._record(directory, unseen)
+        self._cache.remember(directory.prefix, record)
+        if directory.prefix not in self._unread:
+            for name, verdict in record.verdicts.items():
+                if name not in unseen:
+                    self._report(directory.prefix + name, verdict)
 
+    def _record(self, directory: Directory, unseen: set[str]) -> DirectoryRecord:
+        """Record a directory's files, opening only those that may have changed."""
+        earlier = self._cache.recall(directory.prefix)
         record, unsettled = self._record_states(directory, earlier, unseen)
         record.verdicts = {
             name: verdict for name, verdict in earlier.verdicts.items() if record.state_of(name)
@@ -216,12 +222,7 @@ class Scanner:
                     record.verdicts[name] = verdict
         for name in unsettled:
             record.verdicts[name] = replace(record.verdicts.get(name, SOUND), is_unsettled=True)
-        self._cache.remember(directory.prefix, record)
-
-        if directory.prefix not in self._unread:
-            for name, verdict in record.verdicts.items():
-                if name not in unseen:
-                    self._report(directory.prefix + name, verdict)
+        return record
 
     def _record_states(
         self, directory: Directory, earlier: DirectoryRecord, unseen: set[str]

@@ -9,7 +9,7 @@ from pathlib import Path
 from outl_fs.errors import cause_of
 from outl_fs.sync.names import Recognised, classify_directory
 from outl_fs.sync.placeholders import is_dataless
-from outl_fs.sync.providers import is_archive
+from outl_fs.sync.providers import archives_among
 from outl_fs.system.files import LOST_AND_FOUND
 from outl_fs.system.mounts import MountTable
 from outl_fs.system.probe import probe
@@ -90,12 +90,10 @@ def _list(directory: Directory, is_ignored: Callable[[str], bool]) -> None:
                 directory.dataless.add(entry.name)
     names.sort()
     directory.recognised = classify_directory(names)
-    for name in names:
-        path = directory.prefix + name
-        if is_archive(path) or is_ignored(path):
-            directory.left_out.add(name)
-        else:
-            directory.names.append(name)
+    prefix = directory.prefix
+    directory.left_out = archives_among(prefix, names)
+    directory.left_out.update(name for name in names if is_ignored(prefix + name))
+    directory.names = [name for name in names if name not in directory.left_out]
 
 
 def _is_to_enter(directory: Directory, name: str) -> bool:

@@ -1,8 +1,10 @@
 """`outl conflicts` in a folder that is no workspace."""
 
 import hashlib
+import json
 import os
 import pty
+import subprocess
 import sys
 from functools import partial
 
@@ -13,6 +15,7 @@ from outl_fs.device.store import DeviceStore
 from outl_fs.system.attributes import read_attributes, setxattr
 from tests.support.commands import data_or_code
 from tests.support.machine import age, snapshot
+from tests.support.needs import without_privileges
 
 TAG = ".sync-conflict-20260102-030405-ABCDEFG"
 LATER = ".sync-conflict-20260103-030405-ABCDEFG"
@@ -184,3 +187,32 @@ def test_on_a_terminal_resolve_asks_about_each_copy(vault, machine):
     os.close(ours)
     os.close(theirs)
     assert texts(vault) == {"a.md": "2\n", "b.md": "1\n", f"b{TAG}.md": "3\n"}
+
+
+def test_a_folder_that_cannot_be_searched_is_named(vault, outl):
+    fill(vault, {"a.md": "1\n", COPY: "1\n", "shut/a.md": "1\n", f"shut/{COPY}": "1\n"})
+    assert outl("conflicts", "list")["complete"] is True
+
+    def denied(*arguments):
+        command = [*without_privileges(), sys.executable, "-m", "outl_fs", "conflicts", *arguments]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    (vault / "shut").chmod(0)
+    try:
+        listed = json.loads(denied("list", "--json"))["data"]
+        texts_shown = [denied("list"), denied("resolve", "--redundant", "--dry-run")]
+        ignoring = json.loads(denied("list", "--ignore", "shut", "--json"))["data"]
+        resolved = json.loads(denied("resolve", "--redundant", "--json"))["data"]
+    finally:
+        (vault / "shut").chmod(0o700)
+    assert (listed["count"], listed["complete"]) == (1, False)
+    assert listed["unreadable"] == [{"path": "shut", "cause": "Permission denied"}]
+    assert all(f"{vault}/shut cannot be read (Permission denied)" in text for text in texts_shown)
+    assert (ignoring["complete"], ignoring["unreadable"]) == (True, [])
+    assert (resolved["repaired"], resolved["complete"]) == (1, False)
+    assert resolved["unreadable"] == [{"path": f"{vault}/shut", "cause": "Permission denied"}]
+
+
+def test_each_repair_names_the_folder_that_it_works_in(vault):
+    fill(vault, {"in/a.md": "1\n", f"in/{COPY}": "1\n"})
+    assert [repair.folder for repair in plan_redundant(DeviceStore(), vault).repairs] == [vault]

@@ -7,7 +7,7 @@ import unicodedata
 import pytest
 
 from outl_fs.sync.names import Recognised, classify_directory
-from outl_fs.sync.providers import PROVIDERS, is_archive
+from outl_fs.sync.providers import PROVIDERS, archives_among, is_archive
 from tests.support.machine import VECTORS
 
 CASES = json.loads((VECTORS / "conflict-names.json").read_text(encoding="utf-8"))
@@ -110,6 +110,8 @@ def test_archives_are_known_at_any_depth_and_ordinary_folders_are_not():
     own = [".stversions", "a/.trash/b.md", "g/logseq/bak", ".sync_1f.db-wal", ".bak.0.a.md"]
     ordinary = [".git", "bak", "logseq/bakery", "trash", ".obsidian", ".syncopation", ".bak.x.md"]
     assert list(filter(is_archive, own + ordinary)) == own
+    assert archives_among("vault/logseq/", ["bak", ".trash", "pages"]) == {"bak", ".trash"}
+    assert max(glob.count("/") for each in PROVIDERS.values() for glob in each.archives) < 2
 
 
 def test_every_provider_says_how_to_exclude_a_path():

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from outl_fs.sync.portable import collisions, unportable
+from outl_fs.sync.portable import collisions, unportable, unportable_among
 
 
 def test_names_collide_by_case_and_unicode_form_only():
@@ -44,3 +44,10 @@ def test_a_healthy_name_is_silent(name):
 def test_a_suggestion_is_itself_portable(pieces):
     found = unportable("".join(pieces), {"onedrive"})
     assert found is None or unportable(found.suggestion, {"onedrive"}) is None
+
+
+def test_the_shortcut_for_ordinary_names_passes_no_unportable_one():
+    stems = ["note", "CON", "Nul ", "com1", "LPT9", "prn", "aux", "a?", "\udcff", "\U0001f600" * 64]
+    names = [stem + ending for stem in stems for ending in ("", ".md", ".", " ", "\n")]
+    expected = [(name, unportable(name, ())) for name in names if unportable(name, ())]
+    assert list(unportable_among(names, ())) == expected

@@ -190,3 +190,24 @@ def test_version_1_is_imported_once_with_the_folders_that_are_not_seen(tmp_path)
     assert not scan.is_first and scan.empty["a.md"] and scan.empty["was-emptied.md"] == 7
     assert os.listdir(folder.state) == ["scan-2.sqlite"]
     assert folder.scan().empty["in/b.md"]
+
+
+def test_an_unplugged_drive_inside_the_folder_removes_nothing(folder, mounts):
+    drive, point = mounts.drive(), folder.root / "drive"
+    mounts.plug(drive, point)
+    folder.put({"drive/a.md": "alpha", "drive/in/b.md": "beta"})
+    assert folder.changes() == [(Added, "drive/a.md"), (Added, "drive/in/b.md")]
+    mounts.unplug(point)
+    assert folder.changes() == []
+    point.rmdir()
+    assert folder.changes() == []
+    mounts.plug(drive, point)
+    assert folder.changes() == []
+
+
+def test_a_file_too_recent_for_a_coarse_clock_is_reported_as_changed_next_time(folder, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr("outl_fs.system.files._COARSE_NS", 1)
+        patched.setattr("outl_fs.system.files._SETTLING_NS", 10**12)
+        folder.scan()
+    assert [type(change) for change in folder.scan().changes] == [Changed] * 3

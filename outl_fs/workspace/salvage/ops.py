@@ -20,6 +20,7 @@ from outl_fs.outline.rescue import ops_by_page, returning_texts, superseded
 from outl_fs.sync.placeholders import is_not_downloaded, stands_for
 from outl_fs.system import durable, ulid
 from outl_fs.system.attributes import attributes_for
+from outl_fs.system.trees import walk_tree
 from outl_fs.workspace.flaws import SHARED_PREFIX
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
@@ -128,13 +129,8 @@ def ops_from(source: Path, workspace_id: str | None) -> Iterator[Op]:
     source = Path(os.path.realpath(source, strict=True))
     files = [source]
     if source.is_dir():
-        files = [
-            Path(folder, name)
-            for folder, _, names in os.walk(source, onerror=_raise)
-            for name in sorted(names)
-            if ".jsonl" in name and not name.startswith(".") and not stands_for(name)
-            if re.match(f"ops-{ulid.PATTERN}", name) or ulid.parse(os.path.basename(folder))
-        ]
+        below = (node.path for node in walk_tree(source) if not node.is_directory)
+        files = sorted(filter(_is_named_like_a_log, below))
     ours = [path for path in files if not _is_another_workspaces(path, workspace_id)]
     if not ours:
         problem = "holds only another workspace's logs" if files else "holds no log"
@@ -147,8 +143,11 @@ def ops_from(source: Path, workspace_id: str | None) -> Iterator[Op]:
             yield from ops_in_file(path)
 
 
-def _raise(error: OSError) -> None:
-    raise error
+def _is_named_like_a_log(path: Path) -> bool:
+    name = path.name
+    if ".jsonl" not in name or name.startswith(".") or stands_for(name):
+        return False
+    return bool(re.match(f"ops-{ulid.PATTERN}", name) or ulid.parse(path.parent.name))
 
 
 def _is_another_workspaces(log: Path, workspace_id: str | None) -> bool:

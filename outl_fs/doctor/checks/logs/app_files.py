@@ -1,8 +1,6 @@
 """Checks of what outl's apps keep beside the logs: indexes, locks, orphans.log and backups."""
 
-import os
 import re
-import shutil
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -19,6 +17,7 @@ from outl_fs.sync.placeholders import is_dataless, stands_for
 from outl_fs.system import locks, ulid
 from outl_fs.system.files import entries_of, open_regular, signature, status_of
 from outl_fs.system.lock_table import exclusive_holders
+from outl_fs.system.trees import remove_tree, walk_tree
 
 PRUNE_BACKUP = RepairKind("prune_backup", "delete", "deleted", "expired backup")
 
@@ -155,17 +154,17 @@ def _expired(backups: Path) -> list[str]:
 
 
 def _may_hold_pages(generation: Path) -> bool:
-    failures: list[OSError] = []
-    names = [name for _, _, files in os.walk(generation, onerror=failures.append) for name in files]
-    return bool(failures) or any(
-        (stands_for(name) or name).lower().endswith((".md", ".outl")) for name in names
-    )
+    try:
+        names = [node.path.name for node in walk_tree(generation) if not node.is_directory]
+    except OSError:
+        return True
+    return any((stands_for(name) or name).lower().endswith((".md", ".outl")) for name in names)
 
 
 def _prune(generation: Path) -> None:
     if generation.name not in _expired(generation.parent) or _may_hold_pages(generation):
         raise Skipped(f"{generation} has changed or gone since it was listed")
-    shutil.rmtree(generation)
+    remove_tree(generation)
 
 
 CHECKS = (
