@@ -10,12 +10,18 @@ from typing import Any, NamedTuple, Self
 from outl_fs.conflicts.judge import judge_copy, original_path
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
+from outl_fs.folders.presence import Presence, look_at
 from outl_fs.oplog.listing import list_logs
 from outl_fs.sync.names import Recognised, classify_directory
 from outl_fs.sync.relation import Relation
 from outl_fs.sync.scan import Named, find_copies
 from outl_fs.system.markers import is_workspace
 from outl_fs.workspace.inspection import Inspection
+
+_NEXT_STEPS = {
+    Presence.DENIED: "Make it readable, then run this again.",
+    Presence.NOT_DOWNLOADED: "Have your sync tool download it, then run this again.",
+}
 
 
 class Conflict(NamedTuple):
@@ -72,9 +78,16 @@ class ConflictFinder:
         self._held.__exit__(*exception)
 
     def under(self, path: Path, ignore: Sequence[str] = ()) -> Search:
-        if not os.path.isdir(path):
-            hint = "Name a folder, and check that its drive is mounted."
-            raise OutlError("INVALID_ARG", f"{path} is not a folder", hint)
+        look = look_at(self._store, path)
+        # A folder that never had files cannot be told from a mount point whose volume is away.
+        is_empty = look.presence is Presence.EMPTIED or (
+            look.presence is Presence.VOLUME_AWAY and os.path.isdir(path)
+        )
+        if not look.is_present and not is_empty:
+            hint = _NEXT_STEPS.get(
+                look.presence, "Name a folder, and check that its drive is mounted."
+            )
+            raise OutlError("INVALID_ARG", f"{path} {look.problem}", hint)
         root = Path(os.path.realpath(path))
         copies, unreadable = find_copies(root, ignore)
         conflicts = [self._judged(root, copy) for copy in copies]

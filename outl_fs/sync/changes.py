@@ -1,8 +1,9 @@
 """What happened to a folder's files between two scans. Paths are relative to the folder."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 
 class FileState(NamedTuple):
@@ -12,14 +13,12 @@ class FileState(NamedTuple):
     inode: int
 
 
-@dataclass(frozen=True, slots=True)
-class Added:
+class Added(Struct, frozen=True):
     path: str
     after: FileState
 
 
-@dataclass(frozen=True, slots=True)
-class Changed:
+class Changed(Struct, frozen=True):
     """The file may hold other bytes.
 
     The states are equal if timestamps were too coarse at the last scan to rule out a change.
@@ -30,8 +29,7 @@ class Changed:
     after: FileState
 
 
-@dataclass(frozen=True, slots=True)
-class Moved:
+class Moved(Struct, frozen=True):
     """The file that was at `old_path` is at `path`, with the same inode, size and mtime."""
 
     path: str
@@ -40,8 +38,7 @@ class Moved:
     after: FileState
 
 
-@dataclass(frozen=True, slots=True)
-class Removed:
+class Removed(Struct, frozen=True):
     path: str
     before: FileState
 

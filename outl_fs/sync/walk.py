@@ -3,9 +3,9 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import Struct, field
 from outl_fs.errors import cause_of
 from outl_fs.sync.names import Recognised, classify_directory
 from outl_fs.sync.placeholders import is_dataless
@@ -18,8 +18,7 @@ HAS_DATALESS_FILES = sys.platform in ("darwin", "win32")
 _NOT_FILES = frozenset({"proc", "sysfs", "devtmpfs", "devfs"})
 
 
-@dataclass
-class Directory:
+class Directory(Struct):
     prefix: str  # Its path from the root with a closing slash, or empty for the root.
     path: str
     in_git: bool

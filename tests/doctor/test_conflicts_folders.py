@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import pty
+import signal
 import subprocess
 import sys
 from functools import partial
@@ -216,3 +217,31 @@ def test_a_folder_that_cannot_be_searched_is_named(vault, outl):
 def test_each_repair_names_the_folder_that_it_works_in(vault):
     fill(vault, {"in/a.md": "1\n", f"in/{COPY}": "1\n"})
     assert [repair.folder for repair in plan_redundant(DeviceStore(), vault).repairs] == [vault]
+
+
+def test_a_folder_that_is_not_there_is_refused_with_the_cause(machine, vault):
+    fill(vault, {"a.md": "1\n"})
+    for name, cause in {"missing": "does not exist", "a.md": "is not a folder"}.items():
+        assert f"{name} {cause}" in machine.error("conflicts", "list", vault / name)["message"]
+
+
+def test_an_empty_or_emptied_folder_has_no_copies(machine, vault):
+    assert machine.data("conflicts", "list", vault)["count"] == 0
+    fill(vault, {"a.md": "1\n"})
+    machine.doctor(vault)
+    (vault / "a.md").unlink()
+    assert machine.data("conflicts", "list", vault)["count"] == 0
+
+
+def test_a_hung_mount_is_named_and_not_waited_for(machine, vault, mounts, tmp_path):
+    fill(vault, {"a.md": "1\n", COPY: "1\n"})
+    daemon = mounts.bindfs(tmp_path / "server", vault / "share")
+    daemon.send_signal(signal.SIGSTOP)
+    try:
+        listed = machine.data("conflicts", "list", vault)
+        refusal = machine.error("conflicts", "list", vault / "share")
+    finally:
+        daemon.send_signal(signal.SIGCONT)
+    assert listed["count"] == 1
+    assert listed["unreadable"] == [{"path": "share", "cause": "its mount did not answer"}]
+    assert "did not answer" in refusal["message"]

@@ -39,7 +39,7 @@ def test_a_copy_far_down_is_found_compared_retired_and_put_back(top):
     assert vault.data("conflicts", "diff", str(copy))["diff"][3:] == [" 1", "-2"]
     assert vault.data("conflicts", "resolve", "--redundant")["repaired"] == 1
     assert not copy.exists()
-    vault.run("restore")
+    vault.run("undo")
     assert copy.read_text() == "1\n"
     vault.run("conflicts", "resolve", "--keep", "copy", str(copy))
     assert os.listdir(copy.parent) == ["a.md"] and copy.with_name("a.md").read_text() == "1\n"
