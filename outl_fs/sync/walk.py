@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from msgspec import Struct, field
+
 from outl_fs.errors import cause_of
 from outl_fs.sync.names import Recognised, classify_directory
 from outl_fs.sync.placeholders import is_dataless

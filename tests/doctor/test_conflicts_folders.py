@@ -77,7 +77,7 @@ def test_redundant_takes_only_what_is_safe_and_weak_matches_only_when_confirmed(
     assert outl("conflicts", "resolve", "--redundant", "--probable", status=1) == "CONFIRM_REQUIRED"
     outl("conflicts", "resolve", "--redundant", "--probable", "--confirm")
     assert texts(vault) == kept
-    assert not DeviceStore().backups.find(None).only_copy
+    assert not DeviceStore().backups.survey()[0][-1].only_copy
 
 
 def test_a_copy_and_its_own_copy_never_go_together(vault, outl):
@@ -121,7 +121,7 @@ def test_each_choice_is_carried_out_and_undone(vault, outl, keep, expected, only
     outl("conflicts", "resolve", COPY, f"d{TAG}", "--keep", keep)
     assert texts(vault) == expected
     assert outl("conflicts", "list")["count"] == 0
-    assert DeviceStore().backups.find(None).only_copy == only_copy
+    assert DeviceStore().backups.survey()[0][-1].only_copy == only_copy
     outl("restore")
     assert snapshot(vault) == before
 
