@@ -1,20 +1,24 @@
 """`outl doctor`."""
 
-from functools import partial
-
 import click
 
+from outl_fs.api.doctor import Checked, Doctor
 from outl_fs.cli.app import App, Command, complete_workspace
 from outl_fs.cli.outcome import outcome_data, print_outcome, undo_advice
 from outl_fs.cli.output import print_json, print_table, say
 from outl_fs.cli.progress import progress_bar
-from outl_fs.cli.report import print_report, repair_offer, report_data, totals
+from outl_fs.cli.report import (
+    accepted_data,
+    print_accepted,
+    print_report,
+    repair_offer,
+    report_data,
+    totals,
+)
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.context import Options
-from outl_fs.doctor.diagnose import Report, diagnose
-from outl_fs.doctor.findings import Severity
 from outl_fs.doctor.kinds import all_kinds, select_ids
-from outl_fs.repair.engine import Outcome, Status, carry_out
+from outl_fs.repair.engine import Status
 from outl_fs.system.text import counted
 
 
@@ -23,6 +27,12 @@ from outl_fs.system.text import counted
 @click.option("--all", "everywhere", is_flag=True, help="Check every folder this device knows.")
 @click.option("--repair", is_flag=True, help="Back up, then apply the safe fixes.")
 @click.option("--force", is_flag=True, help="With --repair: also the fixes held back as too big.")
+@click.option(
+    "--accept", multiple=True, metavar="ID", help="Accept the present findings of this id."
+)
+@click.option(
+    "--path", "globs", multiple=True, metavar="GLOB", help="With --accept: only at matching paths."
+)
 @click.option("-q", "--quiet", is_flag=True, help="Print only what needs a person.")
 @click.option("--strict", is_flag=True, help="Exit 1 on warnings too.")
 @click.option("--only", multiple=True, metavar="ID", help="Only this finding id or area.")
@@ -37,6 +47,8 @@ def doctor(
     everywhere: bool,
     repair: bool,
     force: bool,
+    accept: tuple[str, ...],
+    globs: tuple[str, ...],
     quiet: bool,
     strict: bool,
     only: tuple[str, ...],
@@ -47,42 +59,50 @@ def doctor(
 ) -> int:
     """Check this device, and the workspace or folder at PATH.
 
-    Without --repair nothing is changed. Exits 1 if an error is found.
+    Without --repair or --accept nothing is changed. Exits 1 if an error is found.
     """
     if list_checks:
         _list_checks(app)
         return 0
     if force and not repair:
         raise click.UsageError("--force goes with --repair.", click.get_current_context())
-    store = DeviceStore()
+    if globs and not accept:
+        raise click.UsageError("--path goes with --accept.", click.get_current_context())
+    if accept and repair:
+        raise click.UsageError("Run --accept first, then --repair.", click.get_current_context())
     ids = select_ids(only, skip)
     folder = None if everywhere and not (path or app.workspace) else app.find_folder(path)
     with progress_bar("Checking") as show:
         options = Options(ids, force, no_cache=no_cache, progress=show, ignore=ignore)
-        examine = partial(diagnose, store, folder=folder, everywhere=everywhere)
-        report, outcome = examine(options), None
-        if repair:
-            outcome = carry_out(
-                store, report.repairs, "doctor --repair", workspace=report.only_root
-            )
-            report = examine(options._replace(no_cache=False)) if outcome.actions else report
+        run = Doctor(DeviceStore(), options, folder, everywhere)
+        if accept:
+            checked = run.accept(accept, globs)
+        elif repair:
+            checked = run.repair()
+        else:
+            checked = run.check()
 
     if app.as_json:
-        repaired = {} if outcome is None else {"repair": outcome_data(outcome)}
-        print_json(report_data(report, everywhere=everywhere) | repaired)
+        data = report_data(checked.report, everywhere=everywhere)
+        if checked.outcome:
+            data["repair"] = outcome_data(checked.outcome)
+        if accept:
+            data["accepted"] = accepted_data(checked.accepted, everywhere=everywhere)
+        print_json(data)
     elif quiet:
-        if outcome:
-            print_outcome(outcome, [Status.FAILED])
-        print_report(report, quiet=True)
+        if checked.outcome:
+            print_outcome(checked.outcome, [Status.FAILED])
+        print_report(checked.report, quiet=True)
     else:
-        _print_in_full(report, outcome, everything_checked=not only and not skip)
-    failed = report.tally(Severity.ERROR) or (strict and report.tally(Severity.WARN))
-    return 1 if failed or (outcome and outcome.tally(Status.FAILED)) else 0
+        _print_in_full(checked, is_accepting=bool(accept), is_selection=bool(only or skip))
+    return 1 if checked.has_failed(strict=strict) else 0
 
 
-def _print_in_full(report: Report, outcome: Outcome | None, everything_checked: bool) -> None:
+def _print_in_full(checked: Checked, *, is_accepting: bool, is_selection: bool) -> None:
+    report, outcome = checked.report, checked.outcome
     if outcome and outcome.actions:
         print_outcome(outcome)
+        print_accepted(checked.accepted)
         say()
     print_report(report, quiet=False)
     say()
@@ -90,15 +110,19 @@ def _print_in_full(report: Report, outcome: Outcome | None, everything_checked: 
         failed = outcome.tally(Status.FAILED)
         failures = f"{counted(failed, 'repair')} failed. " if failed else ""
         say(f"{failures}Checked again: {totals(report)}. {undo_advice(outcome)}".rstrip())
+    elif is_accepting:
+        say(f"{totals(report).capitalize()}. That was accepted already.")
     elif outcome:
         say(f"{totals(report).capitalize()}. Nothing to repair.")
-    elif report.repairs or report.tally(Severity.ERROR) or report.tally(Severity.WARN):
+    elif not report.is_healthy:
         say(f"{totals(report).capitalize()}. Nothing was changed.")
+    elif is_selection:
+        say("The selected checks found nothing.")
     else:
-        say("All healthy." if everything_checked else "The selected checks found nothing.")
-    if outcome is None and (offer := repair_offer(report)):
+        say("All healthy.")
+    if (outcome is None or is_accepting) and (offer := repair_offer(report)):
         say(f"`outl doctor --repair` {offer}")
-    if report.folders and not report.is_complete:
+    if not report.is_complete:
         say("The check is incomplete: some files could not be read.")
     if not report.folders:
         say("Only this device was checked. For a folder too, run `outl doctor PATH`.")

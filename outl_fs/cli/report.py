@@ -1,6 +1,7 @@
 """The doctor's report, as JSON and as text."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from outl_fs.cli.outcome import EXAMPLES, phrases
@@ -16,22 +17,22 @@ _MARKS = {
     Severity.INFO: ("·", "-", "cyan"),
     None: ("✓", "+", "green"),
 }
+_ACCEPTED_SHOWN = 20
 _NAME_WIDTH = 9
 _INDENT = " " * (2 + _NAME_WIDTH)
 
 
 def report_data(report: Report, *, everywhere: bool = False) -> dict[str, object]:
-    only = report.folders[0] if report.folders and not everywhere else None
     findings = [_finding_data(each) for area in report.device for each in area.findings]
     for folder in report.folders:
         base = folder.path if everywhere else None
         findings += [_finding_data(each, base) for area in folder.areas for each in area.findings]
     data: dict[str, object] = {
-        "workspace": only and only.path,
-        "actor": only and only.actor,
-        "ref": only and only.ref,
-        "op_count": only and only.op_count,
-        "providers": only.providers if only else [],
+        "workspace": None,
+        "actor": None,
+        "ref": None,
+        "op_count": None,
+        "providers": [],
         "complete": report.is_complete,
         "findings": findings,
         "error_count": report.tally(Severity.ERROR),
@@ -40,7 +41,24 @@ def report_data(report: Report, *, everywhere: bool = False) -> dict[str, object
     }
     if everywhere:
         data["workspaces"] = [_folder_data(folder) for folder in report.folders]
+    elif report.folders:
+        data |= _folder_data(report.folders[0])
+        data["workspace"] = data.pop("root")
     return data
+
+
+def accepted_data(findings: Sequence[Finding], *, everywhere: bool) -> list[dict[str, object]]:
+    return [
+        _finding_data(each, each.repair.folder if everywhere and each.repair else None)
+        for each in findings
+    ]
+
+
+def print_accepted(findings: Sequence[Finding]) -> None:
+    for finding in findings[:_ACCEPTED_SHOWN]:
+        say(f"{_INDENT}{finding.message}  [{finding.id}]")
+    if len(findings) > _ACCEPTED_SHOWN:
+        say(f"{_INDENT}and {len(findings) - _ACCEPTED_SHOWN:,} more")
 
 
 def _folder_data(folder: FolderReport) -> dict[str, object]:
@@ -54,13 +72,19 @@ def _folder_data(folder: FolderReport) -> dict[str, object]:
 
 
 def _finding_data(finding: Finding, base: Path | None = None) -> dict[str, object]:
+    """With a `base`, the finding says which folder it is of, and its path is absolute."""
+    path, details = finding.path, dict(finding.details)
+    if base:
+        details["workspace"] = base
+        if path:
+            path = os.path.join(base, path)
     return {
         "id": finding.id,
         "severity": finding.severity,
         "message": finding.message,
-        "path": os.path.join(base, finding.path) if base and finding.path else finding.path,
+        "path": path,
         "hint": finding.hint,
-        "details": {**finding.details, "workspace": base} if base else dict(finding.details),
+        "details": details,
     }
 
 
@@ -93,15 +117,18 @@ def _needing_a_person(areas: list[Area]) -> list[Area]:
 def _heading(folder: FolderReport) -> str:
     from outl_fs.sync.providers import PROVIDERS
 
-    names = ", ".join(
-        filter(None, (folder.ref, *(PROVIDERS[each].name for each in folder.providers)))
-    )
-    return _abbreviated(folder.path) + (f"  ({names})" if names else "")
+    names = [PROVIDERS[each].name for each in folder.providers]
+    if folder.ref:
+        names.insert(0, folder.ref)
+    path = _abbreviated(folder.path)
+    return f"{path}  ({', '.join(names)})" if names else path
 
 
 def _abbreviated(path: Path) -> str:
     home = Path(os.path.expanduser("~"))
-    return str("~" / path.relative_to(home) if home.name and path.is_relative_to(home) else path)
+    if home.name and path.is_relative_to(home):
+        return str("~" / path.relative_to(home))
+    return str(path)
 
 
 def _print_areas(areas: list[Area]) -> None:
@@ -151,4 +178,4 @@ def totals(report: Report) -> str:
 def repair_offer(report: Report) -> str:
     planned = ", ".join(phrases(repair.kind for repair in report.repairs))
     first = "back up, then " if any(repair.changes for repair in report.repairs) else ""
-    return planned and f"would {first}{planned}."
+    return f"would {first}{planned}." if planned else ""

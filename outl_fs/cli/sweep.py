@@ -3,36 +3,28 @@
 import os
 import sys
 
+from outl_fs.api import doctor
 from outl_fs.cli.outcome import print_outcome, undo_advice
 from outl_fs.cli.output import report_failure, say
 from outl_fs.cli.report import print_report
 from outl_fs.device.store import DeviceStore
-from outl_fs.doctor.context import Options
-from outl_fs.doctor.diagnose import diagnose
-from outl_fs.doctor.findings import Severity
 from outl_fs.errors import OutlError
-from outl_fs.repair.engine import Status, carry_out
 from outl_fs.system.text import shell_word
-
-_SWEPT = frozenset({"device.binding-stale", "device.scratch-stale"})
 
 
 def sweep(store: DeviceStore, *, dry_run: bool) -> int:
-    report = diagnose(store, Options(_SWEPT, binding_ttl=0))
-    print_report(report, quiet=True)
-    if not report.repairs:
-        say(f"Nothing to sweep in {store.directory}.")
-    elif dry_run:
-        for repair in report.repairs:
+    checked = doctor.sweep(store, dry_run=dry_run)
+    print_report(checked.report, quiet=True)
+    if checked.outcome:
+        print_outcome(checked.outcome)
+        if advice := undo_advice(checked.outcome):
+            say(f"{advice}, with OUTL_DEVICE_DIR={shell_word(store.directory)}")
+    elif checked.report.repairs:
+        for repair in checked.report.repairs:
             say(f"would {repair.description}")
     else:
-        outcome = carry_out(store, report.repairs, "sweep")
-        print_outcome(outcome)
-        if advice := undo_advice(outcome):
-            say(f"{advice}, with OUTL_DEVICE_DIR={shell_word(store.directory)}")
-        if outcome.tally(Status.FAILED):
-            return 1
-    return 1 if report.tally(Severity.ERROR) else 0
+        say(f"Nothing to sweep in {store.directory}.")
+    return 1 if checked.has_failed() else 0
 
 
 if __name__ == "__main__":

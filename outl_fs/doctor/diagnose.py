@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor import kinds
+from outl_fs.doctor.accepting import Acceptances
 from outl_fs.doctor.context import DeviceContext, FolderContext, Options
 from outl_fs.doctor.findings import INCOMPLETE, Finding, Recording, Severity, Summary
 from outl_fs.errors import OutlError, explain
@@ -52,6 +53,14 @@ class Report(NamedTuple):
         """Whether everything that was to be checked could be read."""
         return not any(finding.kind.is_gap for finding in self.findings)
 
+    @property
+    def needs_attention(self) -> bool:
+        return bool(self.repairs or self.tally(Severity.ERROR) or self.tally(Severity.WARN))
+
+    @property
+    def is_healthy(self) -> bool:
+        return self.is_complete and not self.needs_attention
+
     def tally(self, severity: Severity) -> int:
         return sum(finding.severity is severity for finding in self.findings)
 
@@ -87,15 +96,14 @@ def diagnose(
         one = folders.pop(0)
         reports.append((each or examine)(one))
         if one.entry and options.ids is None:
-            own = Report([], reports[-1:])
-            provider = next(iter(reports[-1].providers), None)
-            results[one.entry.number] = (
-                own.tally(Severity.ERROR),
-                own.tally(Severity.WARN),
-                provider,
-            )
+            results[one.entry.number] = _result_for_catalog(reports[-1])
     targets.note(results)
     return Report(device_areas, reports)
+
+
+def _result_for_catalog(folder: FolderReport) -> tuple[int, int, str | None]:
+    report, provider = Report([], [folder]), next(iter(folder.providers), None)
+    return report.tally(Severity.ERROR), report.tally(Severity.WARN), provider
 
 
 def examine(folder: FolderContext) -> FolderReport:
@@ -109,7 +117,8 @@ def examine(folder: FolderContext) -> FolderReport:
         areas = _run(folder, groups, last=Recording(folder.record))
     if folder.is_present:
         # Only now that the index is let go, since a custom check may call outl.
-        areas += _run(folder, ["custom"])
+        with folder:
+            areas += _run(folder, ["custom"])
     for area in areas:
         area.findings[:] = [
             _with_folder(each, folder) for each in area.findings if not _is_silenced(folder, each)
@@ -168,6 +177,9 @@ def _run(
         recordings.append(("Folder", last))
     for name, recording in recordings:
         gather(name, _guarded(recording.run, failure="what was seen could not be recorded"))
+    acceptances = Acceptances(subject)
+    for area in areas.values():
+        area.findings[:] = map(acceptances.mark, area.findings)
     return [area for area in areas.values() if area.summaries or area.findings]
 
 

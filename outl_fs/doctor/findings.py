@@ -34,12 +34,16 @@ class Kind(NamedTuple):
         details: Mapping[str, object] | None = None,
         repair: Repair | None = None,
         severity: Severity | None = None,
+        subject: str | None = None,
+        keys: Iterable[str] = (),
     ) -> "Finding":
         """A finding of this kind, with its usual severity unless another is given."""
         severity = severity or self.severities[0]
         if severity not in self.severities:
             raise ValueError(f"{self.id} does not declare the severity {severity}")
-        return Finding(self, severity, message, path, hint, dict(details or {}), repair)
+        return Finding(
+            self, severity, message, path, hint, dict(details or {}), repair, subject, tuple(keys)
+        )
 
 
 class Finding(NamedTuple):
@@ -52,6 +56,11 @@ class Finding(NamedTuple):
     hint: str
     details: Mapping[str, object]
     repair: Repair | None
+    # What makes it this instance, so that accepting it hides no later one. By default, that is
+    # the message together with the present state of `path`.
+    subject: str | None
+    keys: tuple[str, ...]  # What accepting it records instead, where a lower layer reads that.
+    is_accepted: bool = False
 
     @property
     def id(self) -> str:

@@ -19,6 +19,8 @@ _EXCEPT = "-"
 CUSTOM_NAME = r"[a-z0-9][a-z0-9_-]{0,62}"
 CUSTOM_ID = r"[A-Za-z0-9][A-Za-z0-9_-]{0,62}"
 
+_SEE_THE_LIST = "`outl doctor --list-checks` shows every id."
+
 
 @cache
 def checks_in(group: str) -> tuple[Check, ...]:
@@ -55,9 +57,11 @@ def without(ids: Iterable[str] | None, skipped: Iterable[str]) -> frozenset[str]
 
 
 def is_wanted(finding_id: str, ids: frozenset[str] | None) -> bool:
-    """Given a custom pattern, whether anything under it is."""
-    if ids is None or not _is_custom(finding_id):
-        return ids is None or finding_id in ids
+    """Whether `ids` selects this id or, given a custom pattern, any id under it."""
+    if ids is None:
+        return True
+    if not _is_custom(finding_id):
+        return finding_id in ids
     return not is_left_out(finding_id, ids) and any(
         _covers(each, finding_id) or _covers(finding_id, each) for each in ids
     )
@@ -83,13 +87,29 @@ def _covers(pattern: str, finding_id: str) -> bool:
 def matching_ids(patterns: Iterable[str]) -> set[str]:
     """Expand ids and areas, such as `device` or `device.*`. A misspelt one must not pass."""
     ids = set()
-    for pattern in (word.strip() for listed in patterns for word in listed.split(",")):
+    for pattern in _words_in(patterns):
         area = pattern.removesuffix("*").removesuffix(".")
         matches = {each for each in all_kinds() if each == pattern or each.startswith(f"{area}.")}
         if re.fullmatch(rf"custom\.{CUSTOM_NAME}(\.{CUSTOM_ID})?", area):
             matches = {area}
         if not matches:
-            hint = "`outl doctor --list-checks` shows every id."
-            raise OutlError("INVALID_ARG", f"no check is called `{pattern}`", hint)
+            raise OutlError("INVALID_ARG", f"no check is called `{pattern}`", _SEE_THE_LIST)
         ids |= matches
     return ids
+
+
+def acceptable_ids(arguments: Iterable[str]) -> list[str]:
+    """The ids given to --accept. An area is refused, since it would accept what nobody read."""
+    ids, known = _words_in(arguments), all_kinds()
+    for each in ids:
+        if re.fullmatch(rf"custom\.{CUSTOM_NAME}\.{CUSTOM_ID}", each):
+            continue
+        if each not in known or each == ANY_CUSTOM:
+            raise OutlError("INVALID_ARG", f"`{each}` is not the id of a finding", _SEE_THE_LIST)
+        if instead := known[each].instead_of_accepting:
+            raise OutlError("INVALID_ARG", f"`{each}` cannot be accepted", instead)
+    return ids
+
+
+def _words_in(arguments: Iterable[str]) -> list[str]:
+    return [word.strip() for argument in arguments for word in argument.split(",")]

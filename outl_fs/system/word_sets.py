@@ -17,4 +17,8 @@ def read_words(file: Path, size_limit: int) -> set[str]:
 
 def write_words(file: Path, words: Iterable[str]) -> None:
     durable.make_directories(file.parent)
-    durable.replace_file(file, "".join(f"{word}\n" for word in sorted(words)).encode())
+    durable.replace_file(file, encode_words(words))
+
+
+def encode_words(words: Iterable[str]) -> bytes:
+    return "".join(f"{word}\n" for word in sorted(words)).encode()

@@ -82,9 +82,11 @@ def _judge(
 def _gap_is_filled(index: Index, ops: Path, file: BufferedReader, flaw: Flaw) -> bool:
     """Whether salvage has put back about a line's worth of ops between that line's neighbours."""
     start = file.seek(max(0, flaw.offset - _NEIGHBOURHOOD))
-    [earliest] = _stamps(file.read(flaw.offset - start))[-1:] or [""]
+    before = _stamps(file.read(flaw.offset - start))
     file.seek(flaw.offset + flaw.length)
-    [latest] = _stamps(file.read(_NEIGHBOURHOOD))[:1] or ["~"]
+    after = _stamps(file.read(_NEIGHBOURHOOD))
+    earliest = before[-1] if before else ""
+    latest = after[0] if after else "~"  # Sorts after every stamp.
     prefix = log_name((actor_of(flaw.log) or "")[:SHARED_PREFIX]).removesuffix(".jsonl")
     restored: dict[str, int] = {}
     for name in index.progress():

@@ -23,6 +23,11 @@ def op_key(op: Op) -> str:
     return fingerprint(stamp_time(op.stamp), ascii(op.body))
 
 
+def lost_key(op: Op) -> str:
+    """What accepting an op's loss records. Accepting its date records `op_key`, and no loss."""
+    return fingerprint("lost", op_key(op))
+
+
 def distinct(ops: Iterable[Op]) -> list[Op]:
     return sorted(
         {(stamp_time(op.stamp), op.body): op for op in ops}.values(), key=lambda op: op.stamp
@@ -58,26 +63,46 @@ class Loss(NamedTuple):
     lines: list[FlawedLine]
     forked: dict[str, list[Op]]  # For each conflict copy, the ops that only it holds.
     set_aside: list[SetAside]
+    accepted_forks: dict[str, list[Op]]  # Ops that are left out of `forked`, being accepted.
+    accepted: Collection[str]
+
+    def _witnessed_only(self) -> list[Op]:
+        """Ops that this device has seen in a log, or in a conflict copy that has gone too."""
+        in_copies = {op_key(op) for ops in self.forked.values() for op in ops}
+        missing: list[Op] = []
+        for stream in self.set_aside:
+            ops = stream.missing
+            if stream.path.name.startswith(FROM_COPY):
+                ops = [op for op in ops if op_key(op) not in in_copies]
+                ops = [op for op in ops if op_key(op) not in self.accepted]
+            missing += ops
+        return distinct(missing)
+
+    def _is_given_up(self, op: Op) -> bool:
+        return bool(self.accepted) and lost_key(op) in self.accepted
 
     @property
     def lost(self) -> list[Op]:
-        """Ops that this device has seen in a log, or in a conflict copy that has gone too."""
-        in_copies = {op_key(op) for ops in self.forked.values() for op in ops}
-        return distinct(
-            op
-            for stream in self.set_aside
-            for op in stream.missing
-            if not (stream.path.name.startswith(FROM_COPY) and op_key(op) in in_copies)
-        )
+        """Ops that only the witness holds, unless their loss was accepted."""
+        return [op for op in self._witnessed_only() if not self._is_given_up(op)]
+
+    @property
+    def given_up(self) -> list[Op]:
+        """Ops whose loss was accepted, and that the witness still holds."""
+        return [op for op in self._witnessed_only() if self._is_given_up(op)]
 
     @property
     def recoverable(self) -> list[Op]:
-        sources = (
-            *(line.missing for line in self.lines),
-            *self.forked.values(),
-            *(stream.missing for stream in self.set_aside),
-        )
-        return distinct(op for ops in sources for op in ops)
+        """What a salvage brings back."""
+        in_lines = [op for line in self.lines for op in line.missing if not self._is_given_up(op)]
+        in_copies = [op for ops in self.forked.values() for op in ops]
+        return distinct([*in_lines, *in_copies, *self.lost])
+
+    @property
+    def discardable(self) -> list[Op]:
+        """What a discard gives up or erases: those, and the accepted ops in the witness."""
+        in_witness = [op for stream in self.set_aside for op in stream.missing]
+        return distinct([*self.recoverable, *in_witness])
 
     @property
     def hold(self) -> str | None:
@@ -90,25 +115,36 @@ class Loss(NamedTuple):
         for name, ops in self.forked.items():
             if ops:
                 return f"ops/{name} is a conflict copy with ops that no log holds"
-        return "ops that this device has seen are in no log now" if self.lost else None
+        if self.lost:
+            return "ops that this device has seen are in no log now"
+        return None
 
 
 def find_loss(
     index: Index, ops: Path, listing: Listing, witness: Witness | None, accepted: Collection[str]
 ) -> Loss:
-    unavailable, forked = dict(listing.unavailable), {}
+    unavailable = dict(listing.unavailable)
+    forked: dict[str, list[Op]] = {}
+    accepted_forks: dict[str, list[Op]] = {}
     for name in listing.copies:
         try:
             if stands_for(name) or is_not_downloaded(ops / name):
                 unavailable[name] = NOT_DOWNLOADED
                 continue
             missing = missing_from(index, ops_in_file(ops / name))
-            forked[name] = [op for op in missing if op_key(op) not in accepted]
         except OSError as error:
             unavailable[name] = f"cannot be read ({cause_of(error)})"
+            continue
+        forked[name], accepted_forks[name] = [], []
+        for op in missing:
+            if op_key(op) in accepted or lost_key(op) in accepted:
+                accepted_forks[name].append(op)
+            else:
+                forked[name].append(op)
     unread = {actor_of(name) for name in listing.unavailable}
     set_aside = list(_set_aside(index, witness, unread)) if witness else []
-    return Loss(unavailable, list(flawed_lines(index, ops, accepted)), forked, set_aside)
+    lines = list(flawed_lines(index, ops, accepted))
+    return Loss(unavailable, lines, forked, set_aside, accepted_forks, accepted)
 
 
 def _set_aside(

@@ -21,11 +21,8 @@ MOST_PAGES = 20
 
 def lines_removed(mismatch: Mismatch) -> int:
     before = Counter((mismatch.disk.markdown or b"").split(b"\n"))
-    return sum(
-        n
-        for line, n in (before - Counter(mismatch.rendering.markdown.split(b"\n"))).items()
-        if line
-    )
+    removed = before - Counter(mismatch.rendering.markdown.split(b"\n"))
+    return sum(count for line, count in removed.items() if line)
 
 
 def page_repair(replica: Replica, mismatch: Mismatch) -> Repair:

@@ -45,9 +45,8 @@ def judge_page(index: Index, rendering: Rendering, disk: OnDisk) -> PageState:
     if disk.markdown is None:
         return PageState.MISSING
     if is_current:
-        has_our_ids = sidecar and [e.id for e in sidecar.entries] == [
-            n.id for _, n in rendering.rows
-        ]
+        ids = [node.id for _, node in rendering.rows]
+        has_our_ids = sidecar is not None and [each.id for each in sidecar.entries] == ids
         return PageState.MATCHING if has_our_ids and disk.is_in_step else PageState.SIDECAR
     if sidecar and is_older_rendering(disk.markdown, sidecar, index.history):
         return PageState.STALE
@@ -122,18 +121,18 @@ def _compare(
         rendering = rendering_of(index, page)
         disk = files.read(rendering.stem)
         state = judge_page(index, rendering, disk)
-        is_fine = state is PageState.MATCHING
-        yield (
-            disk.stem,
-            file_hash(rendering.markdown) if is_fine else Mismatch(state, rendering, disk),
-        )
+        if state is PageState.MATCHING:
+            yield disk.stem, file_hash(rendering.markdown)
+        else:
+            yield disk.stem, Mismatch(state, rendering, disk)
 
 
 def _signatures(replica: Replica) -> dict[str, str]:
     found = {}
     for folder in FOLDERS:
-        layout = replica.layout
-        for entry in [] if layout.leads_out(folder) else entries_of(layout.root / folder):
+        if replica.layout.leads_out(folder):
+            continue
+        for entry in entries_of(replica.layout.root / folder):
             if entry.name.endswith((".md", ".outl")):
                 try:
                     found[f"{folder}/{entry.name}"] = signature(os.lstat(entry.path))
@@ -145,4 +144,6 @@ def _signatures(replica: Replica) -> dict[str, str]:
 def _pages_touched(index: Index, bookmark: list[object] | None) -> set[str] | None:
     """Ids that include every page that newer ops may have changed; None if any may have."""
     nodes = index.nodes_since(bookmark)
-    return nodes and {above for node in nodes for above in ancestry(index, node)}
+    if nodes is None:
+        return None
+    return {above for node in nodes for above in ancestry(index, node)}

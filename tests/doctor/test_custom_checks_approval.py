@@ -5,11 +5,13 @@ import pty
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from tests.support.checks import Checks, printing
-from tests.support.machine import VECTORS
+from tests.support.machine import VECTORS, Machine
+from tests.support.needs import without_privileges
 
 
 @pytest.fixture
@@ -166,3 +168,37 @@ def test_a_version_1_catalog_keeps_its_entries_and_takes_approvals(machine, tmp_
     outl.approved("a", printing())
     assert outl.ids() == ["custom.a.found"]
     assert [each["name"] for each in outl.data("name", "list")["names"]] == ["garden"]
+
+
+def severities(findings):
+    return [(each["id"], each["severity"]) for each in findings]
+
+
+@pytest.mark.parametrize("spoil", [Path.touch, lambda run: shutil.rmtree(run.parent)])
+def test_an_approved_check_that_changed_or_went_warns_until_it_is_rejected(outl, spoil):
+    spoil(outl.approved("a", printing()))
+    for _ in range(2):
+        assert severities(outl.findings()) == [("check.unapproved", "warn")]
+    outl.run("check", "reject", "a")
+    outl.run("doctor", "--strict")
+
+
+@pytest.mark.parametrize(
+    ("denied", "mode"),
+    [(".outl/checks/b", 0), (".outl/checks", 0), (".outl", 0), (".", 0o400)],
+)
+def test_checks_that_cannot_be_read_are_a_warning_and_stay_approved(machine, outl, denied, mode):
+    outl.approved("a", printing())
+    outl.write("b", printing())
+    user = Machine(machine.home, without_privileges())
+    (outl.root / denied).chmod(mode)
+    report = user.doctor(outl.root)
+    (outl.root / denied).chmod(0o700)
+    assert ("check.unreadable", "warn") in severities(report["findings"])
+    assert not report["complete"]
+    assert outl.statuses() == {"a": "approved", "b": "pending"}
+
+
+def test_a_custom_finding_can_be_accepted(outl):
+    outl.approved("a", printing())
+    assert severities(outl.findings("--accept", "custom.a.found")) == [("custom.a.found", "info")]

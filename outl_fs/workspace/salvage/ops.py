@@ -169,7 +169,7 @@ def discard(replica: Replica, *, dry_run: bool = False) -> Discarded:
         for name, reason in replica.listing.unavailable.items():
             message = f"ops/{name} {reason}, so what is lost cannot be told yet"
             raise OutlError("LOG_UNAVAILABLE", message, "Make it readable, then try again.")
-        lost = loss.recoverable
+        lost = loss.discardable
         lines = [line.key for line in loss.lines if not line.is_settled]
         result = Discarded(len(lost), len(lines), describe(index, lost))
         if not dry_run:

@@ -9,6 +9,7 @@ from outl_fs.backup.model import RecordChange
 from outl_fs.device import gc, records
 from outl_fs.device.machine import DEVICE_ACTOR, MACHINE_ID, SET_ASIDE
 from outl_fs.device.verdict import Verdict
+from outl_fs.doctor.accepting import state_of
 from outl_fs.doctor.context import DeviceContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
 from outl_fs.errors import Skipped, cause_of
@@ -80,6 +81,7 @@ def check_identity(device: DeviceContext) -> Iterator[Finding | Summary]:
             "this store was last used on another machine",
             path=device.store.path_of(MACHINE_ID),
             hint="The next write gives this machine its own actors. Do not sync or copy the store.",
+            subject=state_of(Path(device.store.path_of(MACHINE_ID))),
         )
     elif machine.id and machine.settled and this_host.distinctive:
         yield Summary("identity matches this machine")
@@ -129,7 +131,9 @@ def _set_aside(device: DeviceContext) -> Iterator[Finding]:
 
 
 def _damaged(path: str, damage: str, hint: str) -> Finding:
-    return RECORD_DAMAGED.finding(f"{path} {damage}", path=path, hint=hint)
+    return RECORD_DAMAGED.finding(
+        f"{path} {damage}", path=path, hint=hint, subject=f"{path} {state_of(Path(path))}"
+    )
 
 
 def check_bindings(device: DeviceContext) -> Iterator[Finding | Summary]:
@@ -150,7 +154,12 @@ def check_bindings(device: DeviceContext) -> Iterator[Finding | Summary]:
             message = f"{binding.root} no longer exists"
             hint = "Put a folder back to keep its actor, or drop these with `outl doctor --repair`."
             yield BINDING_STALE.finding(
-                message, path=path, hint=hint, details=details, repair=repair
+                message,
+                path=path,
+                hint=hint,
+                details=details,
+                repair=repair,
+                subject=f"{path} {binding.actor}",
             )
         elif verdict is Verdict.INCONCLUSIVE and not binding.damage:
             message = f"the binding of {binding.root or path} is kept: {reason}"

@@ -4,10 +4,12 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
+from outl_fs.doctor.accepting import accept_command, state_of
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
-from outl_fs.outline.sidecar import file_hash, read_sidecar
+from outl_fs.outline.sidecar import Sidecar, file_hash, read_sidecar
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.sync.versions import EarlierVersions
 from outl_fs.system.files import read_file
@@ -39,7 +41,8 @@ EMPTIED = Kind(
     many="files have been emptied",
     cause="A text file is empty despite evidence of content. A warning, for a week, "
     "if the last scan is the only evidence.",
-    cure="Copy the text back from where the finding says.",
+    cure="Copy the text back from where the finding says. "
+    "If you emptied it, `outl doctor PATH --accept file.emptied`.",
 )
 MERGE_MARKERS = Kind(
     "file.merge-markers",
@@ -54,7 +57,8 @@ def check_readable(folder: FolderContext) -> Iterator[Finding | Summary]:
     yield Summary(counted(folder.scan.count, "name") + " checked")
     for path, cause in sorted(folder.scan.unreadable.items()):
         hint = "It was not checked. Make it readable, or pass --ignore."
-        yield UNREADABLE.finding(f"{path} cannot be read ({cause})", path=path, hint=hint)
+        message = f"{path} cannot be read ({cause})"
+        yield UNREADABLE.finding(message, path=path, hint=hint, subject=message)
 
 
 def check_zeroed(folder: FolderContext) -> Iterator[Finding]:
@@ -79,32 +83,46 @@ def check_emptied(folder: FolderContext) -> Iterator[Finding]:
     root = folder.layout.root
     versions = EarlierVersions(root)
     for path, emptied_at in sorted(folder.scan.empty.items()):
-        source = None
-        with suppress(OSError, ValueError):
-            sidecar = (root / path).with_suffix(".outl")
-            content = (
-                None if is_not_downloaded(sidecar) else read_file(sidecar, MAX_PAGE_FILE_BYTES)
-            )
-            if content and path.endswith(".md"):
-                recorded = read_sidecar(content)
-                if recorded.markdown_hash == file_hash(b""):
-                    continue
-                source = sidecar if any(each.text for each in recorded.entries) else None
-        if source := source or versions.latest(path):
-            shown = os.path.relpath(source, root) if source.is_relative_to(root) else str(source)
-            hint = (
-                f"Copy the text back from {shell_word(source)}. If you emptied it, pass --ignore."
-            )
-            if source.suffix == ".outl" and folder.has_logs:
-                hint = "Delete the empty file, and `outl doctor --repair` renders it from the logs."
-            message = f"{path} is empty, but {shown} has an earlier version"
-            yield EMPTIED.finding(message, path=path, hint=hint, details={"source": shown})
+        sidecar = _sidecar_of(root / path)
+        if sidecar and sidecar.markdown_hash == file_hash(b""):
+            continue
+        if sidecar and any(each.text for each in sidecar.entries):
+            yield _emptied(folder, path, (root / path).with_suffix(".outl"))
+        elif source := versions.latest(path):
+            yield _emptied(folder, path, source)
         elif emptied_at is not None and time.time() - emptied_at < _SUSPICION_SECONDS:
-            hint = "If that was not you, take it from another device. This lapses after a week."
-            message = f"{path} is empty, and was not at an earlier scan"
-            yield EMPTIED.finding(
-                message, path=path, hint=hint, details={"source": None}, severity=Severity.WARN
-            )
+            yield _emptied(folder, path, None)
+
+
+def _sidecar_of(page: Path) -> Sidecar | None:
+    file = page.with_suffix(".outl")
+    with suppress(OSError, ValueError):
+        if page.suffix == ".md" and not is_not_downloaded(file):
+            return read_sidecar(read_file(file, MAX_PAGE_FILE_BYTES) or b"")
+    return None
+
+
+def _emptied(folder: FolderContext, path: str, source: Path | None) -> Finding:
+    """`source` holds an earlier version. Without one, the last scan is the only evidence."""
+    root, severity, shown = folder.layout.root, Severity.ERROR, None
+    if source is None:
+        severity = Severity.WARN
+        message = f"{path} is empty, and was not at an earlier scan"
+        hint = "If that was not you, take it from another device. This lapses after a week."
+    else:
+        shown = os.path.relpath(source, root) if source.is_relative_to(root) else str(source)
+        message = f"{path} is empty, but {shown} has an earlier version"
+        hint = f"Copy the text back from {shell_word(source)}."
+        if source.suffix == ".outl" and folder.has_logs:
+            hint = "Delete the empty file, and `outl doctor --repair` renders it from the logs."
+    return EMPTIED.finding(
+        message,
+        path=path,
+        hint=f"{hint} If you emptied it: {accept_command(folder, EMPTIED, path)}.",
+        details={"source": shown},
+        severity=severity,
+        subject=f"{path} {state_of(root / path)}",
+    )
 
 
 CHECKS = (

@@ -19,11 +19,11 @@ UNPORTABLE = Kind(
     severities=(Severity.WARN,),
     many="names are refused by other systems",
     cause="Another system or provider refuses this name, so the file never gets there.",
-    cure="Rename it, or pass `--ignore`.",
+    cure="Rename it, or `outl doctor PATH --accept name.unportable`.",
 )
 
 
-def _spelt(name: str, others: list[str]) -> str:
+def _with_code_points(name: str, others: list[str]) -> str:
     """With the code points that set it apart, since the names may look the same."""
     shared = set(name).intersection(*map(set, others))
     points = dict.fromkeys(f"U+{ord(each):04X}" for each in name if each not in shared)
@@ -32,12 +32,13 @@ def _spelt(name: str, others: list[str]) -> str:
 
 def check_collisions(folder: FolderContext) -> Iterator[Finding]:
     for paths in sorted(folder.scan.collisions):
-        listed = " and ".join(_spelt(path, paths) for path in paths)
+        listed = " and ".join(_with_code_points(path, paths) for path in paths)
         yield COLLISION.finding(
             f"{listed} are one name on macOS, Windows and Android",
             path=paths[0],
             hint="One would hide or overwrite the other there. Rename one of them.",
             details={"names": [os.path.basename(path) for path in paths], "paths": paths},
+            subject=" ".join(paths),
         )
 
 
@@ -50,6 +51,7 @@ def check_portability(folder: FolderContext) -> Iterator[Finding]:
             hint="To rename it: "
             f"`mv -n {shell_word(source)} {shell_word(source.with_name(suggestion))}`",
             details={"problem": problem, "refused_by": refused_by, "suggestion": suggestion},
+            subject=path,
         )
 
 

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from outl_fs.doctor.accepting import accept_command
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
-from outl_fs.sync.detect import detect
+from outl_fs.sync.detect import Detected, detect
 from outl_fs.sync.exclusion import is_excluded
 from outl_fs.sync.providers import PROVIDERS
 from outl_fs.sync.scan import Named
@@ -93,6 +94,7 @@ def _conflict(folder: FolderContext, copy: Named) -> Finding:
     }
     is_redundant = relation in ("identical", "contained")
     severity = Severity.WARN if known.is_probable or is_redundant else Severity.ERROR
+    subject = None
     likely = "probably " if known.is_probable else ""
     message = f"{copy.path} is {likely}a conflict copy: {_RELATIONS[relation]}"
     whole_path = shell_word(folder.path / copy.path)
@@ -106,7 +108,8 @@ def _conflict(folder: FolderContext, copy: Named) -> Finding:
         )
     elif known.kind == "ambiguous":
         severity, message = Severity.INFO, f"{copy.path} may be a conflict copy, or just a name"
-        hint = "If it is yours, --ignore silences this."
+        hint = f"If it is yours: {accept_command(folder, CONFLICT, copy.path)}."
+        subject = copy.path  # A note of the owner's may be edited freely.
     elif re.fullmatch(_APP_STATE, original):
         severity, message = (
             Severity.WARN,
@@ -123,7 +126,9 @@ def _conflict(folder: FolderContext, copy: Named) -> Finding:
         )
     elif copy.path.startswith("ops/") and folder.has_logs:
         hint = f"Never replace a log. {folder.command('salvage')} brings back the copy's ops."
-    return CONFLICT.finding(message, path=copy.path, hint=hint, details=details, severity=severity)
+    return CONFLICT.finding(
+        message, path=copy.path, hint=hint, details=details, severity=severity, subject=subject
+    )
 
 
 def _exclusion(folder: FolderContext, provider: str | None, path: str) -> str:
@@ -161,43 +166,55 @@ def check_debris(folder: FolderContext) -> Iterator[Finding]:
 
 
 def check_nesting(folder: FolderContext) -> Iterator[Finding]:
-    root = folder.layout.root
-    tools = {each.provider: each for each in folder.providers if each.provider != "git"}
+    by_provider = {each.provider: each for each in folder.providers if each.provider != "git"}
     # An outer tool that leaves this folder out is not at work here.
-    tools = {name: each for name, each in tools.items() if not is_excluded(each, root)}
+    tools = [each for each in by_provider.values() if not is_excluded(each, folder.layout.root)]
     if len(tools) > 1:
-        names = " and ".join(PROVIDERS[name].name for name in tools)
-        message = f"{names} both sync this folder"
-        yield NESTED.finding(message, hint=_ONLY_ONE, details={"providers": list(tools)})
-    for prefix in folder.scan.marked if tools else ():
-        for inner in detect(root / prefix):
-            outer = [name for name, each in tools.items() if not is_excluded(each, root / prefix)]
-            if (
-                outer
-                and inner.provider not in (*tools, "git")
-                and Path(inner.root) == root / prefix
-            ):
-                names = " and ".join(PROVIDERS[name].name for name in (*outer, inner.provider))
-                path, both = prefix.rstrip("/"), {"providers": [*outer, inner.provider]}
-                yield NESTED.finding(
-                    f"{names} both sync {path}", path=path, hint=_ONLY_ONE, details=both
-                )
+        yield _synced_twice([tool.provider for tool in tools], None)
+    if tools:
+        yield from _inner_tools(folder, tools)
+        yield from _synced_repositories(folder, tools)
+
+
+def _synced_twice(providers: list[str], path: str | None) -> Finding:
+    names = " and ".join(PROVIDERS[name].name for name in providers)
+    message = f"{names} both sync {path or 'this folder'}"
+    details = {"providers": providers}
+    return NESTED.finding(message, path=path, hint=_ONLY_ONE, details=details, subject=message)
+
+
+def _inner_tools(folder: FolderContext, tools: list[Detected]) -> Iterator[Finding]:
+    known = {"git", *(tool.provider for tool in tools)}
+    for prefix in folder.scan.marked:
+        directory = folder.layout.root / prefix
+        outer = [tool.provider for tool in tools if not is_excluded(tool, directory)]
+        for inner in detect(directory):
+            if outer and inner.provider not in known and Path(inner.root) == directory:
+                yield _synced_twice([*outer, inner.provider], prefix.rstrip("/"))
+
+
+def _synced_repositories(folder: FolderContext, tools: list[Detected]) -> Iterator[Finding]:
+    root = folder.layout.root
     above = [Path(each.root, ".git") for each in folder.providers if each.provider == "git"]
-    for repository in dict.fromkeys([*above, *(root / path for path in folder.scan.repositories)]):
-        for tool in tools.values():
+    within = [root / path for path in folder.scan.repositories]
+    for repository in dict.fromkeys(above + within):
+        path = str(repository)
+        if repository.is_relative_to(root):
+            path = os.path.relpath(repository, root)
+        for tool in tools:
             if tool.provider in ("nfs", "smb") or not repository.is_relative_to(tool.root):
                 continue
-            if not is_excluded(tool, repository) and repository.is_dir():
-                provider = PROVIDERS[tool.provider]
-                path = (
-                    os.path.relpath(repository, root)
-                    if repository.is_relative_to(root)
-                    else str(repository)
-                )
-                message = f"{provider.name} syncs {path}, which can corrupt that repository"
-                hint = provider.exclude_advice(os.path.relpath(repository, tool.root))
-                details = {"providers": [tool.provider, "git"]}
-                yield NESTED.finding(message, path=path, hint=hint, details=details)
+            if is_excluded(tool, repository) or not repository.is_dir():
+                continue
+            provider = PROVIDERS[tool.provider]
+            message = f"{provider.name} syncs {path}, which can corrupt that repository"
+            yield NESTED.finding(
+                message,
+                path=path,
+                hint=provider.exclude_advice(os.path.relpath(repository, tool.root)),
+                details={"providers": [tool.provider, "git"]},
+                subject=message,
+            )
 
 
 CHECKS = (

@@ -2,23 +2,21 @@
 
 import os
 import time
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from outl_fs.doctor.accepting import accept_command
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
-from outl_fs.folders.accepted import accepted_in
 from outl_fs.oplog.listing import NOT_DOWNLOADED
 from outl_fs.oplog.ops import Op, stamp_parts
 from outl_fs.outline.pages import FOLDERS
 from outl_fs.system.files import entries_of, open_regular
 from outl_fs.system.text import counted
-from outl_fs.workspace.loss import future_ops, op_key
+from outl_fs.workspace.flaws import FlawedLine
+from outl_fs.workspace.loss import future_ops, lost_key, op_key
 
 _LINES_SHOWN = 20
 _PAGES_SHOWN = 5
-_ACCEPT = "salvage --discard --confirm"
-_ACCEPTS = f"`outl {_ACCEPT}` accepts it."
 
 MISSING = Kind(
     "log.missing",
@@ -48,28 +46,28 @@ BAD_LINE = Kind(
     severities=(Severity.ERROR, Severity.INFO),
     many="lines cannot be read",
     cause="A line is not a valid op. Info once its op is accounted for.",
-    cure=f"`outl salvage`. Failing that, {_ACCEPTS}",
+    cure="`outl salvage`. Failing that, `outl doctor PATH --accept log.bad-line` accepts it.",
 )
 TORN_TAIL = Kind(
     "log.torn-tail",
     severities=(Severity.WARN, Severity.INFO),
     many="writes never finished",
     cause="A line was cut short, by a crash or by a transfer under way.",
-    cure=_ACCEPTS,
+    cure="`outl doctor PATH --accept log.torn-tail` accepts it.",
 )
 GLUED = Kind(
     "log.glued",
     severities=(Severity.WARN, Severity.INFO),
     many="lines hold several ops",
     cause="A newline is missing between ops. All of them count.",
-    cure=_ACCEPTS,
+    cure="`outl doctor PATH --accept log.glued` accepts it.",
 )
 FOREIGN_OP = Kind(
     "log.foreign-op",
     severities=(Severity.WARN, Severity.INFO),
     many="ops are in another actor's log",
     cause="An op is in the log of another actor. It counts.",
-    cure=_ACCEPTS,
+    cure="`outl doctor PATH --accept log.foreign-op` accepts it.",
 )
 CRLF = Kind(
     "log.crlf",
@@ -83,21 +81,22 @@ FUTURE_STAMP = Kind(
     severities=(Severity.WARN, Severity.INFO),
     many="actors have ops dated in the future",
     cause="Ops are dated over 24 hours ahead, and overrule changes until then.",
-    cure=f"Correct the clock. {_ACCEPTS}",
+    cure="Correct the clock. `outl doctor PATH --accept log.future-stamp` accepts it.",
 )
 FORKED = Kind(
     "log.forked",
     severities=(Severity.ERROR,),
     many="conflict copies hold ops that no log has",
     cause="A conflict copy of a log holds ops that no log has.",
-    cure="`outl salvage`.",
+    cure="`outl salvage`. To do without them, `outl doctor PATH --accept log.forked`.",
 )
 LOST_OPS = Kind(
     "log.lost-ops",
     severities=(Severity.ERROR,),
     many="sets of ops that this device has seen are in no log now",
     cause="Ops that this device has seen are in no log now, or the whole folder is gone.",
-    cure="`outl salvage`; for a folder that is gone, `outl salvage --into DIR`.",
+    cure="`outl salvage`; for a folder that is gone, `outl salvage --into DIR`. "
+    "If they were removed on purpose, `outl doctor PATH --accept log.lost-ops`.",
 )
 
 _FLAWS = {
@@ -131,28 +130,37 @@ def check_presence(folder: FolderContext) -> Iterator[Finding | Summary]:
 
 
 def check_lines(folder: FolderContext) -> Iterator[Finding]:
-    shown: Counter[tuple[str, str, bool]] = Counter()
-    totals = Counter((each.flaw.log, each.flaw.kind, each.is_settled) for each in folder.loss.lines)
-    for flaw, _, is_settled, _ in folder.loss.lines:
-        group = (flaw.log, flaw.kind, is_settled)
-        shown[group] += 1
-        if shown[group] > _LINES_SHOWN:
-            continue
-        kind, what = _FLAWS[flaw.kind]
-        severity = kind.severities[0]
-        path, more = f"ops/{flaw.log}", totals[group] - _LINES_SHOWN
-        message = f"line {flaw.line} of {path} {what}"
-        if shown[group] == _LINES_SHOWN and more:
-            message += f", as do {more:,} later lines"
-        hint = f"{folder.command(_ACCEPT)} accepts it."
-        if is_settled:
-            severity, hint = Severity.INFO, "It is accounted for, and holds nothing back."
-        elif flaw.kind == "bad":
-            hint = f"{folder.command('salvage')} brings back what it can. Failing that, {hint}"
-        elif flaw.is_last:
-            hint = "If sync is running, the rest may be on its way. Otherwise " + hint
-        details = {"line": flaw.line, "offset": flaw.offset, "count": totals[group]}
-        yield kind.finding(message, path=path, hint=hint, details=details, severity=severity)
+    groups: dict[tuple[str, str, bool], list[FlawedLine]] = {}
+    for line in folder.loss.lines:
+        groups.setdefault((line.flaw.log, line.flaw.kind, line.is_settled), []).append(line)
+    for lines in groups.values():
+        shown = lines if folder.options.in_full else lines[:_LINES_SHOWN]
+        findings = [_flawed(folder, line, len(lines)) for line in shown]
+        if more := len(lines) - len(shown):
+            last = findings[-1]
+            findings[-1] = last._replace(message=f"{last.message}, as do {more:,} later lines")
+        yield from findings
+
+
+def _flawed(folder: FolderContext, line: FlawedLine, count: int) -> Finding:
+    flaw = line.flaw
+    kind, what = _FLAWS[flaw.kind]
+    path, severity = f"ops/{flaw.log}", kind.severities[0]
+    hint = f"{accept_command(folder, kind, path)} accepts it."
+    if line.is_settled:
+        severity, hint = Severity.INFO, "It is accounted for, and holds nothing back."
+    elif kind is BAD_LINE:
+        hint = f"{folder.command('salvage')} brings back what it can. Failing that, {hint}"
+    elif flaw.is_last:
+        hint = f"If sync is running, the rest may be on its way. Otherwise {hint}"
+    return kind.finding(
+        f"line {flaw.line} of {path} {what}",
+        path=path,
+        hint=hint,
+        details={"line": flaw.line, "offset": flaw.offset, "count": count},
+        severity=severity,
+        keys=[line.key],
+    )
 
 
 def check_line_endings(folder: FolderContext) -> Iterator[Finding]:
@@ -163,45 +171,60 @@ def check_line_endings(folder: FolderContext) -> Iterator[Finding]:
                 hint = (
                     "Nothing is lost. Put `* -text` in .gitattributes so that git leaves it alone."
                 )
-                yield CRLF.finding(f"{path} has CRLF line endings", path=path, hint=hint)
+                yield CRLF.finding(
+                    f"{path} has CRLF line endings", path=path, hint=hint, subject=path
+                )
 
 
 def check_stamps(folder: FolderContext) -> Iterator[Finding]:
-    ahead = future_ops(folder.index)
-    accepted = accepted_in(folder.state_directory) if ahead else set()
-    for actor in sorted({op.actor for op in ahead}):
-        ops = [op for op in ahead if op.actor == actor]
+    for actor, ops in _by_actor(future_ops(folder.index)):
+        path = f"ops/ops-{actor}.jsonl"
+        accept = accept_command(folder, FUTURE_STAMP, path)
         yield FUTURE_STAMP.finding(
             f"{counted(len(ops), 'op')} of {actor} dated up to {day_of(ops[-1])}, in the future",
-            path=f"ops/ops-{actor}.jsonl",
-            hint=f"Correct that device's clock, or this one's. "
-            f"{folder.command(_ACCEPT)} accepts it.",
+            path=path,
+            hint=f"Correct that device's clock, or this one's. {accept} accepts it.",
             details={"count": len(ops), "actor": actor},
-            severity=Severity.INFO if all(op_key(op) in accepted for op in ops) else Severity.WARN,
+            keys=map(op_key, ops),
         )
 
 
 def check_forks(folder: FolderContext) -> Iterator[Finding]:
-    for name, ops in folder.loss.forked.items():
-        if ops:
-            path, details = f"ops/{name}", describe_ops(folder, ops)
-            message = f"{path} holds {counted(len(ops), 'op')} that no log has"
-            hint = f"{pages_line(details)}Bring them back with {folder.command('salvage')}."
-            yield FORKED.finding(message, path=path, hint=hint, details=details)
+    loss = folder.loss
+    for name, ops in (*loss.forked.items(), *loss.accepted_forks.items()):
+        if not ops:
+            continue
+        path, details = f"ops/{name}", describe_ops(folder, ops)
+        hint = (
+            f"{pages_line(details)}Bring them back with {folder.command('salvage')}, "
+            f"or do without them: {accept_command(folder, FORKED, path)}."
+        )
+        message = f"{path} holds {counted(len(ops), 'op')} that no log has"
+        # An op that was accepted as lost is accepted in a copy too.
+        keys = [lost_key(op) if lost_key(op) in loss.accepted else op_key(op) for op in ops]
+        yield FORKED.finding(message, path=path, hint=hint, details=details, keys=keys)
 
 
 def check_lost(folder: FolderContext) -> Iterator[Finding]:
-    lost = folder.loss.lost
-    for actor in sorted({op.actor for op in lost}):
-        ops = [op for op in lost if op.actor == actor]
-        details = describe_ops(folder, ops)
+    root = folder.layout.root
+    for actor, ops in (*_by_actor(folder.loss.lost), *_by_actor(folder.loss.given_up)):
+        path, details = f"ops/ops-{actor}.jsonl", describe_ops(folder, ops)
         hint = f"{pages_line(details)}Bring them back with {folder.command('salvage')}."
-        root = folder.layout.root
         if any(os.path.lexists(above / ".git") for above in (root, *root.parents)):
             hint += " Under git, another branch or a stash may hold them."
+        hint += f" If you meant that: {accept_command(folder, LOST_OPS, path)}."
         dates = " to ".join(dict.fromkeys((day_of(ops[0]), day_of(ops[-1]))))
         message = f"no log now holds {counted(len(ops), 'op')} seen here, by {actor} on {dates}"
-        yield LOST_OPS.finding(message, path=f"ops/ops-{actor}.jsonl", hint=hint, details=details)
+        yield LOST_OPS.finding(
+            message, path=path, hint=hint, details=details, keys=map(lost_key, ops)
+        )
+
+
+def _by_actor(ops: Sequence[Op]) -> list[tuple[str, list[Op]]]:
+    groups: dict[str, list[Op]] = {}
+    for op in ops:
+        groups.setdefault(op.actor, []).append(op)
+    return sorted(groups.items())
 
 
 def day_of(op: Op) -> str:

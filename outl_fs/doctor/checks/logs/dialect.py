@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from outl_fs.backup.model import FileChange, digest
+from outl_fs.doctor.accepting import Acceptances
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.errors import Skipped
@@ -34,7 +35,9 @@ ODD_LINES = Kind(
 
 
 def check_dialect(folder: FolderContext) -> Iterator[Finding]:
-    findings, notes = [], []
+    acceptances = Acceptances(folder)
+    findings: list[Finding] = []
+    notes: list[bytes] = []
     for state, _, disk in folder.pages.mismatches:
         if state not in (PageState.EDITED, PageState.UNLOGGED):
             continue
@@ -42,16 +45,23 @@ def check_dialect(folder: FolderContext) -> Iterator[Finding]:
             odd = list(odd_lines(decode_markdown(disk.markdown or b"")))
         except ValueError:
             continue  # reconcile names the encoding.
-        path = f"{disk.stem}.md"
-        notes += [
-            f"parse-warning file={compact_json(path)} line={n} {why}\n".encode() for n, why in odd
-        ]
-        if odd:
-            message = f"{path} has {counted(len(odd), 'odd line')}: line {odd[0][0]} {odd[0][1]}"
-            hint = "`outl reconcile` keeps each of them, as a block."
-            details = {"lines": [number for number, _ in odd]}
-            findings.append(ODD_LINES.finding(message, path=path, hint=hint, details=details))
+        if not odd:
+            continue
+        path, (first, reason) = f"{disk.stem}.md", odd[0]
+        finding = ODD_LINES.finding(
+            f"{path} has {counted(len(odd), 'odd line')}: line {first} {reason}",
+            path=path,
+            hint="`outl reconcile` keeps each of them, as a block.",
+            details={"lines": [number for number, _ in odd]},
+        )
+        if acceptances.mark(finding).is_accepted:
+            yield finding
+            continue
+        findings.append(finding)
+        for number, why in odd:
+            notes.append(f"parse-warning file={compact_json(path)} line={number} {why}\n".encode())
     if findings and folder.is_workspace:
+        # One repair writes the notes of every page.
         findings[0] = findings[0]._replace(repair=_note(folder.layout, notes))
     yield from findings
 

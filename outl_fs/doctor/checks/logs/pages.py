@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from outl_fs.doctor.accepting import Acceptances, state_of
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Recording, Severity, Summary
 from outl_fs.outline.pages import slug_of
@@ -83,35 +84,38 @@ ORPHAN_SIDECAR = Kind(
 
 
 def check_pages(folder: FolderContext) -> Iterator[Finding | Summary | Recording]:
-    comparison, force = folder.pages, folder.options.force
-    yield Summary(
-        f"{comparison.matching:,} {'matches' if comparison.matching == 1 else 'match'} the logs"
-    )
+    comparison, acceptances = folder.pages, Acceptances(folder)
+    verb = "matches" if comparison.matching == 1 else "match"
+    yield Summary(f"{comparison.matching:,} {verb} the logs")
     yield Recording(partial(record_comparison, folder.replica, folder.index, comparison))
     # What is not downloaded is the sync check's to report.
     findings = [
-        (each, _describe(folder, each))
+        (each, acceptances.mark(_describe(folder, each)))
         for each in comparison.mismatches
         if each.disk.obstacle != NOT_DOWNLOADED
     ]
-    wanted = folder.options.ids
-    planned = [
-        each
-        for each, finding in findings
-        if each.state in _REPAIRABLE or (force and _only_the_sidecar_is_ahead(each))
-        if (wanted is None or finding.id in wanted) and finding.id not in folder.options.skipped
-    ]
+    planned = [each for each, finding in findings if _is_to_repair(folder, each, finding)]
     may_repair = True
     if planned:
         objection, may_repair = _weigh(folder, planned)
-        yield from filter(None, [objection])
-    stems = {each.disk.stem for each in planned if may_repair}
+        if objection:
+            yield objection
+    stems = {each.disk.stem for each in planned}
     for each, finding in findings:
-        if each.disk.stem in stems:
+        if may_repair and each.disk.stem in stems:
             finding = finding._replace(repair=page_repair(folder.replica, each))
         elif each.state in _REPAIRABLE and not may_repair:
             finding = finding._replace(hint="")
         yield finding
+
+
+def _is_to_repair(folder: FolderContext, mismatch: Mismatch, finding: Finding) -> bool:
+    options = folder.options
+    if finding.is_accepted or finding.id in options.skipped:
+        return False
+    if options.ids is not None and finding.id not in options.ids:
+        return False
+    return mismatch.state in _REPAIRABLE or (options.force and _only_the_sidecar_is_ahead(mismatch))
 
 
 def _only_the_sidecar_is_ahead(each: Mismatch) -> bool:
@@ -161,19 +165,21 @@ def _describe(folder: FolderContext, mismatch: Mismatch) -> Finding:
         severity = Severity.ERROR if disk.sidecar_problem else Severity.WARN
         return finding(BLOCKED, f"is left alone: {reason}", "Remove that cause.", severity)
     if state is PageState.MISSING:
-        return finding(MISSING, "is missing", _RENDER)
+        # Rendering it writes the sidecar too, so a page that goes again is reported again.
+        subject = f"{path} {state_of(folder.layout.root / f'{disk.stem}.outl')}"
+        return finding(MISSING, "is missing", _RENDER)._replace(subject=subject)
     if state is PageState.STALE:
         return finding(STALE, "is an older rendering", _RENDER)
     if disk.sidecar_problem or state is PageState.SIDECAR:
         problem = (disk.sidecar_problem or "").removeprefix("its sidecar ")
-        what = problem or ("is missing" if disk.sidecar is None else "is out of date")
+        what = "is missing" if disk.sidecar is None else "is out of date"
         hint = (
             "`outl doctor --repair` rebuilds it."
             if state is PageState.SIDECAR
             else f"{reconcile} imports its page and rebuilds it."
         )
         severity = Severity.ERROR if problem else Severity.WARN
-        return finding(BAD_SIDECAR, what, hint, severity, f"{disk.stem}.outl")
+        return finding(BAD_SIDECAR, problem or what, hint, severity, f"{disk.stem}.outl")
     if state is PageState.EDITED:
         hint = f"If that was you, {reconcile} imports it. Otherwise its ops may be on their way."
         return finding(EDITED, "has changes that are in no log", hint)

@@ -1,11 +1,11 @@
 """Checks of the outline that the logs add up to."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import starmap
 
+from outl_fs.doctor.accepting import Acceptances, accept_command
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
-from outl_fs.doctor.tolerated import Tolerated
 from outl_fs.doctor.tree_problems import LISTED, Sample, TreeProblems, find_tree_problems
 from outl_fs.outline.model import Node, ancestry
 from outl_fs.outline.pages import SLUG, file_stem, slug_of
@@ -28,7 +28,7 @@ UNKNOWN_NODE = Kind(
     severities=(Severity.WARN, Severity.INFO),
     many="workspaces have ops for blocks that do not exist",
     cause="An op changes a block that no log here creates.",
-    cure=f"{_RECOVER} `outl doctor --repair --force --only log.unknown-node` accepts it.",
+    cure=f"{_RECOVER} `outl doctor PATH --accept log.unknown-node` accepts it.",
 )
 UNKNOWN_PARENT = Kind(
     "log.unknown-parent",
@@ -84,32 +84,53 @@ DUPLICATE_TEXT = Kind(
 def check_tree(folder: FolderContext) -> Iterator[Finding]:
     index, seen = folder.index, folder.replica.files.hashes
     # Reconcile notes its blocks before it writes them, so the index's version covers those too.
-    survey: TreeProblems = index.memo(
+    problems: TreeProblems = index.memo(
         "tree", index.version, lambda: find_tree_problems(index, seen.reconciled())
     )
-    judge = _Judge(folder)
-    if survey["trash"]["count"]:
-        yield judge.trash(survey["trash"])
-    if survey["unknown_nodes"]["count"]:
-        yield judge.unknown_nodes(survey["unknown_nodes"])
-    for findings in (
-        map(judge.unknown_parent, survey["unknown_parents"]),
-        map(judge.bad_position, survey["bad_positions"]),
-        map(judge.bad_edit, survey["garbled"]),
-        map(judge.incomplete, survey["incomplete"]),
-        (judge.hidden_page(*each) for each in survey["hidden_pages"]),
-        (judge.broken_reference(*each) for each in survey["broken_references"]),
-        (judge.duplicate(*each) for each in survey["duplicates"]),
+    describe, acceptances = _Describer(folder), Acceptances(folder)
+    if problems["trash"]["count"]:
+        yield describe.trash(problems["trash"])
+    unknown_nodes = [problems["unknown_nodes"]] if problems["unknown_nodes"]["count"] else []
+    for described in (
+        map(describe.unknown_nodes, unknown_nodes),
+        map(describe.unknown_parent, problems["unknown_parents"]),
+        map(describe.bad_position, problems["bad_positions"]),
+        map(describe.bad_edit, problems["garbled"]),
+        map(describe.incomplete, problems["incomplete"]),
+        starmap(describe.hidden_page, problems["hidden_pages"]),
+        starmap(describe.broken_reference, problems["broken_references"]),
+        starmap(describe.duplicate, problems["duplicates"]),
     ):
-        yield from _shortened(findings)
+        findings = map(acceptances.mark, described)
+        if folder.options.force and len(folder.options.ids or ()) == 1:
+            yield from _accepted_by_force(list(findings), describe.incurable, acceptances)
+        elif folder.options.in_full:
+            yield from findings
+        else:
+            yield from _shortened(findings)
+
+
+def _accepted_by_force(
+    findings: list[Finding], incurable: set[str], acceptances: Acceptances
+) -> Iterator[Finding]:
+    """`--repair --force --only ID` accepts the findings of that one id that have no cure."""
+    waiting = []
+    for finding in findings:
+        if finding.message in incurable:
+            waiting.append(finding)
+        else:
+            yield finding
+    for finding, repair in zip(waiting, acceptances.repairs(waiting), strict=True):
+        yield finding._replace(repair=repair)
 
 
 def _shortened(findings: Iterator[Finding]) -> Iterator[Finding]:
     """A missing log can orphan thousands of blocks. Accepted findings do not use up the list."""
     warnings = 0
     for finding in findings:
-        warnings += finding.severity is Severity.WARN and finding.repair is None
-        if warnings == LISTED and list(islice(findings, 1)):
+        if finding.severity is Severity.WARN:
+            warnings += 1
+        if warnings == LISTED and next(findings, None):
             yield finding._replace(message=f"{finding.message}; more like it are not listed")
             return
         yield finding
@@ -120,10 +141,18 @@ def _preview(node: Node) -> str:
     return text if len(text) <= _PREVIEW_LENGTH else f"{text[:_PREVIEW_LENGTH]}…"
 
 
-class _Judge:
+class _Describer:
+    """Turns the problems of the outline into findings."""
+
     def __init__(self, folder: FolderContext) -> None:
         self._index = folder.index
-        self._tolerated = Tolerated(folder)
+        self._folder = folder
+        self.incurable: set[str] = set()  # The messages of findings that no edit can clear.
+
+    def _without_cure(self, finding: Finding, subject: str) -> Finding:
+        self.incurable.add(finding.message)
+        accept = accept_command(self._folder, finding.kind, finding.path)
+        return finding._replace(hint=f"{finding.hint} {accept} accepts it.", subject=subject)
 
     def _node(self, node_id: str) -> Node:
         node = self._index.node(node_id)
@@ -139,9 +168,10 @@ class _Judge:
             # The block commands refuse a page's own node.
             hint = _RECOVER if kind is INCOMPLETE else "Its blocks are not affected."
             finding = kind.finding(f"page {slug} {problem}", path=path, hint=hint, details=details)
-            return self._tolerated.offer(finding, node_id)
-        message = f"block {node_id}{f' on {slug}' if slug else ''} {problem}"
-        return kind.finding(message, path=path, hint=hint, details=details)
+            return self._without_cure(finding, node_id)
+        block = f"block {node_id} on {slug}" if slug else f"block {node_id}"
+        message = f"{block} {problem}"
+        return kind.finding(message, path=path, hint=hint, details=details, subject=message)
 
     def trash(self, trash: Sample) -> Finding:
         items = [{"id": each, "text": _preview(self._node(each))} for each in trash["first"]]
@@ -153,7 +183,7 @@ class _Judge:
         message = f"ops change {counted(nodes['count'], 'block')} that no log here creates"
         details = {"count": nodes["count"], "nodes": nodes["first"]}
         finding = UNKNOWN_NODE.finding(message, hint=_RECOVER, details=details)
-        return self._tolerated.offer(finding, nodes["digest"])
+        return self._without_cure(finding, nodes["digest"])
 
     def unknown_parent(self, node: str) -> Finding:
         parent = self._node(node).parent
@@ -192,7 +222,12 @@ class _Judge:
             hint = f"Run `outl block move {blocks[0]} --parent {owner}`, and so for each."
         details = {"page": slug, "node": hidden, "shown": owner, "blocks": blocks[:LISTED]}
         return DUPLICATE_SLUG.finding(
-            message, path=f"{file_stem(page)}.md", hint=hint, details=details, severity=severity
+            message,
+            path=f"{file_stem(page)}.md",
+            hint=hint,
+            details=details,
+            severity=severity,
+            subject=f"{hidden} {blocks}",
         )
 
     def broken_reference(self, node: str, *endings: str) -> Finding:
@@ -207,7 +242,7 @@ class _Judge:
         if self._index.children(later):
             hint = f"First move any children that only it has under {earlier}. {hint}"
         finding = self._about(DUPLICATE_TEXT, later, problem, hint, original=earlier)
-        return self._tolerated.offer(finding, later)
+        return self._without_cure(finding, later)
 
 
 CHECKS = (
