@@ -99,8 +99,8 @@ def _cut_off_after(seconds: float, connection: Connection) -> Iterator[None]:
         alarm.cancel()
 
 
-async def _take_a_slot(connection: Connection) -> None:
-    """The slot is a lock, so it is free again the moment that its connection ends."""
+async def _take_from_budget(connection: Connection) -> None:
+    """Take one place in the connection budget, as a lock that ends with the connection."""
     budget = (await one(connection, "SELECT connections FROM registry")).connections
     for slot in range(1, budget + 1):
         if (await one(connection, "SELECT pg_try_advisory_lock(%s, %s)", LOCK_SPACE, slot))[0]:
@@ -151,7 +151,7 @@ class Database:
                 await migrate(connection, FIXED_WORDS)
                 await connection.execute(_SESSION)
                 self._origin = await settle_origin(connection, *self._wanted_origin)
-                await _take_a_slot(connection)
+                await _take_from_budget(connection)
         except BaseException:
             await connection.close()  # The pool would only drop it.
             raise

@@ -1,4 +1,4 @@
-"""What a request must pass before any work is done for it: size, signature and novelty."""
+"""The checks that come before any work on a request: its size, its signature, and no replay."""
 
 import asyncio
 from typing import Any, NamedTuple
@@ -79,7 +79,7 @@ class Gate:
         signer = signatures.verify(header, await self._origins(), signed)
         if route.change is None:
             return Call(request, rest, None, signer.user)
-        # Spent apart from the change, so that a refused request cannot be played again later.
+        # Record the nonce in its own transaction, so that a refused request cannot be replayed.
         spent = await self._database.read(_SPEND_NONCE, signer.user, signer.nonce, signer.seconds)
         if spent is None:
             raise OutlError("REPLAYED", "this request was received before", "Sign it afresh.")

@@ -66,8 +66,10 @@ def read_names(file: Path) -> list[Row]:
         raise OutlError("INVALID_ARG", f"{file} is not UTF-8", "Save it as UTF-8.") from None
     found = []
     for number, line in enumerate(split_lines(with_line_feeds(text)), 1):
+        if not line.strip():
+            continue
         try:
-            found += [_row(number, line)] if line.strip() else []
+            found.append(_row(number, line))
         except OutlError as error:
             raise _refused(file, number, error.message) from error
         except (msgspec.MsgspecError, ValueError, RecursionError) as error:

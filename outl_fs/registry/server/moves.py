@@ -38,7 +38,8 @@ async def _set(connection: Connection, row: Any, **columns: object) -> Any:
 
 
 def _outcome(origin: str, before: Any, after: Any) -> RegistrationChange:
-    return RegistrationChange(before != after, after and rows.registration_in(after, origin))
+    registration = rows.registration_in(after, origin) if after else None
+    return RegistrationChange(before != after, registration)
 
 
 async def _owned(connection: Connection, origin: str, step: MoveStep, user: str) -> Any:

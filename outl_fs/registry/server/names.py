@@ -1,4 +1,4 @@
-"""Claiming and changing names. A change that is already so succeeds, and changes nothing."""
+"""Claiming and changing names. Asking for what is already the case succeeds, changing nothing."""
 
 from typing import Any
 
@@ -82,7 +82,7 @@ class Names:
                 (*key, user),
             )
             row = await one(connection, f"{rows.NAME} FOR UPDATE", *key)
-            if row.owner != user or not (row.target is None or _is_so(row, wanted)):
+            if row.owner != user or not (row.target is None or _already_has(row, wanted)):
                 raise taken(row, url, user)
             return await _apply(connection, url, row, wanted)
 
@@ -106,10 +106,10 @@ class Names:
             row = await one(connection, f"{rows.NAME} FOR UPDATE", namespace, name)
             if row is None:
                 raise rows.not_found(url)
-            # Whoever repeats a transfer has stopped being the owner, by the first one.
+            # A transfer may be repeated, though the caller stopped being the owner the first time.
             if not (row.previous_owner == user and wanted == {"owner": row.owner}):
                 rows.require_owner(row, user, url)
-            if not _is_so(row, wanted):
+            if not _already_has(row, wanted):
                 rows.require_revision(row.revision, revision, url)
                 if recipient := wanted.get("owner"):
                     await require_grant(connection, namespace, str(recipient))
@@ -117,14 +117,14 @@ class Names:
             return await _apply(connection, url, row, wanted)
 
 
-def _is_so(row: Any, wanted: dict[str, object]) -> bool:
+def _already_has(row: Any, wanted: dict[str, object]) -> bool:
     return all(getattr(row, column) == value for column, value in wanted.items())
 
 
 async def _apply(
     connection: Connection, url: Url, row: Any, wanted: dict[str, object]
 ) -> NameChange:
-    if _is_so(row, wanted):
+    if _already_has(row, wanted):
         return NameChange(False, rows.name_in(row, url.origin))
     columns = ", ".join(f"{column} = %s" for column in wanted)
     if row.target is None:

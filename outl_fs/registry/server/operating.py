@@ -23,7 +23,10 @@ def operate(dsn: str, work: Callable[[Connection], Awaitable[Result]]) -> Result
 
 
 async def _require_one_answerer(connection: Connection, host: str, rivals: str) -> None:
-    """`rivals` is the query for whatever says that the other side answers for `host`."""
+    """Refuse to let both this registry and a peer answer for `host`.
+
+    `rivals` is a query that returns a row if the other of the two already does.
+    """
     origin = (await one(connection, "SELECT origin FROM registry")).origin
     is_own_host = origin and host_of(origin) == host
     if not is_own_host and await one(connection, rivals, host):

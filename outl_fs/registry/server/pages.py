@@ -37,14 +37,17 @@ def _page(title: str, parts: list[str], status: int = 200) -> Response:
 def resolution_page(found: Resolution, origin: str) -> Response:
     block = f"/{found.block_id}" if found.block_id else ""
     if found.server != origin:
-        # The first step away is to an allowed origin, while later ones are a peer's word.
+        # Redirect one step only: the operator allowed that origin, but a peer named the rest.
         onward = next(url for url in found.via if not url.startswith(f"{origin}/"))
         return RedirectResponse(onward + block, 302)
     url = found.via[0]
-    what = f"block {found.block_id} in " if block else ""
-    command = f"block get {found.block_id}" if block else "page list"
+    what = f"the outl workspace {found.workspace_id}"
+    command = "page list"
+    if found.block_id:
+        what = f"block {found.block_id} in {what}"
+        command = f"block get {found.block_id}"
     parts = [
-        _tag("p", f"This address names {what}the outl workspace {found.workspace_id}."),
+        _tag("p", f"This address names {what}."),
         _tag("p", "The notes are not on this server. With a copy on your device, run:"),
         _tag("pre", f"outl -w {url} {command}"),
         _tag("h2", "Getting a copy"),

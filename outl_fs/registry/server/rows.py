@@ -45,7 +45,9 @@ def registration_in(row: Any, origin: str) -> Registration:
 
 def ends_of_move(row: Any, origin: str) -> tuple[str, str]:
     """The source and destination of the move that this workspace is part of."""
-    return (row.arrival_source, origin) if row.arrival_source else (origin, row.destination)
+    if row.arrival_source:
+        return row.arrival_source, origin
+    return origin, row.destination
 
 
 def not_found(url: Url) -> OutlError:

@@ -49,7 +49,8 @@ def serve(settings: Settings, on_listening: Callable[[str], None]) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     origin = parse_origin(settings.origin) if settings.origin else None
     listener, place = _listen(settings.listen)
-    url = f"{'https' if settings.certificate else 'http'}://{place}"
+    scheme = "https" if settings.certificate else "http"
+    url = f"{scheme}://{place}"
     own_origin = parse_origin(url) if is_loopback(host_of(url)) else None
     database = Database(settings.dsn, settings.pool_size, origin, own_origin)
     peers = Peers(database)

@@ -102,6 +102,9 @@ class Workspaces:
             address = Address(found.name, found.namespace, workspace.block_id)
         elif found.id is None:
             raise rows.not_found(by_id)
+        elif found.is_home and not workspace.block_id:
+            address = Address()
         else:
-            address = Address() if found.is_home and not workspace.block_id else workspace
-        return Choice(str(Url(origin, address)), found.id and str(by_id))
+            address = workspace
+        id_url = None if found.id is None else str(by_id)
+        return Choice(str(Url(origin, address)), id_url)
