@@ -1,9 +1,7 @@
 """Reading the logs into the index: all of them anew, or only the bytes that they have gained."""
 
-import gc
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from itertools import islice
 
 from outl_fs.oplog.chunks import Chunk, ChunkRead, LogChangedError, cut, join
@@ -29,26 +27,13 @@ def build(index: Index, logs: Sequence[Log], on_progress: OnProgress | None) -> 
     chunks = []
     for log in logs:
         chunks += cut(log, CHUNK_BYTES)
-    with _without_garbage_collection():
-        try:
-            _load(index, chunks, on_progress)
-        except LogChangedError:
-            index.database.execute("DELETE FROM ops")
-            _load(index, [Chunk(log, 0, None) for log in logs], on_progress)
-        replay_all(index)
-    index.database.execute("COMMIT")
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Ops hold no cycles, and searching so many objects for them is slow."""
-    was_enabled = gc.isenabled()
-    gc.disable()
     try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+        _load(index, chunks, on_progress)
+    except LogChangedError:
+        index.database.execute("DELETE FROM ops")
+        _load(index, [Chunk(log, 0, None) for log in logs], on_progress)
+    replay_all(index)
+    index.database.execute("COMMIT")
 
 
 def _decode(chunks: Sequence[Chunk]) -> Iterator[Sequence[Row] | ChunkRead]:
