@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from outl_fs.api.locate import entry_at_url
+from outl_fs.api.locate import Notify, entry_at_url, require_folder
 from outl_fs.catalog import changes, refs, transfer
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import Entry, enter, is_another
 from outl_fs.catalog.privacy import private_folders
-from outl_fs.catalog.refresh import State, known_roots, refreshed_entries, state_of
-from outl_fs.catalog.settings import NamesAndSettings, document_in
+from outl_fs.catalog.refresh import State, add_folder, known_roots, refreshed_entries, state_of
+from outl_fs.catalog.settings import NamesAndSettings, names_and_settings
 from outl_fs.device import gc
 from outl_fs.device.moves import MovingRoots
 from outl_fs.device.store import DeviceStore
@@ -33,6 +33,14 @@ def list_folders(catalog: Catalog) -> list[Listed]:
     entries = refreshed_entries(catalog)
     looks = look_at_all(catalog.store, (entry.root for entry in entries))
     return [Listed(e, state_of(e, looks[e.root]), looks[e.root].presence) for e in entries]
+
+
+def current_entry(catalog: Catalog, named: str | None, notify: Notify) -> Entry:
+    """The entry of the named workspace, or else the current one. A folder with none is added."""
+    word = named or os.environ.get("OUTL_WORKSPACE")
+    if word and (entry := refs.look_up_checked(catalog.store, word)):
+        return entry
+    return add_folder(catalog, require_folder(named, notify))
 
 
 def check_setting(key: str, value: str) -> None:
@@ -92,9 +100,9 @@ def plan_forgetting(
     if missing:
         chosen += _deleted(store, entries, notices)
     chosen = list({(entry.number, entry.root): entry for entry in chosen}.values())
-    document = catalog.read(document_in)
+    config = catalog.read(names_and_settings)
     for entry in chosen:
-        if document.settings(entry.number).get("local-copies") is False:
+        if config.settings(entry.number).get("local-copies") is False:
             notices.append(
                 f"`local-copies off` goes with {entry.ref}, so the next open keeps note text "
                 f"outside {entry.root}."

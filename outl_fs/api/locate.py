@@ -53,6 +53,16 @@ def locate(named: str | None, notify: Notify, *, as_path: bool, follow_moves: bo
     return moved
 
 
+def require_folder(named: str | None, notify: Notify) -> Path:
+    if folder := locate(named, notify, as_path=False, follow_moves=True):
+        return folder
+    raise OutlError(
+        "NO_WORKSPACE",
+        "there is no outl workspace at or above the current directory",
+        "Name one with -w or OUTL_WORKSPACE, or make one with `outl init PATH`.",
+    )
+
+
 def _after_moves(store: DeviceStore, path: Path) -> Path:
     if not os.path.lexists(store.state_directory / "redirects"):
         return path

@@ -1,4 +1,4 @@
-"""Changing the document. Every change, an undo too, is a new and higher version."""
+"""Changing names and settings. Every change, an undo too, is a new and higher version."""
 
 import getpass
 import platform
@@ -23,7 +23,7 @@ class Version(NamedTuple):
     at: str
     by: str
     summary: str
-    document: str
+    text: str  # The names and settings, as JSON.
     previous: int | None
     forgot: str | None  # The refs that an undo brings back, with commas between.
 
@@ -55,7 +55,7 @@ def _author() -> str:
 
 def _record(
     database: sqlite3.Connection,
-    document: NamesAndSettings,
+    config: NamesAndSettings,
     summary: str,
     previous: int | None,
     forgot: str | None,
@@ -66,7 +66,7 @@ def _record(
         utc_text(),
         _author(),
         well_formed(summary),
-        document.to_text(),
+        config.to_text(),
         previous,
         forgot,
     )
@@ -81,15 +81,15 @@ def change(
     edit: Callable[[sqlite3.Connection, NamesAndSettings], object],
     forgot: str | None = None,
 ) -> int:
-    """Apply `edit` to the present document, and return the version. No change makes none."""
+    """Apply `edit` to the names and settings, and return the version. No change makes none."""
 
     def work(database: sqlite3.Connection) -> int:
         latest = _latest(database)
-        document = NamesAndSettings(latest.document)
-        edit(database, document)
-        if forgot is None and document.to_text() == NamesAndSettings(latest.document).to_text():
+        config = NamesAndSettings(latest.text)
+        edit(database, config)
+        if forgot is None and config.to_text() == NamesAndSettings(latest.text).to_text():
             return latest.version
-        return _record(database, document, summary, latest.version, forgot)
+        return _record(database, config, summary, latest.version, forgot)
 
     version = catalog.write(work)
     apply_local_copies(catalog)
@@ -103,20 +103,22 @@ def _require_present(database: sqlite3.Connection, entry: Entry) -> None:
 
 def point(
     database: sqlite3.Connection,
-    document: NamesAndSettings,
+    config: NamesAndSettings,
     name: str,
     entry: Entry,
     *,
     force: bool,
 ) -> None:
     _require_present(database, entry)
-    held = document.names.get(require_name(name), {}).get("entry")
+    held = config.names.get(require_name(name), {}).get("entry")
     if held == entry.number:
         return
-    for holder in [] if force else select(database, "retired IS NULL AND ref = ?", held):
+    holders = select(database, "retired IS NULL AND ref = ?", held)
+    if holders and not force:
+        [holder] = holders
         message = f"`{name}` is the name of {holder.ref}, at {holder.root}"
         raise OutlError("NAME_TAKEN", message, "Pass --force to point it here instead.")
-    document.names[name] = {
+    config.names[name] = {
         "entry": entry.number,
         "created_at": utc_text(),
         "created_by": _author(),
@@ -127,13 +129,13 @@ def set_name(catalog: Catalog, name: str, entry: Entry, *, force: bool = False) 
     return change(
         catalog,
         f"name {entry.ref} `{name}`",
-        lambda database, document: point(database, document, name, entry, force=force),
+        lambda database, config: point(database, config, name, entry, force=force),
     )
 
 
 def remove_name(catalog: Catalog, name: str) -> int:
-    def edit(_: sqlite3.Connection, document: NamesAndSettings) -> None:
-        if document.names.pop(name, None) is None:
+    def edit(_: sqlite3.Connection, config: NamesAndSettings) -> None:
+        if config.names.pop(name, None) is None:
             raise OutlError(
                 "REF_NOT_FOUND", f"there is no name `{name}`", "`outl name list` shows them."
             )
@@ -142,9 +144,9 @@ def remove_name(catalog: Catalog, name: str) -> int:
 
 
 def set_setting(catalog: Catalog, entry: Entry, key: str, value: str) -> int:
-    def edit(database: sqlite3.Connection, document: NamesAndSettings) -> None:
+    def edit(database: sqlite3.Connection, config: NamesAndSettings) -> None:
         _require_present(database, entry)
-        document.set(entry.number, key, value)
+        config.set(entry.number, key, value)
 
     return change(catalog, f"set {key} of {entry.ref} to `{value[:80]}`", edit)
 
@@ -152,11 +154,11 @@ def set_setting(catalog: Catalog, entry: Entry, key: str, value: str) -> int:
 def forget(catalog: Catalog, entries: Sequence[Entry]) -> int:
     """As one change, which one undo takes back."""
 
-    def edit(database: sqlite3.Connection, document: NamesAndSettings) -> None:
+    def edit(database: sqlite3.Connection, config: NamesAndSettings) -> None:
         for entry in entries:
             _require_present(database, entry)
             update(database, entry, retired=FORGOTTEN)
-            document.drop(entry.number)
+            config.drop(entry.number)
 
     summary = "forget " + "; ".join(f"{entry.ref}, at {entry.root}" for entry in entries)
     return change(catalog, summary, edit, ",".join(str(entry.number) for entry in entries))
@@ -167,20 +169,18 @@ def undo(catalog: Catalog) -> tuple[int, str]:
 
     def work(database: sqlite3.Connection) -> tuple[int, str]:
         latest = _latest(database)
-        found = (
-            [_BEGINNING]
-            if latest.previous == 0
-            else _versions(database, "WHERE version = ?", latest.previous)
-        )
+        found = [_BEGINNING]
+        if latest.previous != 0:
+            found = _versions(database, "WHERE version = ?", latest.previous)
         if not found:
             hint = "`outl catalog log` shows what was changed."
             raise OutlError("NOTHING_TO_UNDO", "there is no earlier version of the catalog", hint)
         [earlier] = found
-        document = NamesAndSettings(earlier.document)
+        config = NamesAndSettings(earlier.text)
         for entry in select(database, "retired = ?", FORGOTTEN):
             if successor := at_root(database, entry.root, entry.workspace_id):
                 # It was added again meanwhile, under a new ref, which must stay valid.
-                document.renumber(entry.number, successor.number)
+                config.renumber(entry.number, successor.number)
             elif str(entry.number) in str(latest.forgot).split(","):
                 update(database, entry, retired=None)
         # The change that followed `earlier` on this path is the one being undone.
@@ -190,9 +190,8 @@ def undo(catalog: Catalog) -> tuple[int, str]:
             earlier.version,
         )
         summary = undone[0].summary if undone else latest.summary
-        return _record(
-            database, document, f"undo: {summary}", earlier.previous, earlier.forgot
-        ), summary
+        version = _record(database, config, f"undo: {summary}", earlier.previous, earlier.forgot)
+        return version, summary
 
     result = catalog.write(work)
     apply_local_copies(catalog)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import FORGOTTEN, Entry, select
-from outl_fs.catalog.settings import document_in
+from outl_fs.catalog.settings import names_and_settings
 from outl_fs.device.store import DeviceStore
 from outl_fs.folders import local_copies
 from outl_fs.folders.known import KnownFolders
@@ -24,9 +24,9 @@ def apply_local_copies(catalog: Catalog) -> None:
     """
 
     def work(database: sqlite3.Connection) -> list[Entry]:
-        document = document_in(database)
+        config = names_and_settings(database)
         entries = select(database, "retired IS NOT ?", FORGOTTEN)
-        private = [e for e in entries if document.settings(e.number).get("local-copies") is False]
+        private = [e for e in entries if config.settings(e.number).get("local-copies") is False]
         local_copies.publish(catalog.store, map(_as_private, private))
         return private
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from outl_fs.catalog.database import BUSY_SECONDS, Catalog
 from outl_fs.catalog.entries import BRIEFLY, Entry, is_another, select
-from outl_fs.catalog.settings import document_in
+from outl_fs.catalog.settings import names_and_settings
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.system import ulid
@@ -20,7 +20,8 @@ _NUMBER = r"(?:workspace:)?([0-9]+)"
 
 def _meanings(database: sqlite3.Connection, word: str) -> list[Entry]:
     numbers = [int(match[1])] if (match := re.fullmatch(_NUMBER, word)) and len(word) < 19 else []
-    numbers += [named["entry"]] if (named := document_in(database).names.get(word)) else []
+    if named := names_and_settings(database).names.get(word):
+        numbers.append(named["entry"])
     condition = (
         f"retired IS NULL AND (workspace_id IN (?, ?) OR ref IN ({', '.join('?' * len(numbers))}))"
     )
@@ -89,7 +90,7 @@ def completions(store: DeviceStore) -> dict[str, str]:
     """Every name and ref, with its root."""
 
     def work(database: sqlite3.Connection) -> dict[str, str]:
-        names = document_in(database).names_by_entry()
+        names = names_and_settings(database).names_by_entry()
         entries = select(database)
         return {word: e.root for e in entries for word in (*names.get(e.number, ()), e.ref)}
 

@@ -1,4 +1,4 @@
-"""Names and settings: one document, and the rules that it always keeps."""
+"""The names and settings of this device's folders, and the values that they may take."""
 
 import json
 import re
@@ -107,11 +107,12 @@ class NamesAndSettings:
 
     def renumber(self, old: int, new: int) -> None:
         for each in self.names.values():
-            each["entry"] = new if each["entry"] == old else each["entry"]
+            if each["entry"] == old:
+                each["entry"] = new
         self._settings[str(new)] = self._settings.pop(str(old), {}) | self.settings(new)
 
 
-def document_in(database: sqlite3.Connection) -> NamesAndSettings:
+def names_and_settings(database: sqlite3.Connection) -> NamesAndSettings:
     """The present names and settings."""
     latest = "SELECT document FROM versions ORDER BY version DESC LIMIT 1"
     row = database.execute(latest).fetchone()

@@ -9,7 +9,7 @@ from typing import Any
 from outl_fs.catalog.changes import change, point
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import Entry, select
-from outl_fs.catalog.settings import SIZE_LIMIT, NamesAndSettings, document_in, require_name
+from outl_fs.catalog.settings import SIZE_LIMIT, NamesAndSettings, names_and_settings, require_name
 from outl_fs.errors import OutlError
 from outl_fs.system.documents import DamagedDocument, convert_document
 from outl_fs.system.text import decode_saved_text, well_formed
@@ -41,7 +41,7 @@ def export(catalog: Catalog) -> dict[str, Any]:
 
 
 def _exported_workspaces(database: sqlite3.Connection) -> list[dict[str, Any]]:
-    document = document_in(database)
+    document = names_and_settings(database)
     names_by_entry = document.names_by_entry()
     workspaces = []
     for entry in select(database):

@@ -25,15 +25,10 @@ class App:
         return locate(named, notify, as_path=as_path, follow_moves=follow_moves)
 
     def require_folder(self) -> "Path":
-        from outl_fs.errors import OutlError
+        from outl_fs.api.locate import require_folder
+        from outl_fs.cli.output import notify
 
-        if folder := self.find_folder():
-            return folder
-        raise OutlError(
-            "NO_WORKSPACE",
-            "there is no outl workspace at or above the current directory",
-            "Name one with -w or OUTL_WORKSPACE, or make one with `outl init PATH`.",
-        )
+        return require_folder(self.workspace, notify)
 
 
 def _remember(context: click.Context, parameter: click.Parameter, value: object) -> None:

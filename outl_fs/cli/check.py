@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
+from outl_fs.api.catalog import current_entry
 from outl_fs.api.checks import CustomChecks
 from outl_fs.catalog.approvals import Status
 from outl_fs.catalog.database import Catalog
 from outl_fs.cli.app import App, Group, shared_options
-from outl_fs.cli.entries import current_entry
-from outl_fs.cli.output import answer, print_json, print_table, say
+from outl_fs.cli.output import answer, notify, print_json, print_table, say
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.custom.code import Code
 from outl_fs.doctor.custom.scaffold import scaffold
@@ -33,7 +33,7 @@ def _root(app: App) -> Path:
 
 def _checks(app: App) -> CustomChecks:
     root, catalog = _root(app), Catalog(DeviceStore())
-    return CustomChecks(catalog, current_entry(app, catalog), root)
+    return CustomChecks(catalog, current_entry(catalog, app.workspace, notify), root)
 
 
 @check.command()

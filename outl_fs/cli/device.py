@@ -2,19 +2,13 @@
 
 import click
 
+from outl_fs.api.device import device_info, plan_forget
 from outl_fs.cli.app import App, Group, shared_options
 from outl_fs.cli.outcome import conclude
 from outl_fs.cli.output import answer, field_lines, print_json, print_table, say
 from outl_fs.device import gc
-from outl_fs.device.bindings import Origin
-from outl_fs.device.explain import explain_actor
-from outl_fs.device.machine import observe_machine
 from outl_fs.device.store import DeviceStore
-from outl_fs.doctor.forget import plan_forget
 from outl_fs.repair.engine import carry_out
-from outl_fs.system.files import space_used
-from outl_fs.system.host import this_host
-from outl_fs.workspace.layout import Layout
 
 
 @click.group(cls=Group, params=shared_options())
@@ -26,27 +20,7 @@ def device() -> None:
 @click.pass_obj
 def info(app: App) -> None:
     """Show this device's identity, and its actor in the workspace. Mints nothing."""
-    store = DeviceStore()
-    data: dict[str, object] = {
-        "device_dir": store.directory,
-        "state_dir": store.state_directory,
-        "machine_id": observe_machine(store).id,
-        "fingerprint": this_host().fingerprint,
-        "binding_count": len(store.bindings()),
-        "witness_bytes": space_used(store.state_directory / "witness"),
-        "index_bytes": space_used(store.cache_directory),
-        "backup_bytes": space_used(store.backups.directory),
-        "workspace": None,
-        **dict.fromkeys(("actor", "origin", "forked_from", "explanation")),
-    }
-    if root := app.find_folder():
-        layout = Layout(root)
-        layout.require_workspace()
-        data["workspace"] = layout.root
-        if workspace_id := layout.read_id():
-            actor, origin, source, text = explain_actor(store, workspace_id, layout.root)
-            data |= {"actor": actor, "origin": origin, "explanation": text}
-            data["forked_from"] = source if origin is Origin.FORKED else None
+    data = device_info(DeviceStore(), app.find_folder())._asdict()
     answer(app, data, field_lines(data))
 
 
@@ -70,12 +44,16 @@ def list_bindings(app: App) -> None:
     elif not bindings:
         say(f"No bindings in {store.directory}.", err=True)
     else:
-        columns = ("verdict", "root", "actor", "reason")
         rows = [
-            [each[name] or (f"({each['file']})" if name == "root" else "-") for name in columns]
+            [
+                each["verdict"] or "-",
+                each["root"] or f"({each['file']})",
+                each["actor"] or "-",
+                each["reason"] or "-",
+            ]
             for each in bindings
         ]
-        print_table([name.title() for name in columns], rows)
+        print_table(["Verdict", "Root", "Actor", "Reason"], rows)
 
 
 @device.command()

@@ -21,7 +21,7 @@ COMMANDS = {
     "page": ("page", "List, read, create and delete pages."),
     "block": ("block", "Read, add, change, move and delete blocks."),
     "reconcile": ("reconcile", "Import edits that were made to the Markdown files."),
-    "init": ("workspace", "Create a workspace, keeping whatever is already there."),
+    "init": ("init", "Create a workspace, keeping whatever is already there."),
     "workspace": ("workspace", "List, set up, move and forget workspaces."),
     "name": ("name", "Name workspaces, so that `-w garden` means one."),
     "catalog": ("catalog", "Review, undo, export and import names and settings."),

@@ -2,13 +2,13 @@
 
 import click
 
+from outl_fs.api.catalog import current_entry
 from outl_fs.catalog import changes
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.refresh import refreshed_entries
-from outl_fs.catalog.settings import document_in, require_name
+from outl_fs.catalog.settings import names_and_settings, require_name
 from outl_fs.cli.app import App, Group, complete_workspace, shared_options
-from outl_fs.cli.entries import current_entry
-from outl_fs.cli.output import answer, print_json, print_table, say
+from outl_fs.cli.output import answer, notify, print_json, print_table, say
 from outl_fs.device.store import DeviceStore
 
 
@@ -25,7 +25,7 @@ def set_name(app: App, word: str, force: bool) -> None:
     """Give the -w workspace a name."""
     require_name(word)
     catalog = Catalog(DeviceStore())
-    entry = current_entry(app, catalog)
+    entry = current_entry(catalog, app.workspace, notify)
     version = changes.set_name(catalog, word, entry, force=force)
     data = {"name": word, "ref": entry.ref, "root": entry.root, "version": version}
     answer(app, data, [f"`{word}` is {entry.ref}, at {entry.root}."])
@@ -46,7 +46,7 @@ def list_names(app: App) -> None:
             "created_at": named["created_at"],
             "created_by": named["created_by"],
         }
-        for word, named in sorted(catalog.read(document_in).names.items())
+        for word, named in sorted(catalog.read(names_and_settings).names.items())
         if (entry := entries.get(named["entry"]))
     ]
     if app.as_json:

@@ -7,7 +7,7 @@ from pathlib import Path
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import BRIEFLY, note_checks
 from outl_fs.catalog.refresh import entry_for, follow_plain_folders, known_roots, refreshed_entries
-from outl_fs.catalog.settings import NamesAndSettings, document_in
+from outl_fs.catalog.settings import NamesAndSettings, names_and_settings
 from outl_fs.doctor.context import DeviceContext, FolderContext
 from outl_fs.doctor.kinds import matching_ids
 from outl_fs.errors import OutlError
@@ -28,7 +28,7 @@ class Targets:
                 follow_plain_folders(self._catalog)
         with suppress(OSError, OutlError):
             if self._catalog.exists:
-                self._document = self._catalog.read(document_in)
+                self._document = self._catalog.read(names_and_settings)
 
     def roots(self, also: Collection[str] = ()) -> list[str]:
         bindings = []

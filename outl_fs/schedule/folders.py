@@ -22,12 +22,14 @@ REREAD_SECONDS = 7 * DAY
 _PATIENCE_SECONDS = 20 * 60
 
 
-class Watched(NamedTuple):
+class FolderHistory(NamedTuple):
+    """What one run passes on to the next about a folder."""
+
     reread_at: float
     missing_since: float | None = None
 
 
-class Rounds:
+class FolderChecker:
     """Examines each folder of one run."""
 
     def __init__(self, records: ScheduleRecords, *, may_reread: bool) -> None:
@@ -36,12 +38,12 @@ class Rounds:
         self._now = time.time()
         try:
             self._before = {
-                root: Watched(float(reread_at), since and float(since))
+                root: FolderHistory(float(reread_at), since and float(since))
                 for root, (reread_at, since) in records.read("folders").items()
             }
         except (AttributeError, TypeError, ValueError):
             self._before = {}
-        self._after: dict[str, Watched] = {}
+        self._after: dict[str, FolderHistory] = {}
         self.actions: list[Action] = []
         self.denied: list[str] = []
         self.unchecked: set[str] = set()
@@ -51,7 +53,7 @@ class Rounds:
         return set(self._before)
 
     @property
-    def guarded(self) -> set[str]:
+    def roots_to_keep(self) -> set[str]:
         """The roots whose bindings stay, so that putting a folder back costs nothing."""
         return set(self._after)
 
@@ -63,19 +65,21 @@ class Rounds:
         root = str(folder.path)
         if not folder.is_present:
             return self._examine_absent(folder, root)
-        reread_at = self._before.get(root, Watched(self._now)).reread_at
+        reread_at = self._before.get(root, FolderHistory(self._now)).reread_at
         if self._may_reread and self._now - reread_at >= REREAD_SECONDS:
             # One folder a run, so that no run is much longer than the rest.
-            self._may_reread, reread_at = False, self._now
+            self._may_reread = False
+            reread_at = self._now
             folder.options = folder.options._replace(no_cache=True)
-        self._after[root] = Watched(reread_at)
+        self._after[root] = FolderHistory(reread_at)
         # In a child, so that a mount that hangs halfway, or a crash, costs only this folder.
-        result = probe(partial(_tend, folder), [root], _PATIENCE_SECONDS).get(root)
-        if result is None:
+        answers = probe(partial(_check_and_repair, folder), [root], _PATIENCE_SECONDS)
+        if root not in answers:
             self.unchecked.add(root)
-            return _unfinished(folder)
-        self.actions += result[1]
-        return result[0]
+            return _unfinished(folder, answers.failures.get(root))
+        report, actions = answers[root]
+        self.actions += actions
+        return report
 
     def _was_in_use_since_last_run(self, folder: FolderContext) -> bool:
         """A workspace may be made, filled and lost between two weekly runs."""
@@ -94,17 +98,20 @@ class Rounds:
                 self._after[root] = before
             return report
         if before is None and self._was_in_use_since_last_run(folder):
-            before = Watched(self._now)
-        if before and self._now - (since := before.missing_since or self._now) < GRACE_SECONDS:
-            self._after[root] = before._replace(missing_since=since)
-            return report
+            before = FolderHistory(self._now)
+        if before:
+            missing_since = before.missing_since or self._now
+            if self._now - missing_since < GRACE_SECONDS:
+                self._after[root] = before._replace(missing_since=missing_since)
+                return report
         # No run saw it, or its month is over: it is an old deletion, not news.
         for area in report.areas:
             area.findings[:] = [each._replace(severity=Severity.INFO) for each in area.findings]
         return report
 
 
-def _tend(folder: FolderContext, root: str) -> tuple[FolderReport, list[Action]]:
+def _check_and_repair(folder: FolderContext, root: str) -> tuple[FolderReport, list[Action]]:
+    """Runs in a child. Repairs are made only if the folder's `repair-pages` is on."""
     report, actions = examine(folder), []
     repairs = [
         each
@@ -122,8 +129,10 @@ def _tend(folder: FolderContext, root: str) -> tuple[FolderReport, list[Action]]
     return report, actions
 
 
-def _unfinished(folder: FolderContext) -> FolderReport:
+def _unfinished(folder: FolderContext, cause: str | None) -> FolderReport:
     message = f"the check of {folder.path} hung or crashed"
+    if cause:
+        message = f"the check of {folder.path} failed: {cause}"
     hint = f"{folder.command('doctor')} shows where."
     finding = INCOMPLETE.finding(message, path=str(folder.path), hint=hint)
     area = Area("Folder", [], [finding])

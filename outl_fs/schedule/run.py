@@ -1,4 +1,4 @@
-"""One scheduled run: check every folder, then keep house. It never salvages or resolves."""
+"""One scheduled run: check every folder, then do the chores. It never salvages or resolves."""
 
 import time
 from collections.abc import Iterator
@@ -15,8 +15,8 @@ from outl_fs.doctor.findings import Severity
 from outl_fs.doctor.kinds import all_kinds
 from outl_fs.errors import OutlError
 from outl_fs.repair.engine import Outcome, Status
-from outl_fs.schedule.chores import keep_house
-from outl_fs.schedule.folders import Rounds
+from outl_fs.schedule.chores import do_chores
+from outl_fs.schedule.folders import FolderChecker
 from outl_fs.system import locks, power
 
 
@@ -38,13 +38,13 @@ def scheduled_run(store: DeviceStore) -> Iterator[Result | None]:
             return
         started = time.time()
         power.take_low_priority()
-        rounds = Rounds(records, may_reread=not power.battery_is_low())
+        checker = FolderChecker(records, may_reread=not power.battery_is_low())
         all_kinds()  # Loads every check once, for all the children to share.
         options = Options()
         report = diagnose(
-            store, options, everywhere=True, also=rounds.seen_before, each=rounds.examine
+            store, options, everywhere=True, also=checker.seen_before, each=checker.examine
         )
-        chores = keep_house(store, report, rounds.guarded)
+        chores = do_chores(store, report, checker.roots_to_keep)
         if chores.tally(Status.DONE):
             report = report._replace(device=diagnose(store, options).device)
         for area in report.device:
@@ -52,15 +52,15 @@ def scheduled_run(store: DeviceStore) -> Iterator[Result | None]:
             area.findings[:] = [
                 each for each in area.findings if not each.id.startswith("maintenance.")
             ]
-        outcome = Outcome(chores.backup, rounds.actions + chores.actions)
+        outcome = Outcome(chores.backup, checker.actions + chores.actions)
         report.device.extend(_failures(outcome))
         news = ScheduledNews(records, started)
-        yield Result(report, news.of(report, rounds.unchecked), outcome)
+        yield Result(report, news.of(report, checker.unchecked), outcome)
         news.mark_told()
-        rounds.save()
+        checker.save()
         errors, warnings = report.tally(Severity.ERROR), report.tally(Severity.WARN)
         records.add_run(
-            Run(started, round(time.time() - started, 3), errors, warnings, rounds.denied)
+            Run(started, round(time.time() - started, 3), errors, warnings, checker.denied)
         )
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import FORGOTTEN, Entry, select
 from outl_fs.catalog.refresh import follow_plain_folders
-from outl_fs.catalog.settings import document_in
+from outl_fs.catalog.settings import names_and_settings
 from outl_fs.device.moves import MovingRoots
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.checks.folder.presence import OFFLINE
@@ -51,7 +51,10 @@ def listed(store: DeviceStore, entry: Entry) -> Look:
         follow_plain_folders(Catalog(store))
     with suppress(OSError, OutlError):
         found, document = Catalog(store).read(
-            lambda database: (select(database, "ref = ?", entry.number), document_in(database))
+            lambda database: (
+                select(database, "ref = ?", entry.number),
+                names_and_settings(database),
+            )
         )
         if found:
             return Look(found[0], tuple(document.settings(entry.number).get("ignore", ())))
@@ -62,7 +65,7 @@ def log_sizes(store: DeviceStore, entry: Entry) -> dict[str, int] | None:
     """Of the logs whose loss the settings let be reported. None if they cannot all be seen."""
     ops = f"{entry.root}/ops"
     with suppress(OSError, OutlError):
-        settings = Catalog(store).read(document_in).settings(entry.number)
+        settings = Catalog(store).read(names_and_settings).settings(entry.number)
         if "log.lost-ops" in matching_ids(settings.get("skip", ())):
             return None
         if probe(os.path.isdir, [ops]).get(ops) and entry.root not in MovingRoots(store):

@@ -1,3 +1,4 @@
+import errno
 import json
 import shutil
 import time
@@ -6,6 +7,8 @@ import pytest
 
 from outl_fs.catalog.schedule import Job, Run, ScheduleRecords
 from outl_fs.device.store import DeviceStore
+from outl_fs.doctor.diagnose import Report
+from outl_fs.folders.known import KnownFolders
 from outl_fs.schedule import folders
 from outl_fs.schedule.run import scheduled_run
 from outl_fs.system import locks, power
@@ -37,7 +40,7 @@ def roll_back(machine, notes):
     log.write_bytes(older)
 
 
-def test_a_healthy_device_is_silent_and_keeps_house(machine, notes, tmp_path):
+def test_a_healthy_device_is_silent_and_does_its_chores(machine, notes, tmp_path):
     stale = machine.plant_binding(tmp_path / "gone")
     orphan = machine.store / "fs/cache" / ("0" * 32)
     orphan.mkdir()
@@ -53,6 +56,61 @@ def test_a_healthy_device_is_silent_and_keeps_house(machine, notes, tmp_path):
     [backup] = machine.data("restore", "--list")["backups"]
     machine.run("restore", backup["id"])
     assert stale.exists()
+
+
+@pytest.mark.usefixtures("either_way")
+def test_a_run_checks_and_repairs_with_or_without_fork(machine, notes, tmp_path):
+    vault = plain_folder(tmp_path / "vault")
+    machine.run("workspace", "add", vault)
+    machine.run("-w", notes, "workspace", "set", "repair-pages", "on")
+    machine.run("-w", notes, "page", "create", "ideas", "--content", '{"text": "ferns"}')
+    assert run(machine) == ""
+    (notes / "pages/ideas.md").unlink()
+    (vault / CONFLICT).write_text("another version")
+
+    output = run(machine)
+
+    assert "sync.conflict" in output
+    assert "the check of" not in output
+    assert "ferns" in (notes / "pages/ideas.md").read_text()
+
+
+def test_a_check_that_fails_gives_its_cause(machine, notes, monkeypatch):
+    def fail(folder):
+        raise OSError(errno.EIO, "Input/output error", str(folder.path))
+
+    monkeypatch.setattr(folders, "examine", fail)
+    with scheduled_run(DeviceStore()) as result:
+        [finding] = Report([], result.report.folders).findings
+    assert finding.message.startswith(f"the check of {notes} failed: ")
+    assert "input/output error" in finding.message.lower()
+
+
+def plain_folder(root):
+    root.mkdir()
+    (root / "a.md").write_text("a note")
+    return root
+
+
+def test_the_record_of_an_unlisted_folder_goes_90_days_after_the_folder(machine, tmp_path):
+    known = KnownFolders(DeviceStore())
+    roots = [plain_folder(tmp_path / name) for name in ("gone", "recent", "back", "listed")]
+    gone, recent, back, listed = (known.open(root).id for root in roots)
+    machine.run("workspace", "add", tmp_path / "listed")
+    for root in roots:
+        (root / "a.md").unlink()
+    shutil.rmtree(tmp_path / "gone")
+    machine.run("maintenance", "run", status=None)
+    assert known.get(gone).lost_at == pytest.approx(time.time(), abs=DAY)
+    for folder_id, days in {gone: 91, recent: 89, back: 91, listed: 91}.items():
+        lost_at = int(time.time() - days * DAY)
+        known.get(folder_id)._replace(lost_at=lost_at, warned_at=lost_at + int(76 * DAY)).save()
+    (tmp_path / "back/a.md").write_text("a note")
+
+    done = machine.run("maintenance", "run", status=None)
+
+    assert {folder.id for folder in known.all()} == {recent, back, listed}
+    assert str(tmp_path / "gone") not in done.stdout + done.stderr
 
 
 def test_a_problem_is_told_when_new_then_weekly_and_never_salvaged(machine, notes, records):
@@ -130,10 +188,12 @@ def test_a_folder_that_hangs_does_not_stop_the_rest(
 ):
     stuck = machine.init(tmp_path / "a-stuck")
     roll_back(machine, notes)
-    tend = folders._tend
+    tend = folders._check_and_repair
     monkeypatch.setattr(folders, "_PATIENCE_SECONDS", 4)
     monkeypatch.setattr(
-        folders, "_tend", lambda f, root: time.sleep(60) if f.path == stuck else tend(f, root)
+        folders,
+        "_check_and_repair",
+        lambda f, root: time.sleep(60) if f.path == stuck else tend(f, root),
     )
     assert {"doctor.incomplete", "log.lost-ops"} <= {f.id for f in in_process().news.findings}
 
