@@ -16,7 +16,7 @@ def block() -> None:
     """Read, add, change, move and delete blocks."""
 
 
-def _normal(block_id: str) -> str:
+def _canonical_id(block_id: str) -> str:
     """An id as the logs spell it. The workspace refuses one that is not valid."""
     return ulid.parse(block_id) or block_id
 
@@ -56,14 +56,14 @@ def append(app: App, slug: str | None, parent: str | None, text: str) -> None:
         raise OutlError("INVALID_ARG", "a new block needs exactly one place", hint)
     text = trim(read_text(text))
     with opened(app.require_folder()) as workspace, workspace.batch() as batch:
-        parent = workspace.page(slug or "").id if parent is None else _normal(parent)
+        parent = workspace.page(slug or "").id if parent is None else _canonical_id(parent)
         block_id = batch.append(parent, text)
     data = {"id": block_id, "parent": parent, "text": text}
     respond(app, workspace, data, [f"Appended block {block_id} to {slug or parent}."])
 
 
 @block.command()
-@click.argument("block_id", metavar="ID", type=_normal)
+@click.argument("block_id", metavar="ID", type=_canonical_id)
 @text_option
 @click.option("--force", is_flag=True, help="Even if part of its present text has not arrived.")
 @click.pass_obj
@@ -79,7 +79,7 @@ def update(app: App, block_id: str, text: str, force: bool) -> None:
 
 
 @block.command()
-@click.argument("block_id", metavar="ID", type=_normal)
+@click.argument("block_id", metavar="ID", type=_canonical_id)
 @click.option("--parent", metavar="ID", help="The new parent. Default: the present one.")
 @click.option("--after", metavar="ID", help="The child of that parent to follow. Default: last.")
 @click.pass_obj
@@ -92,7 +92,7 @@ def move(app: App, block_id: str, parent: str | None, after: str | None) -> None
 
 
 @block.command()
-@click.argument("block_id", metavar="ID", type=_normal)
+@click.argument("block_id", metavar="ID", type=_canonical_id)
 @click.option("--confirm", is_flag=True, help="Required.")
 @click.pass_obj
 def delete(app: App, block_id: str, confirm: bool) -> None:

@@ -22,8 +22,8 @@ def phrases(kinds: Iterable[RepairKind], *, past: bool = False) -> list[str]:
 
 def outcome_data(outcome: Outcome) -> dict[str, object]:
     return {
-        "backup_id": outcome.backup and outcome.backup.id,
-        "backup_dir": outcome.backup and outcome.backup.directory,
+        "backup_id": outcome.backup.id if outcome.backup else None,
+        "backup_dir": outcome.backup.directory if outcome.backup else None,
         "actions": [_action_data(action) for action in outcome.actions],
         "repaired": outcome.tally(Status.DONE),
         "skipped": outcome.tally(Status.SKIPPED),

@@ -52,7 +52,7 @@ def _harmless_in_json(match: re.Match[str]) -> str:
 
 
 def envelope(data: object, error: OutlError | None) -> bytes:
-    failure = error and {"code": error.code, "message": str(error)}
+    failure = {"code": error.code, "message": str(error)} if error else None
     body, problem = (
         json.dumps(part, ensure_ascii=False, separators=(",", ":"), sort_keys=True, default=str)
         for part in (data, failure)

@@ -72,7 +72,10 @@ def create(
 ) -> None:
     """Create a page. One that exists keeps its title, icon and blocks."""
     slug = slugify(slug) if is_name else slug
-    title, icon = title and argument_text(title, "--title"), icon and argument_text(icon, "--icon")
+    if title:
+        title = argument_text(title, "--title")
+    if icon:
+        icon = argument_text(icon, "--icon")
     drafts = None if content is None else read_content(content)
     with opened(app.require_folder()) as workspace, workspace.batch() as batch:
         made = batch.create_page(slug, title=title, icon=icon)

@@ -9,7 +9,7 @@ from outl_fs.cli.session import opened, respond
 from outl_fs.system.text import counted
 from outl_fs.workspace.reconcile.importing import PageReport, Report, Status
 
-_IN_A_TRIAL = {Status.IMPORTED: "would import", Status.REWRITTEN: "would rewrite"}
+_DRY_RUN_VERBS = {Status.IMPORTED: "would import", Status.REWRITTEN: "would rewrite"}
 
 
 @click.command(cls=Command)
@@ -28,7 +28,7 @@ def reconcile(app: App, slugs: tuple[str, ...], dry_run: bool, force: bool) -> i
         report = workspace.reconcile(*slugs, dry_run=dry_run, force=force)
     data = report._asdict() | {"dry_run": dry_run, "pages": list(map(_page_data, report.pages))}
     respond(app, workspace, data, _lines(report, dry_run))
-    return int(any(page.status is Status.REFUSED for page in report.pages))
+    return 1 if any(page.status is Status.REFUSED for page in report.pages) else 0
 
 
 def _page_data(page: PageReport) -> dict[str, object]:
@@ -40,7 +40,7 @@ def _page_data(page: PageReport) -> dict[str, object]:
 
 def _lines(report: Report, dry_run: bool) -> Iterator[str]:
     for page in report.pages:
-        verb = _IN_A_TRIAL.get(page.status, page.status) if dry_run else page.status
+        verb = _DRY_RUN_VERBS.get(page.status, page.status) if dry_run else page.status
         yield f"{verb} {page.path}: {page.reason or _changes(page)}"
         for block in page.trashed:
             yield f"  {'would trash' if dry_run else 'trashed'} {block.id}: {block.text}"

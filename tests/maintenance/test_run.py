@@ -68,7 +68,7 @@ def test_a_run_checks_and_repairs_with_or_without_fork(machine, notes, tmp_path)
     (notes / "pages/ideas.md").unlink()
     (vault / CONFLICT).write_text("another version")
 
-    output = run(machine)
+    output = run(machine, 1)
 
     assert "sync.conflict" in output
     assert "the check of" not in output

@@ -27,11 +27,11 @@ from outl_fs.workspace.page_hashes import PageHashes
 from outl_fs.workspace.past import Past
 
 WAIT_OR_FORCE = "Wait for sync, or pass --force."
-_EARLIER = f"it equals an earlier rendering of the page. {WAIT_OR_FORCE}"
+_EARLIER_RENDERING = f"it equals an earlier rendering of the page. {WAIT_OR_FORCE}"
 
 
 class Clutter(NamedTuple):
-    """Those of one folder's slugs that a sync tool or an editor, not a person, probably made."""
+    """The slugs in one folder whose files were probably left by a sync tool or an editor."""
 
     slugs: set[str]
     copy_of: dict[str, str]  # For each slug that has one, the name of a conflict copy.
@@ -51,7 +51,9 @@ def markdown_stems(layout: Layout) -> dict[str, set[str]]:
     """The slugs that have a file in each folder, downloaded or not."""
     found: dict[str, set[str]] = {folder: set() for folder in FOLDERS}
     for folder, slugs in found.items():
-        for entry in [] if layout.leads_out(folder) else entries_of(layout.root / folder):
+        if layout.leads_out(folder):
+            continue
+        for entry in entries_of(layout.root / folder):
             name = stands_for(entry.name) or entry.name
             if name.endswith(".md"):
                 slugs.add(name.removesuffix(".md"))
@@ -74,14 +76,16 @@ def read_text(disk: OnDisk, current: Rendering | None) -> str:
     return text
 
 
-class Judge:
-    """Raises Skipped for what sync may yet complete, and OutlError for what it refuses."""
+class ImportPlanner:
+    """Plans a file's import. Raises Skipped if sync may be unfinished, OutlError to refuse."""
 
-    def __init__(self, index: Index, seen: PageHashes, *, force: bool) -> None:
-        self._index, self._seen, self._force = index, seen, force
+    def __init__(self, index: Index, hashes: PageHashes, *, force: bool) -> None:
+        self._index = index
+        self._hashes = hashes
+        self._force = force
         self._past = Past(index)
 
-    def _doubt(self, reason: str) -> None:
+    def _skip_unless_forced(self, reason: str) -> None:
         if not self._force:
             raise Skipped(reason)
 
@@ -90,12 +94,16 @@ class Judge:
             self._index.node(disk.sidecar.page_id) is None
             or unlogged_entries(disk.sidecar, current.rows if current else [], self._index.history)
         ):
-            self._doubt(f"its sidecar holds an id or text that no log here has. {WAIT_OR_FORCE}")
+            self._skip_unless_forced(
+                f"its sidecar holds an id or text that no log here has. {WAIT_OR_FORCE}"
+            )
 
     def require_new_page(self, disk: OnDisk, slug: str, text: str) -> None:
         former = disk.sidecar.page_id if disk.sidecar else page_id(slug)
         if self._index.node(former) and (disk.is_in_step or self._past.could_show(text, former)):
-            self._doubt(f"its page was deleted or renamed, and it is unedited. {WAIT_OR_FORCE}")
+            self._skip_unless_forced(
+                f"its page was deleted or renamed, and it is unedited. {WAIT_OR_FORCE}"
+            )
 
     def plan_new_page(self, page: Node, text: str) -> ImportPlan:
         base = Base([], {page.id: {}})
@@ -109,11 +117,11 @@ class Judge:
         """None if the file is as outl (Rust) last imported it, tidy or not."""
         page, history_of = current.page, cache(self._index.history)
         sidecar = disk.sidecar if disk.sidecar and disk.sidecar.page_id == page.id else None
-        base = sidecar and recover_base(sidecar, history_of)
+        base = recover_base(sidecar, history_of) if sidecar else None
         if (
             base
             and sidecar
-            and self._seen.page_hash(disk.stem) not in (None, sidecar.markdown_hash)
+            and self._hashes.page_hash(disk.stem) not in (None, sidecar.markdown_hash)
         ):
             base = base._replace(is_certain=False)
         listed = {block.id: block.text for block in base.blocks} if base else {}
@@ -130,7 +138,7 @@ class Judge:
             shown = [(depth, node.text, shown_properties(node)) for depth, node in current.rows]
             if (shown_properties(page, is_page=True), shown) == tuple(file):
                 return None
-            self._doubt(_EARLIER)
+            self._skip_unless_forced(_EARLIER_RENDERING)
             return ImportPlan()
         plan = plan_merge(self._index, page, file, base, history_of, ulid.fresh)
         if self._force:
@@ -142,14 +150,14 @@ class Judge:
             reason = "merged without its sidecar, and nothing trashed, because of a conflict copy"
             plan.remarks.append(Remark(page.id, copy, reason))
         if not self._has_seen_newer(disk, current, plan) and self._past.could_show(text, page.id):
-            raise Skipped(_EARLIER)
+            raise Skipped(_EARLIER_RENDERING)
         if is_mass_deletion(len(plan.trashed), len(listed)):
             message = f"it would trash {len(plan.trashed):,} of {len(listed):,} blocks"
             raise OutlError("CONFIRM_REQUIRED", message, "If that is meant, pass --force.")
         return plan
 
     def _has_seen_newer(self, disk: OnDisk, current: Rendering, plan: ImportPlan) -> bool:
-        seen = self._seen.page_hash(disk.stem)
+        seen = self._hashes.page_hash(disk.stem)
         if seen == file_hash(current.markdown):
             return True
         # A rendering with text that the sidecar lacks is later than the sidecar, not an undo.

@@ -20,7 +20,7 @@ from outl_fs.workspace.editor import FIRST, LAST, Editor
 from outl_fs.workspace.page_files import OnDisk, Rendering, rendering_of, why_unwritable
 from outl_fs.workspace.reconcile.edits import (
     WAIT_OR_FORCE,
-    Judge,
+    ImportPlanner,
     find_clutter,
     markdown_stems,
     read_text,
@@ -77,12 +77,14 @@ class _Rewrite(NamedTuple):
 
 
 class Reconciliation:
-    """`draft` while the editor's changes are in the index; then `commit`, unless it is a trial."""
+    """`draft` while the editor's changes are in the index; then `commit`, unless a dry run."""
 
     def __init__(self, replica: Replica, editor: Editor, *, force: bool) -> None:
-        self._replica, self._editor, self._index = replica, editor, editor.index
-        self._judge = Judge(editor.index, replica.files.hashes, force=force)
-        self._partial = None if force else replica.loss(editor.index).hold
+        self._replica = replica
+        self._editor = editor
+        self._index = editor.index
+        self._planner = ImportPlanner(editor.index, replica.files.hashes, force=force)
+        self._reason_to_wait = None if force else replica.loss(editor.index).hold
         self._slugs = markdown_stems(replica.layout)
         self._clutter = {name: find_clutter(each) for name, each in self._slugs.items()}
         self._imports: list[_Import] = []
@@ -130,8 +132,8 @@ class Reconciliation:
         self._reports[stem] = PageReport(stem.partition("/")[2], f"{stem}.md", status, reason)
 
     def _draft_page(self, stem: str) -> None:
-        if self._partial:
-            raise Skipped(f"{self._partial}. {WAIT_OR_FORCE}")
+        if self._reason_to_wait:
+            raise Skipped(f"{self._reason_to_wait}. {WAIT_OR_FORCE}")
         disk = self._replica.files.read(stem)
         if disk.obstacle:
             raise Skipped(f"{disk.obstacle}.")
@@ -153,7 +155,7 @@ class Reconciliation:
         if current.stem != disk.stem:
             raise OutlError("SLUG_CONFLICT", f"its page is {current.stem}.md", "Rename this file.")
         is_current = disk.markdown == current.markdown
-        self._judge.require_logged_sidecar(disk, current)
+        self._planner.require_logged_sidecar(disk, current)
         if is_current and disk.is_in_step:
             return None
         if reason := why_unwritable(self._index, current, disk):
@@ -162,7 +164,7 @@ class Reconciliation:
             return _Import(disk, current.page.id, ImportPlan())
         folder, _, slug = disk.stem.partition("/")
         copy = self._clutter[folder].copy_of.get(slug)
-        plan = self._judge.plan(disk, current, read_text(disk, current), copy)
+        plan = self._planner.plan(disk, current, read_text(disk, current), copy)
         return None if plan is None else _Import(disk, current.page.id, plan)
 
     def _add(self, disk: OnDisk) -> _Import:
@@ -175,13 +177,13 @@ class Reconciliation:
         if is_journal and not re.fullmatch(r"\d{4}-\d\d-\d\d", slug, re.ASCII):
             message = "a journal's name is a date, as in 2026-04-22.md"
             raise OutlError("INVALID_DATE", message, "Rename it, or move it to pages/.")
-        self._judge.require_logged_sidecar(disk, None)
+        self._planner.require_logged_sidecar(disk, None)
         text = read_text(disk, None)
-        self._judge.require_new_page(disk, slug, text)
+        self._planner.require_new_page(disk, slug, text)
         page = find_node(
             self._index, add_page(self._editor, slug, JOURNAL if is_journal else "page")
         )
-        return _Import(disk, page.id, self._judge.plan_new_page(page, text))
+        return _Import(disk, page.id, self._planner.plan_new_page(page, text))
 
     def commit(self, slugs: Sequence[str], append_ops: Callable[[], None]) -> None:
         """Each step is on disk before the next, so a kill at any point loses nothing."""
@@ -228,8 +230,10 @@ def _apply(editor: Editor, plan: ImportPlan) -> None:
     index = editor.index
     for node_id, parent, after, text in plan.placements:
         # Appending needs no list of siblings, which keeps a long new page linear.
-        is_last = index.last_position(parent) == (after and find_node(index, after).position)
-        place = LAST if is_last else after or FIRST
+        previous_position = find_node(index, after).position if after else None
+        place = after or FIRST
+        if index.last_position(parent) == previous_position:
+            place = LAST
         if text is None:
             editor.move(find_node(index, node_id), parent, place)
         else:
