@@ -18,6 +18,8 @@ from outl_fs.system.probe import probe
 from outl_fs.system.volumes import Evidence, Place, observe_place
 
 _SEARCH_FOLDERS = 5_000
+# A slow search must not be taken for a hung mount, which would make a deleted folder look away.
+_SEARCH_SECONDS = 30
 
 
 class PathState(Enum):
@@ -119,11 +121,16 @@ def is_renamed_nearby(root: str, evidence: Evidence) -> bool:
     """
     if evidence.inode is None:
         return False
-    return probe(partial(search_nearby, evidence), [root]).get(root, root) is not None
+    return search_nearby(root, evidence).get(root, root) is not None
 
 
-def search_nearby(evidence: Evidence, root: str) -> str | None:
-    """Where that directory is now: nearest folders first, on this one mount. It can hang."""
+def search_nearby(root: str, evidence: Evidence) -> dict[str, str | None]:
+    """Maps `root` to where its directory is now, or to None. Empty if the search hung."""
+    return probe(partial(_search, evidence), [root], _SEARCH_SECONDS)
+
+
+def _search(evidence: Evidence, root: str) -> str | None:
+    """Nearest folders first, up and down, on this one mount."""
     if evidence.inode is None:
         return None
     mounts = MountTable()

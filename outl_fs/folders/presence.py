@@ -100,9 +100,13 @@ def _renamed_to(glance: _NoFiles, known: Sequence[KnownFolder]) -> list[KnownFol
 
 def _glance_at_all(paths: Iterable[str]) -> dict[str, Look | _NoFiles]:
     wanted = list(paths)
-    answers = probe(_glance, wanted) if wanted else {}
-    silence = "did not answer, so its state is unknown"
-    return {path: answers.get(path, Look(Presence.NO_ANSWER, path, silence)) for path in wanted}
+    answers = probe(_glance, wanted)
+    for path in set(wanted).difference(answers):
+        problem = "did not answer, so its state is unknown"
+        if cause := answers.failures.get(path):
+            problem = f"could not be looked at ({cause})"
+        answers[path] = Look(Presence.NO_ANSWER, path, problem)
+    return answers
 
 
 def _glance(path: str) -> Look | _NoFiles:
@@ -156,7 +160,7 @@ def _judge(glance: _NoFiles, places: Sequence[RecordedPlace]) -> Look:
 
 def find_renamed(folder: KnownFolder) -> str | None:
     """Where a folder that has left its root is now, if that is nearby. The search is slow."""
-    found = probe(partial(search_nearby, folder.evidence), [folder.root]).get(folder.root)
+    found = search_nearby(folder.root, folder.evidence).get(folder.root)
     return found if found != folder.root else None
 
 
