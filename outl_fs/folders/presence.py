@@ -7,7 +7,6 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from enum import StrEnum
-from functools import partial
 from typing import NamedTuple
 
 from outl_fs.device.evidence import RecordedPlace

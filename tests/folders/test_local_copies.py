@@ -122,7 +122,9 @@ def test_a_private_vault_is_refused_however_it_is_reached(machine, tmp_path, nam
     if is_renamed:
         vault = vault.rename(vault.with_name("renamed"))
 
-    machine.run("conflicts", "resolve", "--redundant", tmp_path / named.format(vault.name), status=1)
+    machine.run(
+        "conflicts", "resolve", "--redundant", tmp_path / named.format(vault.name), status=1
+    )
 
     assert (vault / "daily" / COPY).exists()
     assert holders(machine) == []

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.faults.engine import Rig
-from tests.support.logs import append_bytes, logs_in, texts
+from tests.support.logs import append_bytes, logs_in
 from tests.support.machine import Machine, problems, with_id
 from tests.support.needs import need_programs
 from tests.support.released import Released, unpack_release
