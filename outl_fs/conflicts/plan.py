@@ -1,6 +1,5 @@
 """Everything that one `conflicts resolve` will do under one backup, and what it must leave."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -125,7 +124,7 @@ class ConflictPlan:
         roots = sorted({conflict.folder.path for conflict, _ in self._steps})
         if not roots:
             return Outcome(None, [])
-        root = Path(os.path.commonpath(roots))
+        root = roots[0] if len(roots) == 1 else None
         return carry_out(store, self.repairs, command, workspace=root)
 
 

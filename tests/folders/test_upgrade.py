@@ -29,15 +29,15 @@ def old(machine, release):
 
 @pytest.fixture
 def notes(old):
-    root = old.init(old.home.parent / "notes")
+    root = old.init(old.home.parent / "sync/notes")
     old.run("-w", root, "page", "create", "ideas")
     return root
 
 
 @pytest.fixture
 def vault(old):
-    root = old.home.parent / "vault"
-    root.mkdir()
+    root = old.home.parent / "sync/vault"
+    root.mkdir(parents=True)
     (root / "plan.md").write_text("Plant the ferns.\n")
     old.run("-w", root, "workspace", "set", "label", "Plans")
     old.doctor(root, status=0)
