@@ -97,6 +97,8 @@ def test_the_answers_about_damage_are_as_promised(answers, root):
     ask("doctor", *ANYWHERE, status=1)
     ask("doctor --all", *ANYWHERE, status=1)
     ask("doctor --list-checks")
+    ask("doctor --accept", "log.lost-ops", *ANYWHERE, status=1)
+    outl("restore")
     ask("salvage --dry-run")
     ask("salvage")
     ask("conflicts list")

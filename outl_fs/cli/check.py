@@ -7,14 +7,13 @@ from pathlib import Path
 import click
 
 from outl_fs.api.catalog import current_entry
-from outl_fs.api.checks import CustomChecks
+from outl_fs.api.checks import CustomChecks, scaffold
 from outl_fs.catalog.approvals import Status
 from outl_fs.catalog.database import Catalog
 from outl_fs.cli.app import App, Group, shared_options
 from outl_fs.cli.output import answer, notify, print_json, print_table, say
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.custom.code import Code
-from outl_fs.doctor.custom.scaffold import scaffold
 from outl_fs.errors import OutlError
 from outl_fs.system.text import counted, shell_word
 from outl_fs.workspace.layout import Layout
@@ -102,25 +101,27 @@ def _listing(code: Code) -> Iterator[str]:
     """Every line is numbered, so that none can pass for a heading."""
     for path, content, is_executable, _ in code.members:
         if content is None:
-            yield f"== {_spelt(path)}/"
+            yield f"== {_made_visible(path)}/"
             continue
         size = counted(len(content), "byte")
-        yield f"== {_spelt(path)} ({size}{', executable' if is_executable else ''})"
+        yield f"== {_made_visible(path)} ({size}{', executable' if is_executable else ''})"
         lines = content.decode(errors="surrogateescape").removesuffix("\n").split("\n")
         for number, line in enumerate(lines if content else (), 1):
-            yield f"{number:>5} | {_spelt(line)}"
+            yield f"{number:>5} | {_made_visible(line)}"
     yield f"Hash: {code.digest}"
 
 
-def _spelt(text: str) -> str:
-    """Invisible characters too, and not with a backslash, which would read as part of the code."""
+def _made_visible(text: str) -> str:
+    """Name each unprintable character. A backslash escape would read as part of the code."""
     return "".join(each if each.isprintable() else _name_of(ord(each)) for each in text)
 
 
 def _name_of(point: int) -> str:
     if 0xDC80 <= point <= 0xDCFF:
         return f"<0x{point - 0xDC00:02X}>"
-    return "<TAB>" if point == ord("\t") else f"<U+{point:04X}>"
+    if point == ord("\t"):
+        return "<TAB>"
+    return f"<U+{point:04X}>"
 
 
 @check.command()

@@ -11,7 +11,7 @@ from pathlib import Path
 from outl_fs.backup.model import FileChange, digest
 from outl_fs.doctor.context import DeviceContext, FolderContext
 from outl_fs.doctor.findings import Finding, Kind, Severity
-from outl_fs.errors import OutlError, Skipped
+from outl_fs.errors import Skipped
 from outl_fs.folders.accepted import accepted_file, accepted_in
 from outl_fs.repair.model import Repair, RepairKind
 from outl_fs.sync.placeholders import is_dataless
@@ -71,10 +71,10 @@ class Acceptances:
 
     @cached_property
     def _accepted(self) -> set[str]:
-        try:
+        if self._folder is None:
             return accepted_in(self._directory)
-        except (OSError, OutlError):
-            return set()  # The logs cannot be read, which their checks report.
+        # Only accepting may make a record of a folder that has none.
+        return accepted_in(self._directory) if self._folder.known else set()
 
     def mark(self, finding: Finding) -> Finding:
         """The finding as info with no repair if it was accepted, and otherwise as it is."""
@@ -98,7 +98,7 @@ class Acceptances:
         subject = finding.subject or finding.message
         if self._folder is None:
             return subject
-        root = self._folder.layout.root
+        root = Path(self._folder.root)
         if finding.subject is None and finding.path and not os.path.isabs(finding.path):
             subject += f" {finding.path} {state_of(root / finding.path)}"
         # The folder may move, so its path is left out.
@@ -113,7 +113,7 @@ class Acceptances:
         directory = self._directory
         keys = {key for finding in findings for key in self._keys(finding)}
         addition = _Addition(directory, keys)
-        root = self._folder.layout.root if self._folder else None
+        root = Path(self._folder.root) if self._folder else None
         repairs = [
             Repair(
                 ACCEPT_FINDING,

@@ -102,7 +102,7 @@ def test_accepting_releases_the_page_repairs_and_can_be_undone(outl, peer, findi
     (outl.root / "pages/ideas.md").unlink()
     assert "page.repairs-held" in problems(report_of(outl))
     assert follow_hint(outl, finding_id)["repairable"] == ["render pages/ideas.md from the logs"]
-    outl.run("restore")
+    outl.run("undo")
     assert {finding_id, "page.repairs-held"} <= set(problems(report_of(outl)))
 
 
@@ -113,7 +113,7 @@ def test_a_salvage_leaves_accepted_ops_out_but_the_witness_keeps_them(outl, peer
     outl.run("salvage")
     assert logged_texts(outl.root, "ideas") == ["first", "wanted"]
     assert problems(report_of(outl)) == []
-    outl.run("restore", backup)
+    outl.run("undo", backup)
     outl.run("salvage")
     assert logged_texts(outl.root, "ideas") == ["first", "unwanted", "wanted"]
 

@@ -46,7 +46,7 @@ def test_the_check_in_the_contributing_page_finds_repairs_and_undoes(machine, ch
     assert "would back up, then delete 1 crash report" in machine.run("doctor", vault.root).stdout
     assert "deleted 1 crash report" in machine.run("doctor", vault.root, "--repair").stdout
     assert not (vault.root / "crash.txt").exists()
-    machine.run("-w", vault.root, "restore")
+    machine.run("-w", vault.root, "undo")
     assert (vault.root / "crash.txt").read_text() == "it crashed"
     assert problems(machine.doctor(vault.root)) == ["file.crash-report"]
 

@@ -75,7 +75,7 @@ def test_a_missing_page_is_rendered_and_restore_removes_it(outl, page):
     page.unlink()
     page.with_suffix(".outl").unlink()
     assert problems(outl.data("doctor")) == ["page.missing"]
-    assert b"outl restore" in outl.run("doctor", "--repair")
+    assert b"outl undo" in outl.run("doctor", "--repair")
     assert page.read_bytes() == b"- one\n- two\n"
     outl.run("restore")
     assert page_files(outl.root, "ideas") == [None, None]

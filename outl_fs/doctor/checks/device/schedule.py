@@ -47,7 +47,7 @@ def check_job(device: DeviceContext) -> Iterator[Finding | Summary]:
         message = f"the scheduled job runs {job.executable}, which is gone"
         hint = "Run `outl maintenance start` again."
         yield EXECUTABLE_GONE.finding(message, path=job.executable, hint=hint)
-    if job.is_overdue(last and last.at, time.time()):
+    if job.is_overdue(last.at if last else None, time.time()):
         since = time.strftime(
             "%Y-%m-%d %H:%M", time.localtime(last.at if last else job.installed_at)
         )
