@@ -141,6 +141,7 @@ def test_the_transcript_in_the_readme_is_what_the_commands_print():
             f"$ outl {words}\n{outl(*shlex.split(words), status=None)}"
             for words in re.findall(r"^\$ outl (.*)", shown, re.MULTILINE)
         )
+    printed = printed.replace(str(home), "/home/me")
     assert with_fixed_ids_and_dates(printed) == with_fixed_ids_and_dates(shown)
 
 
