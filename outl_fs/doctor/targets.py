@@ -20,7 +20,7 @@ class Targets:
     def __init__(self, device: DeviceContext, *, everywhere: bool) -> None:
         self._device = device
         self._catalog = Catalog(device.store, BRIEFLY)
-        self._document: NamesAndSettings | None = None
+        self._settings: NamesAndSettings | None = None
         with suppress(OSError, OutlError):
             if everywhere:
                 refreshed_entries(self._catalog)
@@ -28,7 +28,7 @@ class Targets:
                 follow_plain_folders(self._catalog)
         with suppress(OSError, OutlError):
             if self._catalog.exists:
-                self._document = self._catalog.read(names_and_settings)
+                self._settings = self._catalog.read(names_and_settings)
 
     def roots(self, also: Collection[str] = ()) -> list[str]:
         bindings = []
@@ -38,7 +38,7 @@ class Targets:
 
     def folder(self, path: Path, *, named: bool) -> FolderContext:
         folder = FolderContext(self._device, path, named=named)
-        if self._document is None:
+        if self._settings is None:
             return folder
         # What is not there has an entry only by its path.
         is_there = folder.is_present or folder.look.presence is Presence.EMPTIED
@@ -46,7 +46,7 @@ class Targets:
         with suppress(OSError, OutlError):
             folder.entry = entry_for(self._catalog, folder.root, folder.look.workspace_id, known)
         if folder.entry:
-            folder.settings = self._document.settings(folder.entry.number)
+            folder.settings = self._settings.settings(folder.entry.number)
             skipped = matching_ids(folder.settings.get("skip", ()))
             folder.options = folder.options._replace(
                 ignore=(*folder.options.ignore, *folder.settings.get("ignore", ())),
