@@ -9,7 +9,7 @@ from outl_fs.catalog import changes, refs, transfer
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import Entry, enter, is_another
 from outl_fs.catalog.privacy import private_folders
-from outl_fs.catalog.refresh import State, add_folder, known_roots, refreshed_entries, state_of
+from outl_fs.catalog.refresh import State, add_folder, entry_state, known_roots, refreshed_entries
 from outl_fs.catalog.settings import NamesAndSettings, names_and_settings
 from outl_fs.device import gc
 from outl_fs.device.moves import MovingRoots
@@ -32,7 +32,7 @@ class Listed(NamedTuple):
 def list_folders(catalog: Catalog) -> list[Listed]:
     entries = refreshed_entries(catalog)
     looks = look_at_all(catalog.store, (entry.root for entry in entries))
-    return [Listed(e, state_of(e, looks[e.root]), looks[e.root].presence) for e in entries]
+    return [Listed(e, entry_state(e, looks[e.root]), looks[e.root].presence) for e in entries]
 
 
 def current_entry(catalog: Catalog, named: str | None, notify: Notify) -> Entry:

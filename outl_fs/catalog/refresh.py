@@ -46,7 +46,7 @@ class State(StrEnum):
     REPLACED = "replaced"  # Another workspace is at its root.
 
 
-def state_of(entry: Entry, look: Look) -> State:
+def entry_state(entry: Entry, look: Look) -> State:
     if look.presence.is_gone:
         return State.MISSING
     if not look.is_present:
@@ -67,7 +67,7 @@ def refreshed_entries(catalog: Catalog) -> list[Entry]:
         return live
 
     seen = observe_roots([*(root for _, root in new), *(entry.root for entry in unbound)])
-    gone = [entry for entry in unbound if seen[entry.root].presence is PathState.ABSENT]
+    gone = [entry for entry in unbound if seen[entry.root].state is PathState.ABSENT]
     listed_actors, now = {entry.actor for entry in live}, time.time()
     arrivals = []
     for binding, root in new:

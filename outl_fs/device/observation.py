@@ -30,8 +30,8 @@ class PathState(Enum):
 
 
 class Observation(NamedTuple):
-    presence: PathState
-    doubt: str = ""  # Why the presence is unknown.
+    state: PathState
+    doubt: str = ""  # Why the state is unknown.
     place: Place | None = None  # The root, or its parent if the root is absent.
     parent_has_entries: bool = False
     workspace_id: str | None = None  # Empty if it is no workspace; None if that is not known.

@@ -118,7 +118,7 @@ def _names_this_path(recorded: RecordedPlace, here: Place) -> bool:
 
 def _leads_here(recorded: RecordedPlace, there: Observation, here: Place) -> Relation | None:
     """How the recorded root relates to this directory, if it is another path to it."""
-    if there.presence is not PathState.PRESENT or not recorded.root_is_exact:
+    if there.state is not PathState.PRESENT or not recorded.root_is_exact:
         return None
     if there.place is None or not there.place.is_same_directory(here):
         return None
@@ -143,13 +143,13 @@ def _leads_here(recorded: RecordedPlace, there: Observation, here: Place) -> Rel
 def _was_renamed(recorded: RecordedPlace, there: Observation, here: Place) -> bool:
     """Whether the old root is gone from the very mount that this directory is on."""
     # The mount is plainly present, so even a missing parent is no unplugged drive.
-    is_missing = there.presence in (PathState.ABSENT, PathState.NO_PARENT)
+    is_missing = there.state in (PathState.ABSENT, PathState.NO_PARENT)
     return is_missing and is_on_recorded_volume(recorded, here)
 
 
 def _is_vacated(recorded: RecordedPlace, there: Observation, workspace_id: str | None) -> bool:
     """The old root's volume is present, and the recorded directory is not at that root."""
-    if there.presence is not PathState.PRESENT or there.place is None:
+    if there.state is not PathState.PRESENT or there.place is None:
         return doubt_about_absence(recorded, there) is None
     if not recorded.root_is_exact or not is_on_recorded_volume(recorded, there.place):
         return False

@@ -39,7 +39,7 @@ def judge(
         return Judgement(Verdict.INCONCLUSIVE, doubt)
     if is_moving:
         return Judgement(Verdict.LIVE, "its workspace is being moved")
-    if observation.presence is PathState.PRESENT:
+    if observation.state is PathState.PRESENT:
         return Judgement(Verdict.LIVE, "its root exists")
     if doubt := doubt_about_absence(binding.site, observation) or _doubt_about_drive(
         binding, observation

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from outl_fs.sync.detect import Detected
     from outl_fs.sync.scan import Scan
     from outl_fs.sync.scan_cache import ScanCache
+    from outl_fs.workspace.index.tables import Index
 
 
 class Options(NamedTuple):
@@ -76,7 +77,7 @@ class FolderContext(Inspection):
         self.settings: dict[str, Any] = {}
         self._scan_cache: ScanCache | None = None
 
-    def afresh(self) -> "FolderContext":
+    def reopened(self) -> "FolderContext":
         """The same folder with nothing observed yet, for checking again after a repair."""
         again = FolderContext(self.device, self.path, named=self.named)
         again.entry, again.settings = self.entry, self.settings
@@ -94,7 +95,7 @@ class FolderContext(Inspection):
 
     @cached_property
     def known(self) -> KnownFolder | None:
-        """None for a stranger that is not there, and if its record cannot be written."""
+        """None if the folder is absent and was never recorded, or cannot be recorded now."""
         folders = KnownFolders(self.store)
         with suppress(OSError, OutlError):
             if self.is_present:
@@ -120,8 +121,9 @@ class FolderContext(Inspection):
         if self._scan_cache:
             self._scan_cache.save()
 
-    def _is_afresh(self) -> bool:
-        return self.options.no_cache
+    @cached_property
+    def index(self) -> "Index":
+        return self._hold_index(afresh=self.options.no_cache)
 
     @cached_property
     def providers(self) -> "list[Detected]":

@@ -15,7 +15,7 @@ from outl_fs.folders.presence import Presence
 
 
 class Targets:
-    """A catalog that is out of order costs the settings, and stops nothing."""
+    """The folders of a run. If the catalog cannot be read, they are checked without settings."""
 
     def __init__(self, device: DeviceContext, *, everywhere: bool) -> None:
         self._device = device

@@ -96,14 +96,14 @@ class KnownFolders:
         return found
 
     def open(self, root: AnyPath) -> KnownFolder:
-        """The folder that a directory is, recorded anew if it is a stranger."""
+        """The folder that a directory is, recorded now if it is new to this device."""
         here = observe_place(os.fspath(root))
         folder = self._find(here, create=True)
         assert folder is not None
         return folder
 
     def find(self, root: AnyPath) -> KnownFolder | None:
-        """As `open`, but a stranger stays one."""
+        """As `open`, but None for a directory that has no record yet."""
         return self._find(observe_place(os.fspath(root)), create=False)
 
     def around(self, directory: Path) -> KnownFolder:
@@ -144,7 +144,7 @@ class KnownFolders:
             with self._lock():
                 folder = self._recognise(here, workspace_id)
                 if folder is None and create:
-                    folder = self._record_stranger(here, workspace_id, last_id)
+                    folder = self._record_new(here, workspace_id, last_id)
                 if folder is None:
                     return None
                 self._point(here.path, folder)
@@ -169,7 +169,7 @@ class KnownFolders:
             return folder  # Until its id arrives, it may yet turn out to be another workspace.
         return self._follow(folder, here)
 
-    def _record_stranger(
+    def _record_new(
         self, here: Place, workspace_id: str | None, last_id: str | None
     ) -> KnownFolder:
         folder_id = ulid.fresh()

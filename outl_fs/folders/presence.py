@@ -33,7 +33,7 @@ class Presence(StrEnum):
     PRESENT = "present"
     EMPTIED = "emptied"
     DELETED = "deleted"  # Or renamed, which `find_renamed` may be able to tell.
-    VOLUME_AWAY = "volume-away"  # Or missing in a place where nothing shows that it is not.
+    VOLUME_AWAY = "volume-away"  # Or missing, with no sign that its volume is mounted.
     DENIED = "denied"
     NOT_DOWNLOADED = "not-downloaded"
     NO_ANSWER = "no-answer"
@@ -91,7 +91,7 @@ def look_at_all(store: DeviceStore, paths: Iterable[str]) -> dict[str, Look]:
 
 
 def _renamed_to(glance: _NoFiles, known: Sequence[KnownFolder]) -> list[KnownFolder]:
-    state, place = glance.observation.presence, glance.observation.place
+    state, place = glance.observation.state, glance.observation.place
     if state is not PathState.PRESENT or place is None:
         return []
     return [folder for folder in known if folder.evidence.proves(place.evidence)]
@@ -142,13 +142,13 @@ def _workspace_at(path: str) -> str | None:
 def _judge(glance: _NoFiles, places: Sequence[RecordedPlace]) -> Look:
     """`places` are where the folder was when it had files."""
     root, observation, problem, has_hidden_files = glance
-    exists = observation.presence is PathState.PRESENT
+    exists = observation.state is PathState.PRESENT
     nearest = observation.place or observation.above
     if not places:
         if has_hidden_files:
             return Look(Presence.PRESENT, root, "", "")
         # An unmounted volume leaves an empty folder, or one with nothing beside it.
-        if observation.presence is PathState.ABSENT and observation.parent_has_entries:
+        if observation.state is PathState.ABSENT and observation.parent_has_entries:
             return Look(Presence.DELETED, root, problem)
     elif nearest and any(is_on_recorded_volume(place, nearest) for place in places):
         if exists:
@@ -182,7 +182,7 @@ def _is_lost(folder: KnownFolder, glance: Look | _NoFiles) -> bool:
             return False
     else:
         return False
-    at_root = observation.place if observation.presence is PathState.PRESENT else None
+    at_root = observation.place if observation.state is PathState.PRESENT else None
     if at_root and not folder.evidence.contradicts(at_root.evidence):
         # The same directory. Under another id, its logs may all be there still.
         return not (isinstance(glance, Look) and glance.workspace_id)

@@ -8,7 +8,8 @@ from outl_fs.folders.purge import erase_caches, erase_folder, erase_witness
 from outl_fs.folders.record import KnownFolder
 from outl_fs.system.times import DAY
 
-KEEP_SECONDS = 90 * DAY
+KEEP_DAYS = 90
+KEEP_SECONDS = KEEP_DAYS * DAY
 NOTICE_SECONDS = 14 * DAY
 LEAST_NOTICE_SECONDS = 7 * DAY
 

@@ -92,8 +92,8 @@ def backed_up(
         yield None
         return
     with store.lock():
-        for refusal in _refusals(store, repairs).values():
-            raise refusal
+        if refusals := _refusals(store, repairs):
+            raise refusals[min(refusals)]
         yield _back_up(store, repairs, command, Origin.PERSON, workspace)
 
 
@@ -158,11 +158,12 @@ def _back_up(
     if not changes:
         return None
     known, folders = KnownFolders(store), {}
-    roots = {repair.folder for repair in repairs if repair.changes}
-    for root in roots - {None} or {workspace}:
+    roots = {repair.folder for repair in repairs if repair.changes and repair.folder}
+    if workspace and not roots:
+        roots = {workspace}
+    for root in roots:
         # Without its id, a backup only fails to follow the folder through a later move.
         with suppress(OSError, OutlError):
-            if root is not None:
-                folder = known.around(root)
-                folders[folder.root] = folder.id
+            folder = known.around(root)
+            folders[folder.root] = folder.id
     return store.backups.save(changes, command, origin, workspace, folders)[0]

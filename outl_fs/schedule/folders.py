@@ -22,10 +22,10 @@ REREAD_SECONDS = 7 * DAY
 _PATIENCE_SECONDS = 20 * 60
 
 
-class FolderHistory(NamedTuple):
+class FolderTimes(NamedTuple):
     """What one run passes on to the next about a folder."""
 
-    reread_at: float
+    reread_at: float  # When it was last read in full, without the cache.
     missing_since: float | None = None
 
 
@@ -38,12 +38,12 @@ class FolderChecker:
         self._now = time.time()
         try:
             self._before = {
-                root: FolderHistory(float(reread_at), since and float(since))
+                root: FolderTimes(float(reread_at), float(since) if since else None)
                 for root, (reread_at, since) in records.read("folders").items()
             }
         except (AttributeError, TypeError, ValueError):
             self._before = {}
-        self._after: dict[str, FolderHistory] = {}
+        self._after: dict[str, FolderTimes] = {}
         self.actions: list[Action] = []
         self.denied: list[str] = []
         self.unchecked: set[str] = set()
@@ -65,13 +65,13 @@ class FolderChecker:
         root = str(folder.path)
         if not folder.is_present:
             return self._examine_absent(folder, root)
-        reread_at = self._before.get(root, FolderHistory(self._now)).reread_at
+        reread_at = self._before.get(root, FolderTimes(self._now)).reread_at
         if self._may_reread and self._now - reread_at >= REREAD_SECONDS:
             # One folder a run, so that no run is much longer than the rest.
             self._may_reread = False
             reread_at = self._now
             folder.options = folder.options._replace(no_cache=True)
-        self._after[root] = FolderHistory(reread_at)
+        self._after[root] = FolderTimes(reread_at)
         # In a child, so that a mount that hangs halfway, or a crash, costs only this folder.
         answers = probe(partial(_check_and_repair, folder), [root], _PATIENCE_SECONDS)
         if root not in answers:
@@ -98,7 +98,7 @@ class FolderChecker:
                 self._after[root] = before
             return report
         if before is None and self._was_in_use_since_last_run(folder):
-            before = FolderHistory(self._now)
+            before = FolderTimes(self._now)
         if before:
             missing_since = before.missing_since or self._now
             if self._now - missing_since < GRACE_SECONDS:
@@ -122,7 +122,7 @@ def _check_and_repair(folder: FolderContext, root: str) -> tuple[FolderReport, l
         store = folder.device.store
         outcome = carry_out(store, repairs, "maintenance run", Origin.AUTOMATIC, folder.path)
         actions = [each._replace(path=os.path.join(root, each.path)) for each in outcome.actions]
-        report = examine(folder.afresh())
+        report = examine(folder.reopened())
     for area in report.areas:
         # What is sent to the parent must be plain data.
         area.findings[:] = [f._replace(repair=None, details=dict(f.details)) for f in area.findings]

@@ -1,4 +1,4 @@
-"""One look at a watched entry. The doctor does the judging, and its reading feeds the witness."""
+"""One check of a watched entry. The doctor does the judging, and its reading feeds the witness."""
 
 import os
 from contextlib import suppress
@@ -37,7 +37,7 @@ WATCHED_IDS = frozenset(
 )
 
 
-class Look(NamedTuple):
+class CheckResult(NamedTuple):
     entry: Entry
     ignore: tuple[str, ...]
     findings: list[Finding] | None = None  # None if it has moved, is moving, or was forgotten.
@@ -45,8 +45,8 @@ class Look(NamedTuple):
     is_away: bool = False
 
 
-def listed(store: DeviceStore, entry: Entry) -> Look:
-    """What the catalog says of the entry now. One that is out of order stops nothing."""
+def listed(store: DeviceStore, entry: Entry) -> CheckResult:
+    """The entry and its ignore globs as they are now, or `entry` if the catalog is unreadable."""
     with suppress(OSError, OutlError):
         follow_plain_folders(Catalog(store))
     with suppress(OSError, OutlError):
@@ -57,8 +57,8 @@ def listed(store: DeviceStore, entry: Entry) -> Look:
             )
         )
         if found:
-            return Look(found[0], tuple(document.settings(entry.number).get("ignore", ())))
-    return Look(entry, ())
+            return CheckResult(found[0], tuple(document.settings(entry.number).get("ignore", ())))
+    return CheckResult(entry, ())
 
 
 def log_sizes(store: DeviceStore, entry: Entry) -> dict[str, int] | None:
@@ -76,14 +76,14 @@ def log_sizes(store: DeviceStore, entry: Entry) -> dict[str, int] | None:
     return None
 
 
-def look_at(store: DeviceStore, entry: Entry) -> Look:
-    look = listed(store, entry)
-    if look.entry.root != entry.root or look.entry.retired == FORGOTTEN:
-        return look
+def check_entry(store: DeviceStore, entry: Entry) -> CheckResult:
+    result = listed(store, entry)
+    if result.entry.root != entry.root or result.entry.retired == FORGOTTEN:
+        return result
     [folder] = diagnose(store, Options(ids=WATCHED_IDS), Path(entry.root)).folders
     # What was read of a folder that moved meanwhile says nothing.
     if entry.root in MovingRoots(store) or listed(store, entry).entry.root != entry.root:
-        return look
+        return result
     findings = [
         each._replace(details=dict(each.details), repair=None)
         for area in folder.areas
@@ -92,4 +92,4 @@ def look_at(store: DeviceStore, entry: Entry) -> Look:
     ]
     presence = next((f.details["presence"] for f in findings if f.kind == OFFLINE), None)
     is_away = isinstance(presence, Presence) and not presence.is_gone
-    return look._replace(findings=findings, op_count=folder.op_count, is_away=is_away)
+    return result._replace(findings=findings, op_count=folder.op_count, is_away=is_away)

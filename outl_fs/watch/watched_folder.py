@@ -19,7 +19,7 @@ from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.findings import INCOMPLETE, Finding
 from outl_fs.errors import OutlError, explain
 from outl_fs.system.children import Child
-from outl_fs.watch.checking import Look, listed, log_sizes, look_at
+from outl_fs.watch.checking import CheckResult, check_entry, listed, log_sizes
 from outl_fs.watch.control import STOP, Claim
 from outl_fs.watch.events import POLLING, follow_changes
 from outl_fs.watch.listening import EVERYTHING
@@ -52,23 +52,23 @@ def finding_data(finding: Finding) -> dict[str, object]:
     }
 
 
-def _check(store: DeviceStore, entry: Entry) -> Iterator[dict[str, int] | Look]:
+def _check(store: DeviceStore, entry: Entry) -> Iterator[dict[str, int] | CheckResult]:
     """Runs in a child. The logs' sizes come first, because they are known much sooner."""
     if (sizes := log_sizes(store, entry)) is not None:
         yield sizes
-    yield look_at(store, entry)
+    yield check_entry(store, entry)
 
 
 class WatchedFolder:
     def __init__(self, store: DeviceStore, entry: Entry, on_event: Callable[[Event], None]) -> None:
         """Raises BUSY if another process watches the folder."""
         self._store, self._on_event = store, on_event
-        look = listed(store, entry)
-        self.entry, self._ignore = look.entry, look.ignore
+        result = listed(store, entry)
+        self.entry, self._ignore = result.entry, result.ignore
         self._claim = Claim(store, entry)
         self._follower: Child | None = None
         self._checker: Child | None = None
-        self._look: Look | None = None  # What the running check has found.
+        self._result: CheckResult | None = None  # What the running check has found.
         self.check_started_at = 0.0
         self._next_check_at = 0.0
         self._state = "starting"  # Or watching, away, missing or stopped.
@@ -175,18 +175,18 @@ class WatchedFolder:
         self._first_unchecked_change_at = math.inf
         self._next_check_at = max(self._unsettled.values(), default=math.inf) + _SETTLE_SECONDS
         self.check_started_at = now
-        self._checker, self._look = Child(partial(_check, self._store, self.entry)), None
+        self._checker, self._result = Child(partial(_check, self._store, self.entry)), None
 
     def _read_check(self, checker: Child) -> None:
         for message in checker.receive():
-            if isinstance(message, Look):
-                self._look = message
+            if isinstance(message, CheckResult):
+                self._result = message
             else:
                 self._compare_sizes(message)
         if not checker.has_ended:
             return
-        if self._look:
-            self._finish_check(self._look)
+        if self._result:
+            self._finish_check(self._result)
         elif isinstance(checker.error, OSError | OutlError):
             self._finish_check(self._failed(explain(checker.error).message))
         else:
@@ -200,36 +200,36 @@ class WatchedFolder:
                     self._emit("shrunk", path=path, old_size=before, size=sizes.get(path, 0))
             self._log_sizes = sizes
 
-    def _failed(self, cause: str) -> Look:
+    def _failed(self, cause: str) -> CheckResult:
         hint = f"It will be tried again. `outl doctor -w {self.entry.ref}` may say more."
         message = f"a check could not finish: {cause}"
         finding = INCOMPLETE.finding(message, hint=hint)
-        return Look(self.entry, self._ignore, [finding])
+        return CheckResult(self.entry, self._ignore, [finding])
 
-    def _finish_check(self, look: Look) -> None:
+    def _finish_check(self, result: CheckResult) -> None:
         assert self._checker
         self._checker.end()
         self._checker = None
-        old_root, self.entry = self.entry.root, look.entry
-        if look.entry.retired == FORGOTTEN:
+        old_root, self.entry = self.entry.root, result.entry
+        if result.entry.retired == FORGOTTEN:
             self.stop("forgotten")
             return
-        has_moved = look.entry.root != old_root
-        if has_moved or look.ignore != self._ignore:
-            self._ignore, self._log_sizes = look.ignore, {}
+        has_moved = result.entry.root != old_root
+        if has_moved or result.ignore != self._ignore:
+            self._ignore, self._log_sizes = result.ignore, {}
             self._stop_following()
         if has_moved:
             self._emit("moved", old_root=old_root)
         pause = _ROUTINE_SECONDS
-        if look.findings is None:
+        if result.findings is None:
             pause = 0
-        elif look.is_away:
+        elif result.is_away:
             if self._state != "away":
                 self._state = "away"
                 self._emit("away")
         else:
-            self._report(look.findings, look.op_count)
-            if any(each.id == INCOMPLETE.id for each in look.findings):
+            self._report(result.findings, result.op_count)
+            if any(each.id == INCOMPLETE.id for each in result.findings):
                 pause = _RETRY_SECONDS
         self._next_check_at = min(self._next_check_at, time.monotonic() + pause)
 

@@ -67,12 +67,12 @@ class Inspection:
 
     @cached_property
     def index(self) -> "Index":
-        index = self._held.enter_context(self.replica.reading(afresh=self._is_afresh()))
+        return self._hold_index(afresh=False)
+
+    def _hold_index(self, *, afresh: bool) -> "Index":
+        index = self._held.enter_context(self.replica.reading(afresh=afresh))
         self.op_count = index.op_count()
         return index
-
-    def _is_afresh(self) -> bool:
-        return False
 
     @property
     def logs(self) -> list[Log]:

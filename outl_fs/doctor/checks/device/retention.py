@@ -21,7 +21,8 @@ EXPIRING = Kind(
     "witness.expiring",
     severities=(Severity.WARN,),
     many="witnesses of deleted workspaces are about to go",
-    cause="A deleted workspace's witness goes 90 days after the loss was first seen.",
+    cause=f"A deleted workspace's witness goes {retention.KEEP_DAYS} days "
+    "after the loss was first seen.",
     cure="`outl salvage --into DIR` keeps the notes; `--discard --confirm` erases them now.",
 )
 ORPHANED = Kind(
