@@ -26,7 +26,10 @@ _LARGEST_HASHED = 1 << 20
 
 def accept_command(folder: FolderContext, kind: Kind, path: str | None = None) -> str:
     """The command that accepts a kind's findings, at one path if given, as a hint quotes it."""
-    words = f"outl doctor {shell_word(folder.path)} --accept {kind.id}"
+    words = "outl doctor"
+    if not folder.is_current:
+        words += f" {shell_word(folder.path)}"
+    words += f" --accept {kind.id}"
     if path is not None:
         words += f" --path {shell_word('/' + glob.escape(path))}"
     return f"`{words}`"

@@ -123,7 +123,7 @@ def carry_out_undo(store: DeviceStore, undo: Undo) -> Outcome:
         records, directories = _RecordRestorer(store, archive), _DirectoryRestorer(undo.files)
         repairs = _repairs(store, undo, archive, records, directories)
         workspace = undo.folders[0] if len(undo.folders) == 1 else None
-        command = f"restore {undo.backup.id}"
+        command = f"undo {undo.backup.id}"
         outcome = carry_out(store, repairs, command, Origin.AUTOMATIC, workspace)
         directories.finish()
         return outcome

@@ -89,10 +89,16 @@ class Inspection:
 
         return compare_pages(self.replica, self.index)
 
-    def command(self, words: str) -> str:
-        """An outl command for this folder, as a hint quotes it."""
+    @property
+    def is_current(self) -> bool:
+        """Whether a command that names no folder would act on this one."""
         with suppress(OSError):
             is_here = self.is_workspace and Path.cwd() == self.layout.root
-            if is_here and not os.environ.get("OUTL_WORKSPACE"):
-                return f"`outl {words}`"
+            return is_here and not os.environ.get("OUTL_WORKSPACE")
+        return False
+
+    def command(self, words: str) -> str:
+        """An outl command for this folder, as a hint quotes it."""
+        if self.is_current:
+            return f"`outl {words}`"
         return f"`outl -w {shell_word(self.path)} {words}`"

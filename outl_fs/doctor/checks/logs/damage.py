@@ -207,12 +207,17 @@ def check_forks(folder: FolderContext) -> Iterator[Finding]:
 
 def check_lost(folder: FolderContext) -> Iterator[Finding]:
     root = folder.layout.root
-    for actor, ops in (*_by_actor(folder.loss.lost), *_by_actor(folder.loss.given_up)):
+    lost = _by_actor(folder.loss.lost)
+    # The hint accepts only its own finding, so it needs --path if there are others of this id.
+    replaced_another = any(each.root == folder.root for each in folder.device.lost_workspaces)
+    needs_path = len(lost) > 1 or replaced_another
+    for actor, ops in (*lost, *_by_actor(folder.loss.given_up)):
         path, details = f"ops/ops-{actor}.jsonl", describe_ops(folder, ops)
         hint = f"{pages_line(details)}Bring them back with {folder.command('salvage')}."
         if any(os.path.lexists(above / ".git") for above in (root, *root.parents)):
             hint += " Under git, another branch or a stash may hold them."
-        hint += f" If you meant that: {accept_command(folder, LOST_OPS, path)}."
+        accept = accept_command(folder, LOST_OPS, path if needs_path else None)
+        hint += f" If you meant that: {accept}."
         dates = " to ".join(dict.fromkeys((day_of(ops[0]), day_of(ops[-1]))))
         message = f"no log now holds {counted(len(ops), 'op')} seen here, by {actor} on {dates}"
         yield LOST_OPS.finding(
