@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from outl_fs.api.locate import Notify, entry_at_url, require_folder
-from outl_fs.catalog import changes, refs, transfer
+from outl_fs.catalog import changes, refs
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import Entry, enter, is_another
 from outl_fs.catalog.privacy import private_folders
@@ -60,8 +60,10 @@ def import_settings(
     catalog: Catalog, content: bytes, source: str, *, force: bool
 ) -> tuple[int, list[str]]:
     """Returns the new version, and the workspaces in the file that have no copy here."""
+    from outl_fs.catalog.transfer import import_document  # `workspace list` has no use for it.
+
     refreshed_entries(catalog)
-    return transfer.import_document(catalog, content, source, _check_ids, force=force)
+    return import_document(catalog, content, source, _check_ids, force=force)
 
 
 def kept_despite_privacy(store: DeviceStore) -> Iterator[str]:

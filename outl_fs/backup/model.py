@@ -7,10 +7,9 @@ where a thousand loose files would need a thousand.
 
 import hashlib
 import json
-from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from outl_fs.errors import OutlError
 from outl_fs.system.attributes import PRIVATE, Attributes
@@ -89,15 +88,14 @@ class SavedFile(NamedTuple):
         return cls(**fields)._replace(attributes=attributes)
 
 
-@dataclass(frozen=True)
-class _Summary:
+class _Summary(TypedDict):
     created: float
     command: str
     origin: Origin
     workspace: str | None
     files: int
     only_copy: bool
-    folders: dict[str, str] = field(default_factory=dict)
+    folders: NotRequired[dict[str, str]]
 
 
 class Backup(NamedTuple):
@@ -126,7 +124,8 @@ class Backup(NamedTuple):
             summary = decode_document(path.read_bytes(), _Summary, version=VERSION, source=path)
         except DamagedDocument as error:
             raise damaged(path, error) from error
-        return cls(directory, **vars(summary))
+        summary.setdefault("folders", {})
+        return cls(directory, **summary)
 
 
 def damaged(path: Path, cause: object) -> OutlError:

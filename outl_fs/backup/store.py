@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from outl_fs.backup.archive import ArchiveReader, copy_archive, write_archive
 from outl_fs.backup.model import (
     ARCHIVE_NAME,
     SUMMARY_NAME,
@@ -48,6 +47,9 @@ class BackupStore:
         folders: dict[str, str] | None = None,
     ) -> tuple[Backup, list[SavedFile]]:
         """Return only once the backup is whole and on disk."""
+        # Imported late, here and below: every `doctor` lists the backups, and needs no zipfile.
+        from outl_fs.backup.archive import write_archive
+
         self.require_outside(workspace)
         make_directories(self.directory)
         staging = self._unfinished_name()
@@ -135,11 +137,15 @@ class BackupStore:
         return found
 
     def files_in(self, backup: Backup) -> list[SavedFile]:
+        from outl_fs.backup.archive import ArchiveReader
+
         with closing(ArchiveReader(backup.directory / ARCHIVE_NAME)) as archive:
             return archive.entries
 
     def remove_files(self, backup: Backup, files: Sequence[SavedFile]) -> None:
         """Erase one folder's files from a backup that also holds another's."""
+        from outl_fs.backup.archive import copy_archive
+
         erased = {file.path for file in files}
         kept = [file for file in self.files_in(backup) if file.path not in erased]
         staging, archive = self._unfinished_name(), backup.directory / ARCHIVE_NAME

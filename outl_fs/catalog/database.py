@@ -6,9 +6,8 @@ import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import NotRequired, TypedDict, TypeVar
 
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError, newer_format
@@ -70,12 +69,11 @@ _FOLDER_LINKS = """CREATE TABLE IF NOT EXISTS entry_folders (
 )"""
 
 
-@dataclass(frozen=True)
-class _Snapshot:
+class _Snapshot(TypedDict):
     last_ref: int
     entries: list[tuple[int, str, str, str | None, str | None, str | None]]
     latest: list[tuple[int, str, str, str, str]]
-    folders: list[tuple[int, str]] = field(default_factory=list)
+    folders: NotRequired[list[tuple[int, str]]]
 
 
 class _DamagedError(Exception):
@@ -198,12 +196,14 @@ class Catalog:
             snapshot = decode_document(
                 content, _Snapshot, version=_SNAPSHOT_VERSION, source=self._snapshot
             )
-            database.execute("UPDATE counter SET last_ref = ?", (snapshot.last_ref,))
+            database.execute("UPDATE counter SET last_ref = ?", (snapshot["last_ref"],))
             database.executemany(
-                "INSERT INTO entries VALUES (?, ?, ?, ?, ?, NULL, ?)", snapshot.entries
+                "INSERT INTO entries VALUES (?, ?, ?, ?, ?, NULL, ?)", snapshot["entries"]
             )
-            database.executemany("INSERT INTO entry_folders VALUES (?, ?)", snapshot.folders)
-            for version in snapshot.latest:
+            database.executemany(
+                "INSERT INTO entry_folders VALUES (?, ?)", snapshot.get("folders", [])
+            )
+            for version in snapshot["latest"]:
                 json.loads(version[4])
                 database.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, NULL, NULL)", version)
         except (ValueError, OverflowError, sqlite3.IntegrityError):

@@ -13,7 +13,6 @@ from outl_fs.folders.known import KnownFolders
 from outl_fs.folders.local_copies import LocalCopies, PrivateFolder
 from outl_fs.folders.purge import erase_caches, erase_witness
 from outl_fs.folders.record import KnownFolder
-from outl_fs.oplog.witness.streams import Witness
 from outl_fs.system.probe import probe
 
 
@@ -56,6 +55,9 @@ def private_folders(store: DeviceStore) -> list[KnownFolder]:
 
 def _erase_witness_unless_needed(folder: KnownFolder) -> None:
     """What the logs lack, or cannot be seen to hold, may be the last copy of a note."""
+    # Imported late: every use of the catalog would load zstandard.
+    from outl_fs.oplog.witness.streams import Witness
+
     witness, ops = Witness(folder.witness_directory), f"{folder.root}/ops"
     if probe(os.path.isdir, [ops]).get(ops):
         witness.drop_mirrors(Path(ops))

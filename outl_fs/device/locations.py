@@ -4,8 +4,6 @@ import os
 import sys
 from pathlib import Path
 
-import platformdirs
-
 
 def _from_environment(name: str) -> Path | None:
     value = os.environ.get(name)
@@ -31,12 +29,16 @@ def store_directory() -> Path:
 def state_directory() -> Path:
     if isolated := _from_environment("OUTL_DEVICE_DIR"):
         return isolated / "fs" / "state"
+    import platformdirs  # Imported late: with OUTL_DEVICE_DIR set, no command needs it.
+
     return platformdirs.user_state_path("outl-fs", appauthor=False)
 
 
 def cache_directory() -> Path:
     if isolated := _from_environment("OUTL_DEVICE_DIR"):
         return isolated / "fs" / "cache"
+    import platformdirs
+
     return platformdirs.user_cache_path("outl-fs", appauthor=False)
 
 

@@ -1,7 +1,6 @@
 """The two TOML files that outl reads: a workspace's config.toml, and the user's global one."""
 
 import json
-import tomllib
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -21,6 +20,8 @@ def _load(path: Path) -> dict[str, Any] | None:
     content = read_file(path, _SIZE_LIMIT, follow=True)
     if content is None:
         return None
+    import tomllib  # Imported late: a plain folder has no such file.
+
     return tomllib.loads(decode_saved_text(content))
 
 

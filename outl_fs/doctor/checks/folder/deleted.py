@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from outl_fs.doctor.checks.logs.damage import LOST_OPS, day_of, pages_line
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding
+from outl_fs.doctor.lost_ops import LOST_OPS, day_of, pages_line
 from outl_fs.system.text import counted
 
 

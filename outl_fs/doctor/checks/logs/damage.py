@@ -1,14 +1,14 @@
 """Checks of the logs: damage, forks, and ops that have gone missing."""
 
 import os
-import time
 from collections.abc import Iterator, Sequence
 
 from outl_fs.doctor.accepting import accept_command
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
+from outl_fs.doctor.lost_ops import LOST_OPS, day_of, pages_line
 from outl_fs.oplog.listing import NOT_DOWNLOADED
-from outl_fs.oplog.ops import Op, stamp_parts
+from outl_fs.oplog.ops import Op
 from outl_fs.outline.pages import FOLDERS
 from outl_fs.system.files import entries_of, open_regular
 from outl_fs.system.text import counted
@@ -16,7 +16,6 @@ from outl_fs.workspace.flaws import FlawedLine
 from outl_fs.workspace.loss import future_ops, lost_key, op_key
 
 _LINES_SHOWN = 20
-_PAGES_SHOWN = 5
 
 MISSING = Kind(
     "log.missing",
@@ -89,14 +88,6 @@ FORKED = Kind(
     many="conflict copies hold ops that no log has",
     cause="A conflict copy of a log holds ops that no log has.",
     cure="`outl salvage`. To do without them, `outl doctor PATH --accept log.forked`.",
-)
-LOST_OPS = Kind(
-    "log.lost-ops",
-    severities=(Severity.ERROR,),
-    many="sets of ops that this device has seen are in no log now",
-    cause="Ops that this device has seen are in no log now, or the whole folder is gone.",
-    cure="`outl salvage`; for a folder that is gone, `outl salvage --into DIR`. "
-    "If they were removed on purpose, `outl doctor PATH --accept log.lost-ops`.",
 )
 
 _FLAWS = {
@@ -232,12 +223,6 @@ def _by_actor(ops: Sequence[Op]) -> list[tuple[str, list[Op]]]:
     return sorted(groups.items())
 
 
-def day_of(op: Op) -> str:
-    last_printable_second = 253_402_300_799
-    seconds = min(stamp_parts(op.stamp)[0] // 1000, last_printable_second)
-    return time.strftime("%Y-%m-%d", time.gmtime(seconds))
-
-
 def describe_ops(folder: FolderContext, ops: Sequence[Op]) -> dict[str, object]:
     from outl_fs.outline.rescue import ops_by_page
 
@@ -249,14 +234,6 @@ def describe_ops(folder: FolderContext, ops: Sequence[Op]) -> dict[str, object]:
         "last": day_of(ops[-1]),
         "pages": sorted(slug for slug in pages if slug is not None),
     }
-
-
-def pages_line(details: dict[str, object]) -> str:
-    pages = details["pages"]
-    if not isinstance(pages, list) or not pages:
-        return ""
-    more = f" and {len(pages) - _PAGES_SHOWN:,} more" if len(pages) > _PAGES_SHOWN else ""
-    return f"Pages: {', '.join(pages[:_PAGES_SHOWN])}{more}. "
 
 
 CHECKS = (
