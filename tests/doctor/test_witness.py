@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import time
+from unittest.mock import ANY
 
 import pytest
 
@@ -170,6 +171,25 @@ def test_it_outlives_a_deleted_root_by_90_days_and_a_notice(machine, outl):
     assert len(witnesses(machine)) == 1
     assert problems(machine.doctor("--all", "--repair", status=0)) == []
     assert witnesses(machine) == []
+
+
+def test_the_index_expires_with_it_where_a_plain_folder_took_the_root(machine, outl):
+    def indexes():
+        return [each for each in machine.store.rglob("*.sqlite") if "cache" in each.parts]
+
+    shutil.rmtree(outl.root)
+    outl.root.mkdir()
+    (outl.root / "other.md").write_text("something else")
+    machine.run("doctor", "--all", status=ANY)
+    backdate(machine, "lost_at", 200)
+    machine.run("doctor", "--all", status=ANY)
+    backdate(machine, "warned_at", 8)
+    assert indexes()
+
+    machine.run("doctor", "--all", "--repair", status=ANY)
+
+    assert witnesses(machine) == []
+    assert indexes() == []
 
 
 @pytest.mark.parametrize(
