@@ -63,6 +63,13 @@ def test_a_dry_run_names_the_folder_and_changes_nothing(machine, vaults):
     assert (snapshot(vaults[0]), machine.data("undo", "--list")) == before
 
 
+def test_the_backup_that_an_undo_makes_is_listed_as_an_undo(machine, vaults):
+    resolve(machine, vaults[0])
+    undone = machine.data("undo")["restored_from"]
+
+    assert machine.data("undo", "--list")["backups"][0]["command"] == f"undo {undone}"
+
+
 def test_a_backup_follows_its_folder_through_a_rename(machine, vaults, tmp_path):
     resolve(machine, vaults[0])
     renamed = vaults[0].rename(tmp_path / "renamed")
