@@ -24,7 +24,7 @@ from outl_fs.workspace.opening import identify
 _WRITER_PATIENCE_SECONDS = 2
 
 
-class Outcome(NamedTuple):
+class MoveResult(NamedTuple):
     source: Path
     destination: Path
     workspace_id: str
@@ -35,7 +35,7 @@ class Outcome(NamedTuple):
 
 def move_workspace(
     store: DeviceStore, source: Path, destination: Path, *, confirmed: bool = False
-) -> Outcome:
+) -> MoveResult:
     """Move a workspace, or finish the same move if it was interrupted."""
     source, destination = _resolved(source), _resolved(destination)
     if move := _unfinished(store, source, destination):
@@ -44,7 +44,7 @@ def move_workspace(
     if _has_arrived(store, source, destination):
         identity = identify(Layout(destination), store)
         notices = [f"the workspace is already at {destination}"]
-        return Outcome(
+        return MoveResult(
             source, destination, identity.workspace_id or "", identity.actor, [], notices
         )
     notices = []
@@ -60,7 +60,7 @@ def move_workspace(
         return _finish(store, move, held, notices)
 
 
-def abort_move(store: DeviceStore, source: Path, destination: Path | None = None) -> Outcome:
+def abort_move(store: DeviceStore, source: Path, destination: Path | None = None) -> MoveResult:
     source = _resolved(source)
     move = _unfinished(store, source, destination and _resolved(destination))
     if move is None:
@@ -173,7 +173,7 @@ def _reserve(store: DeviceStore, move: Move, held: ExitStack) -> None:
         moves.save(store, move)
 
 
-def _resume(store: DeviceStore, move: Move) -> Outcome:
+def _resume(store: DeviceStore, move: Move) -> MoveResult:
     places.require_mounted(move)
     notices: list[str] = []
     with ExitStack() as held:
@@ -210,7 +210,7 @@ def _hand_over(store: DeviceStore, move: Move, notices: list[str]) -> Move:
     return moves.advance(store, move, Stage.HANDED_OVER)
 
 
-def _finish(store: DeviceStore, move: Move, held: ExitStack, notices: list[str]) -> Outcome:
+def _finish(store: DeviceStore, move: Move, held: ExitStack, notices: list[str]) -> MoveResult:
     if move.stage is Stage.RENAMING:
         for folder in {move.destination.parent, places.nearest_existing(move.source.parent)}:
             durable.sync_directory(folder)
@@ -233,7 +233,7 @@ def _finish(store: DeviceStore, move: Move, held: ExitStack, notices: list[str])
     return _end(store, move, kept, notices)
 
 
-def _roll_back(store: DeviceStore, move: Move) -> Outcome:
+def _roll_back(store: DeviceStore, move: Move) -> MoveResult:
     if places.is_handed_over(move):
         message = f"the workspace has been handed over to {move.destination} already"
         raise OutlError(
@@ -253,7 +253,7 @@ def _roll_back(store: DeviceStore, move: Move) -> Outcome:
     return _end(store, move, kept, [f"{path} is not the move's, so it is kept" for path in kept])
 
 
-def _end(store: DeviceStore, move: Move, kept: list[Path], notices: list[str]) -> Outcome:
+def _end(store: DeviceStore, move: Move, kept: list[Path], notices: list[str]) -> MoveResult:
     Copy(store, move).drop_manifest()
     moves.release(store, move)
-    return Outcome(move.source, move.destination, move.workspace_id, move.actor, kept, notices)
+    return MoveResult(move.source, move.destination, move.workspace_id, move.actor, kept, notices)
