@@ -70,10 +70,11 @@ def kept_despite_privacy(store: DeviceStore) -> Iterator[str]:
     """A notice for each witness that turning `local-copies` off could not erase."""
     for folder in private_folders(store):
         if folder.has_witness:
+            salvage = f"outl salvage {shell_word(folder.root)}"
             yield (
                 f"{folder.witness_directory} stays, as it may hold notes that are missing from "
-                f"{folder.root}. `outl salvage {shell_word(folder.root)}` brings them back and "
-                "erases it."
+                f"{folder.root}. `{salvage}` brings them back and erases it; "
+                f"`{salvage} --discard --confirm` only erases it."
             )
 
 
@@ -107,7 +108,7 @@ def plan_forgetting(
         if config.settings(entry.number).get("local-copies") is False:
             notices.append(
                 f"`local-copies off` goes with {entry.ref}, so the next open keeps note text "
-                f"outside {entry.root}."
+                f"outside {entry.root}, and outside any other copy of it on this device."
             )
     staying = {entry.folder_id for entry in entries if entry not in chosen}
     purges = [_purge_of(store, entry, staying) for entry in chosen if purge]
@@ -127,6 +128,10 @@ def forget(catalog: Catalog, plan: Forgetting) -> list[Entry]:
     )
     if entries:
         changes.forget(catalog, entries)
+    for entry in entries:
+        if look_at(catalog.store, entry.root).presence is Presence.EMPTIED:
+            for folder in KnownFolders(catalog.store).at(entry.root):
+                folder._replace(had_files=False).save()
     return entries
 
 
@@ -138,6 +143,9 @@ def _named(store: DeviceStore, entries: list[Entry], word: str) -> Entry:
     if len(matching) > 1:
         found = look_at(store, word).workspace_id
         matching = [each for each in matching if not is_another(each, found)]
+    if not matching and (known := KnownFolders(store).at(look_at(store, word).root)):
+        # It was only ever checked, or was forgotten without a purge.
+        return Entry(0, known[-1].workspace_id, known[-1].root, None, None, None, None)
     if len(matching) != 1:
         hint = "`outl workspace list` shows the refs."
         raise OutlError("REF_NOT_FOUND", f"no one entry of the catalog is at {word}", hint)
@@ -168,4 +176,4 @@ def _purge_of(store: DeviceStore, entry: Entry, staying: set[str | None]) -> Pur
 
     folders = list(filter(is_its_folder, KnownFolders(store).all()))
     is_replaced = is_another(entry, look_at(store, entry.root).workspace_id)
-    return plan_purge(store, folders, Owner(entry.root, None, is_replaced))
+    return plan_purge(store, folders, Owner(entry.root, None, is_replaced, frozenset(staying)))

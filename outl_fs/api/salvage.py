@@ -6,7 +6,7 @@ from pathlib import Path
 
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
-from outl_fs.folders.purge import erase_witness
+from outl_fs.folders.purge import erase_caches, erase_witness
 from outl_fs.oplog.ops import Op
 from outl_fs.system.text import shell_word
 from outl_fs.workspace.inspection import Inspection
@@ -57,6 +57,8 @@ def discard(store: DeviceStore, root: Path, *, dry_run: bool) -> Discarded:
         result = Discarded(result.ops + gone.ops, result.lines, result.pages + gone.pages)
         if not dry_run:
             erase_witness(folder)
+            if not Inspection(store, root).has_logs:
+                erase_caches(store, folder.root, folder)
     return result
 
 

@@ -5,6 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from outl_fs.backup.model import Backup
+from outl_fs.catalog.database import Catalog
+from outl_fs.catalog.refresh import follow_plain_folders
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.folders.backups import Owner
@@ -34,6 +36,11 @@ def _may_hold(store: DeviceStore, backup: Backup, owner: Owner) -> bool:
 
 def _owner_at(store: DeviceStore, path: Path) -> Owner:
     """The folder at a path, as backups know it. It need not be there."""
+    catalog = Catalog(store)
+    if catalog.file.exists():
+        # A plain folder that release 0.1 catalogued gets its record here, and its backups with it.
+        with suppress(OSError, OutlError):
+            follow_plain_folders(catalog)
     look, folders = look_at(store, path), KnownFolders(store)
     if look.is_present:
         return Owner(os.path.realpath(path), folders.find(path))

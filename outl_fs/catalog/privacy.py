@@ -26,7 +26,8 @@ def apply_local_copies(catalog: Catalog) -> None:
         config = names_and_settings(database)
         entries = select(database, "retired IS NOT ?", FORGOTTEN)
         private = [e for e in entries if config.settings(e.number).get("local-copies") is False]
-        local_copies.publish(catalog.store, map(_as_private, private))
+        listed = {entry.folder_id for entry in select(database, "1") if entry.folder_id}
+        local_copies.publish(catalog.store, map(_as_private, private), listed)
         return private
 
     private = catalog.write(work)
@@ -48,9 +49,11 @@ def _as_private(entry: Entry) -> PrivateFolder:
 
 
 def private_folders(store: DeviceStore) -> list[KnownFolder]:
+    """Those that have the setting off, and those inside them. None is touched."""
     copies = LocalCopies(store)
     known = KnownFolders(store).all()
-    return [folder for folder in known if copies.is_marked(folder.root, folder.workspace_id)]
+    marked = [folder.root for folder in known if copies.is_marked(folder.root, folder.workspace_id)]
+    return [each for each in known if any(Path(each.root).is_relative_to(root) for root in marked)]
 
 
 def _erase_witness_unless_needed(folder: KnownFolder) -> None:

@@ -157,9 +157,9 @@ def forget(
     if not entries:
         lines.append("No folder in the catalog was deleted.")
     elif not dry_run:
-        lines.append(
-            f"To bring {counted(len(entries), 'entry', 'entries')} back: outl catalog undo"
-        )
+        count = counted(len(entries), "entry", "entries")
+        limit = " (what was erased stays gone)" if erased or trimmed else ""
+        lines.append(f"To bring {count} back{limit}: outl catalog undo")
     answer(app, {**data, "dry_run": dry_run}, lines)
 
 

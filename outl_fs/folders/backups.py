@@ -7,6 +7,7 @@ from typing import NamedTuple
 from outl_fs.backup.model import Backup, SavedFile
 from outl_fs.device.store import DeviceStore
 from outl_fs.folders.known import KnownFolders
+from outl_fs.folders.presence import find_renamed, is_at_its_root
 from outl_fs.folders.record import KnownFolder
 from outl_fs.system.markers import enclosing_workspace
 
@@ -17,6 +18,7 @@ class Owner(NamedTuple):
     root: str
     known: KnownFolder | None
     is_replaced: bool = False  # Another workspace is at its root, so a path proves nothing.
+    spared: frozenset[str | None] = frozenset()  # Ids of folders inside it that count as their own.
 
 
 class BackupFolders:
@@ -27,6 +29,12 @@ class BackupFolders:
         known = KnownFolders(store)
         deepest_first = sorted(backup.folders, key=len, reverse=True)
         self._by_old_root = {Path(root): known.get(backup.folders[root]) for root in deepest_first}
+
+    def follow_renames(self) -> None:
+        """Look for each folder that is no longer at its root, where another may be by now."""
+        for old_root, folder in self._by_old_root.items():
+            if folder and not is_at_its_root(folder) and (renamed := find_renamed(folder)):
+                self._by_old_root[old_root] = folder._replace(root=renamed)
 
     def _folder_of(self, path: Path) -> tuple[Path, KnownFolder] | None:
         for old_root, folder in self._by_old_root.items():
@@ -59,6 +67,8 @@ class BackupFolders:
         if folder and owner.known and folder.id == owner.known.id:
             return True
         if owner.is_replaced:
+            return False
+        if folder and folder.id in owner.spared and Path(folder.root).is_relative_to(owner.root):
             return False
         if folder and folder.workspace_id and Path(folder.root).is_relative_to(owner.root):
             return False

@@ -178,14 +178,36 @@ class KnownFolders:
                 read_record(self._directory / last_id / RECORD_NAME, self._store.state_directory)
             except DamagedRecord:
                 folder_id = last_id  # What is kept beside the damaged record is this folder's.
-        state, had_files = self._store.state_directory, has_files(here.path)
-        return KnownFolder(
-            folder_id, state, here.path, here.evidence, workspace_id, had_files=had_files
-        ).save()
+        folder = KnownFolder(folder_id, self._store.state_directory, here.path, here.evidence)
+        folder = folder._replace(workspace_id=workspace_id, had_files=has_files(here.path))
+        for earlier in reversed(self.at(here.path)):
+            is_on_this_volume = earlier.evidence.volume.is_mounted_like(here.evidence.volume)
+            if is_on_this_volume and earlier.workspace_id in (None, workspace_id):
+                return self._succeed(earlier, folder)
+        return folder.save()
+
+    def _succeed(self, earlier: KnownFolder, folder: KnownFolder) -> KnownFolder:
+        """The earlier folder was put aside, as before restoring a backup, and this took its path.
+
+        Whatever the new one lacks is missing from where its owner looks, so it starts from all
+        that was seen there.
+        """
+        upgrade.carry_state(self._store, earlier, earlier.root)
+        durable.make_directories(folder.state_directory)
+        for entry in entries_of(earlier.state_directory):
+            if entry.name != RECORD_NAME:
+                shutil.copy(entry.path, folder.state_directory)
+        folder = folder._replace(had_files=folder.had_files or earlier.had_files)
+        if not earlier.has_witness:
+            return folder.save()
+        folder = folder._replace(witness_id=earlier.witness_directory.name).save()
+        earlier._replace(witness_id=ulid.fresh()).save()
+        return folder
 
     def _follow(self, folder: KnownFolder, here: Place) -> KnownFolder:
         if folder.root != here.path:
             upgrade.carry_state(self._store, folder, folder.root)
+            upgrade.claim_backups(self._store, folder)
             # The index is filed by path, and would keep note text where no purge looks.
             shutil.rmtree(self._store.cache_for(folder.root), ignore_errors=True)
         followed = folder._replace(root=here.path, evidence=here.evidence)

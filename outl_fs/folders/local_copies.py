@@ -5,7 +5,7 @@ it is obeyed even while the catalog is locked or damaged.
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +15,6 @@ from outl_fs.device.store import DeviceStore
 from outl_fs.folders.known import KnownFolders, workspace_id_at
 from outl_fs.system import durable, ulid
 from outl_fs.system.files import AnyPath, entries_of
-from outl_fs.system.markers import is_workspace
 from outl_fs.system.text import short_hash
 from outl_fs.system.volumes import observe_place
 
@@ -30,8 +29,12 @@ def _markers(store: DeviceStore) -> Path:
     return store.state_directory / "no-local-copies"
 
 
-def publish(store: DeviceStore, private: Iterable[PrivateFolder]) -> None:
-    """Mark these folders, and no others."""
+def publish(store: DeviceStore, private: Iterable[PrivateFolder], listed: Collection[str]) -> None:
+    """Mark these folders, and unmark the others.
+
+    `listed` are the ids of all that have an entry. One whose entry stayed with its old path, for
+    the folder that is there now, keeps its mark.
+    """
     wanted = set()
     for root, workspace_id, folder_id in private:
         if workspace_id:
@@ -48,7 +51,8 @@ def publish(store: DeviceStore, private: Iterable[PrivateFolder]) -> None:
         durable.make_directories(directory)
         durable.create_file(directory / name, b"")
     for name in present - wanted:
-        os.unlink(directory / name)
+        if name in listed or not ulid.parse(name):
+            os.unlink(directory / name)
 
 
 class LocalCopies:
@@ -72,16 +76,12 @@ class LocalCopies:
         return any(short_hash(key) in self._markers for key in (root, workspace_id) if key)
 
     def private_folder_over(self, directory: Path) -> Path | None:
-        """The folder at or above a directory that has the setting off. A workspace has its own."""
+        """The folder at or above a directory that has the setting off."""
         if not self._markers:
             return None
         if directory not in self._answers:
-            self._answers[directory] = None
-            for folder in (directory, *directory.parents):
-                if self._is_private(folder):
-                    self._answers[directory] = folder
-                if self._answers[directory] or is_workspace(folder):
-                    break
+            private = filter(self._is_private, (directory, *directory.parents))
+            self._answers[directory] = next(private, None)
         return self._answers[directory]
 
     def _is_private(self, folder: Path) -> bool:

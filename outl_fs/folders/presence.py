@@ -157,6 +157,13 @@ def _judge(glance: _NoFiles, places: Sequence[RecordedPlace]) -> Look:
     return Look(Presence.VOLUME_AWAY, root, problem)
 
 
+def is_at_its_root(folder: KnownFolder) -> bool:
+    seen = observe_roots([folder.root])[folder.root]
+    if seen.state is not PathState.PRESENT or seen.place is None:
+        return False
+    return not folder.evidence.contradicts(seen.place.evidence)
+
+
 def find_renamed(folder: KnownFolder) -> str | None:
     """Where a folder that has left its root is now, if that is nearby. The search is slow."""
     found = search_nearby(folder.root, folder.evidence).get(folder.root)

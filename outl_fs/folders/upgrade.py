@@ -10,10 +10,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from outl_fs.backup.model import SUMMARY_NAME
 from outl_fs.device import records
 from outl_fs.device.evidence import evidence_from
 from outl_fs.device.recognise import is_proved_here
 from outl_fs.device.store import DeviceStore, path_key
+from outl_fs.errors import OutlError
 from outl_fs.folders.accepted import accept, accepted_in
 from outl_fs.folders.record import (
     RECORD_NAME,
@@ -122,3 +124,14 @@ def carry_state(store: DeviceStore, folder: KnownFolder, root: str) -> None:
             durable.sync_directory(new)
     if "seen-full" in names:
         (old / "seen-full").unlink(missing_ok=True)
+
+
+def claim_backups(store: DeviceStore, folder: KnownFolder) -> None:
+    """Before a folder leaves its root, put its id in the backups that know it only by that path."""
+    for backup in store.backups.survey()[0]:
+        with suppress(OSError, OutlError):
+            if folder.root not in backup.folders and folder.id not in backup.folders.values():
+                paths = (Path(file.path) for file in store.backups.files_in(backup))
+                if any(path.is_relative_to(folder.root) for path in paths):
+                    claimed = backup._replace(folders={**backup.folders, folder.root: folder.id})
+                    durable.replace_file(backup.directory / SUMMARY_NAME, claimed.to_bytes())

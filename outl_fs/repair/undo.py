@@ -67,6 +67,9 @@ def plan_undo(store: DeviceStore, backup_id: str | None, owner: Owner | None = N
             message = f"backup {backup.id} holds nothing of {owner.root}"
             raise OutlError("BACKUP_NOT_FOUND", message, f"Leave out -w to undo it. {hint}")
     origin = BackupFolders(store, backup)
+    # With -w, the folder that was named is meant, even if it only took another's place.
+    if owner is None:
+        origin.follow_renames()
     files = [_followed(origin, file) for file in files]
     old_roots = list(backup.folders) or filter(None, [backup.workspace])
     roots = sorted({origin.present_path(root) for root in old_roots})

@@ -97,6 +97,8 @@ class FolderChecker:
             if before:
                 self._after[root] = before
             return report
+        if folder.entry and folder.entry.workspace_id is None:
+            return report  # Someone added it by hand, so it matters until they forget it.
         if before is None and self._was_in_use_since_last_run(folder):
             before = FolderTimes(self._now)
         if before:

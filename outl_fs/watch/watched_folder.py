@@ -229,7 +229,10 @@ class WatchedFolder:
                 self._emit("away")
         else:
             self._report(result.findings, result.op_count)
-            if any(each.id == INCOMPLETE.id for each in result.findings):
+            # A folder that was renamed sends no more events, and is found through the catalog.
+            if self._state == "missing" or any(
+                each.id == INCOMPLETE.id for each in result.findings
+            ):
                 pause = _RETRY_SECONDS
         self._next_check_at = min(self._next_check_at, time.monotonic() + pause)
 

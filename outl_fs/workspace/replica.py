@@ -102,7 +102,7 @@ class Replica:
         known = self.known
         witness = Witness(known.witness_directory)
         # The setting erases what the logs hold too. The environment variable never erases.
-        if witness.live() and LocalCopies(self.store).is_marked(known.root, known.workspace_id):
+        if witness.live() and LocalCopies(self.store).private_folder_over(self.layout.root):
             witness.drop_mirrors(self.layout.ops)
         if witness.files():
             return witness

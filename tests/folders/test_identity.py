@@ -177,3 +177,14 @@ def test_forget_takes_several_or_none_at_all(machine, vault, notes):
     machine.run("workspace", "forget", vault, "workspace:2", "1")
 
     assert listed(machine, "ref") == []
+
+
+def test_the_first_scheduled_run_reports_a_vault_that_was_deleted(machine, vault):
+    shutil.rmtree(vault)
+    assert "workspace.offline" in machine.run("maintenance", "run", status=1).stdout
+
+
+def test_forgetting_an_emptied_vault_clears_it(machine, vault):
+    empty(vault)
+    machine.run("workspace", "forget", vault)
+    assert with_id(machine.doctor(vault), "workspace.offline") == []

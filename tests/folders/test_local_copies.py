@@ -1,5 +1,6 @@
 """With `local-copies off`, no command leaves a folder's text outside it."""
 
+import shutil
 import zipfile
 
 import pytest
@@ -127,4 +128,28 @@ def test_a_private_vault_is_refused_however_it_is_reached(machine, tmp_path, nam
     )
 
     assert (vault / "daily" / COPY).exists()
+    assert holders(machine) == []
+
+
+def test_the_setting_covers_a_workspace_inside_the_folder(machine, tmp_path):
+    inner = machine.init(tmp_path / "documents/inner")
+    machine.run("-w", inner, "daily", "append", "--text", SECRET)
+
+    turn(machine, inner.parent, "off")
+
+    with_a_stale_page(inner, SECRET)
+    machine.run("doctor", inner, "--repair", status=1)
+    assert holders(machine) == []
+
+
+@pytest.mark.parametrize(
+    "erase", ["workspace forget {} --purge --confirm", "salvage {} --discard --confirm"]
+)
+def test_what_is_kept_of_a_forgotten_workspace_can_still_be_erased(machine, notes, erase):
+    machine.run("-w", notes, "daily", "append", "--text", SECRET)
+    shutil.rmtree(notes)
+    machine.run("workspace", "forget", "--missing")
+
+    machine.run(*(word.format(notes) for word in erase.split()))
+
     assert holders(machine) == []

@@ -77,3 +77,15 @@ def test_a_backup_follows_its_folder_through_a_rename(machine, vaults, tmp_path)
     machine.run("-w", renamed, "undo")
 
     assert (renamed / COPY).read_text() == "- theirs\n"
+
+
+def test_purging_a_folder_spares_the_backups_of_a_listed_one_inside_it(machine, vaults):
+    inner = vaults[1].rename(vaults[0] / "inner")
+    for root in (vaults[0], inner):
+        machine.run("workspace", "add", root)
+    resolve(machine, inner)
+
+    machine.run("workspace", "forget", vaults[0], "--purge", "--confirm")
+
+    machine.run("-w", inner, "undo")
+    assert are_back([inner]) == [True]

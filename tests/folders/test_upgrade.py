@@ -180,3 +180,12 @@ def test_a_deleted_workspace_is_still_rebuilt(machine, old, notes, tmp_path):
     machine.run("salvage", "--into", tmp_path / "again")
 
     assert "- precious\n" in page_of(tmp_path / "again")
+
+
+def test_an_older_backup_follows_its_folder(machine, old, vault):
+    old.run("conflicts", "resolve", plant_conflict(vault), "--keep", "original")
+    renamed = vault.rename(vault.with_name("renamed"))
+
+    machine.run("-w", renamed, "undo")
+
+    assert (renamed / COPY).exists()
