@@ -112,6 +112,12 @@ class Backup(NamedTuple):
     def id(self) -> str:
         return self.directory.name
 
+    @property
+    def undoes(self) -> str | None:
+        """If an undo made it, the id of the backup that was put back."""
+        verb, _, other = self.command.partition(" ")
+        return other if verb in ("undo", "restore") else None
+
     def to_bytes(self) -> bytes:
         fields = {"version": VERSION} | self._asdict()
         del fields["directory"]

@@ -40,6 +40,21 @@ def apply_local_copies(catalog: Catalog) -> None:
         erase_caches(catalog.store, folder.root, folder)
         if folder.has_witness:
             _erase_witness_unless_needed(folder)
+    _erase_histories(catalog.store, [entry.root for entry in private if entry.retired is None])
+
+
+def _erase_histories(store: DeviceStore, private_roots: list[str]) -> None:
+    """Each private folder's own, and its part of the history of any folder around it."""
+    from outl_fs.history.tracking import erase_history, erase_subfolder
+
+    private = private_folders(store)
+    for folder in private:
+        erase_history(folder.state_directory, keep_losses=True)
+    roots = {Path(root) for root in (*private_roots, *(folder.root for folder in private))}
+    for outer in KnownFolders(store).all():
+        for root in roots:
+            if Path(outer.root) in root.parents:
+                erase_subfolder(outer.state_directory, root.relative_to(outer.root).as_posix())
 
 
 def _as_private(entry: Entry) -> PrivateFolder:

@@ -52,6 +52,19 @@ def _switch(value: object) -> bool | None:
     return None
 
 
+def _size(value: object) -> int | None:
+    """In bytes. As with disk tools, 2G and 2GiB are powers of 1,024, and 2GB of 1,000."""
+    match = re.fullmatch(
+        r"(?i)([0-9]{1,15}(?:\.[0-9]{1,3})?) ?(?:([kmgt])(i?b)?|b)?", str(value).strip()
+    )
+    if match is None:
+        return None
+    number, prefix, ending = match.groups("")
+    base = 1000 if ending.lower() == "b" else 1024
+    size = int(float(number) * base ** " kmgt".index(prefix.lower() or " "))
+    return size if size >= 10**6 else None
+
+
 # Each setting: how to read it, and what it takes.
 SETTINGS: dict[str, tuple[Callable[[object], Any], str]] = {
     "label": (_text, f"text of up to {_LONGEST_VALUE} characters"),
@@ -59,6 +72,8 @@ SETTINGS: dict[str, tuple[Callable[[object], Any], str]] = {
     "ignore": (_words, "globs, separated by commas"),
     "local-copies": (_switch, "on or off"),
     "repair-pages": (_switch, "on or off"),
+    "history": (_switch, "on or off"),
+    "history-budget": (_size, "a size of at least 1MB, such as 500MiB or 2GB"),
 }
 
 

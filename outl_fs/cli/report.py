@@ -33,6 +33,7 @@ def report_data(report: Report, *, everywhere: bool = False) -> dict[str, object
         "ref": None,
         "op_count": None,
         "providers": [],
+        "history": None,
         "complete": report.is_complete,
         "findings": findings,
         "error_count": report.tally(Severity.ERROR),
@@ -68,6 +69,7 @@ def _folder_data(folder: FolderReport) -> dict[str, object]:
         "actor": folder.actor,
         "op_count": folder.op_count,
         "providers": folder.providers,
+        "history": folder.history,
     }
 
 

@@ -23,6 +23,7 @@ from outl_fs.workspace.inspection import Inspection
 
 if TYPE_CHECKING:
     from outl_fs.catalog.entries import Entry
+    from outl_fs.history.tracking import HistoryStatus
     from outl_fs.sync.detect import Detected
     from outl_fs.sync.scan import Scan
     from outl_fs.sync.scan_cache import ScanCache
@@ -75,12 +76,14 @@ class FolderContext(Inspection):
         # What the catalog knows of it.
         self.entry: Entry | None = None
         self.settings: dict[str, Any] = {}
+        self.are_settings_known = True  # False while the catalog cannot be read.
         self._scan_cache: ScanCache | None = None
 
     def reopened(self) -> "FolderContext":
         """The same folder with nothing observed yet, for checking again after a repair."""
         again = FolderContext(self.device, self.path, named=self.named)
         again.entry, again.settings = self.entry, self.settings
+        again.are_settings_known = self.are_settings_known
         again.options = self.options._replace(no_cache=False)
         return again
 
@@ -118,6 +121,8 @@ class FolderContext(Inspection):
 
     def record(self) -> None:
         """Save what was seen of the folder. Called once its checks have ended."""
+        if self.is_scanned and self.settings.get("history"):
+            _ = self.history  # Whichever checks were asked for, a protected folder is recorded.
         if self._scan_cache:
             self._scan_cache.save()
 
@@ -148,7 +153,7 @@ class FolderContext(Inspection):
         skipped = {os.path.relpath(each, root) for each in resolved if each.is_relative_to(root)}
         skipped |= {".outl/repair-backup"}
         # File names can say as much as notes do.
-        known = self.known if LocalCopies(store).are_allowed(root) else None
+        known = self.known if self.may_keep_text else None
         cache = ScanCache(known.state_directory if known else None)
         scanner = Scanner(
             cache,
@@ -161,6 +166,37 @@ class FolderContext(Inspection):
         scan = scanner.run(root, lambda path: path in skipped or is_ignored(path))
         self._scan_cache = cache
         return scan
+
+    @cached_property
+    def may_keep_text(self) -> bool:
+        return LocalCopies(self.store).are_allowed(self.root)
+
+    @cached_property
+    def is_scanned(self) -> bool:
+        """A folder that was emptied is scanned too, if its history can say what it lost."""
+        if self.look.presence is Presence.EMPTIED and self.known:
+            from outl_fs.history.store import has_history
+
+            return has_history(self.known.state_directory)
+        return self.is_present
+
+    @cached_property
+    def history(self) -> "HistoryStatus":
+        """How things stand once this scan is recorded, which must come before it is judged."""
+        from outl_fs.history.model import DEFAULT_BUDGET, Policy
+        from outl_fs.history.recording import Source
+        from outl_fs.workspace.file_history import record_files
+
+        policy = None
+        if self.are_settings_known:
+            budget = self.settings.get("history-budget", DEFAULT_BUDGET)
+            policy = Policy(bool(self.settings.get("history")), budget)
+        options = self.options
+        source = Source(
+            self.layout.root, self.scan, self.is_ignored, options.no_cache, options.progress
+        )
+        is_under_git = any(each.provider == "git" for each in self.providers)
+        return record_files(self, self.known, source, policy, is_under_git=is_under_git)
 
     @cached_property
     def is_workspace(self) -> bool:

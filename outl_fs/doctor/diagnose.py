@@ -29,6 +29,7 @@ class FolderReport(NamedTuple):
     providers: list[str]
     ref: str | None
     areas: list[Area]
+    history: dict[str, object] | None = None  # None unless it was looked at.
 
 
 class Report(NamedTuple):
@@ -112,7 +113,7 @@ def examine(folder: FolderContext) -> FolderReport:
         groups = ["folder"]
         if folder.has_logs:
             groups.append("logs")
-        if folder.is_present:
+        if folder.is_scanned:
             groups.append("files")
         areas = _run(folder, groups, last=Recording(folder.record))
     if folder.is_present:
@@ -129,7 +130,22 @@ def examine(folder: FolderContext) -> FolderReport:
         actor = None  # The check that asked has said why.
     providers = list(dict.fromkeys(each.provider for each in folder.providers))
     ref = folder.entry.ref if folder.entry else None
-    return FolderReport(folder.path, actor, folder.op_count, providers, ref, areas)
+    return FolderReport(
+        folder.path, actor, folder.op_count, providers, ref, areas, _history_of(folder)
+    )
+
+
+def _history_of(folder: FolderContext) -> dict[str, object] | None:
+    if "history" not in vars(folder):
+        return None
+    status = folder.history
+    return {
+        "protected": status.policy.keeps_contents,
+        "first_look": status.is_first,
+        "bytes": status.bytes_used,
+        "budget": status.policy.budget,
+        "not_covered": sum(status.gaps.values()),
+    }
 
 
 def _with_folder(finding: Finding, folder: FolderContext) -> Finding:

@@ -39,12 +39,15 @@ class Targets:
     def folder(self, path: Path, *, named: bool) -> FolderContext:
         folder = FolderContext(self._device, path, named=named)
         if self._settings is None:
+            folder.are_settings_known = not self._catalog.exists
             return folder
         # What is not there has an entry only by its path.
         is_there = folder.is_present or folder.look.presence is Presence.EMPTIED
         known = folder.known if is_there else None
-        with suppress(OSError, OutlError):
+        try:
             folder.entry = entry_for(self._catalog, folder.root, folder.look.workspace_id, known)
+        except (OSError, OutlError):
+            folder.are_settings_known = False
         if folder.entry:
             folder.settings = self._settings.settings(folder.entry.number)
             skipped = matching_ids(folder.settings.get("skip", ()))

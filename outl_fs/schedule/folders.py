@@ -63,7 +63,7 @@ class FolderChecker:
 
     def examine(self, folder: FolderContext) -> FolderReport:
         root = str(folder.path)
-        if not folder.is_present:
+        if not folder.is_scanned:
             return self._examine_absent(folder, root)
         reread_at = self._before.get(root, FolderTimes(self._now)).reread_at
         if self._may_reread and self._now - reread_at >= REREAD_SECONDS:

@@ -31,6 +31,10 @@ def is_text_name(name: str) -> bool:
     return extension(name) in _TEXT or name in _BARE_NAMES
 
 
+def is_prose_name(name: str) -> bool:
+    return extension(name) in _PROSE or name in ("README", "TODO", "NOTES")
+
+
 class Zeroed(TypedDict):
     """The first run of NULs in a file."""
 

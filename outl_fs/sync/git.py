@@ -1,9 +1,11 @@
 """Asking git about a path, without letting the repository run anything."""
 
 import os
+from collections.abc import Collection
 from typing import NamedTuple
 
 _TIMEOUT_SECONDS = 2
+_LISTING_SECONDS = 60
 # Reading the index can start a file monitor, and in a partial clone it can start a fetch.
 _HARMLESS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "protocol.allow=never")
 
@@ -28,7 +30,33 @@ def tracks(work_tree: str, relative_path: str, repository: str | None = None) ->
     return answer is not None and bool(answer.output)
 
 
-def _ask(work_tree: str, *arguments: str) -> _Answer | None:
+def indexed_files(directory: str) -> dict[str, str] | None:
+    """The object id of each file in the index, by its path from a directory of the work tree."""
+    answer = _ask(directory, "ls-files", "--stage", "-z", timeout=_LISTING_SECONDS)
+    if answer is None or answer.status:
+        return None
+    entries = (entry.partition(b"\t") for entry in answer.output.split(b"\0") if entry)
+    return {os.fsdecode(path): fields.split()[1].decode() for fields, _, path in entries}
+
+
+def objects_among(directory: str, ids: Collection[str]) -> set[str]:
+    """Those of these object ids that the repository has."""
+    question = "".join(f"{each}\n" for each in ids).encode()
+    answer = _ask(directory, "cat-file", "--batch-check", stdin=question, timeout=_LISTING_SECONDS)
+    lines = answer.output.decode(errors="replace").splitlines() if answer else []
+    return {line.split()[0] for line in lines if " blob " in line}
+
+
+def files_before_last_move(directory: str) -> set[str]:
+    """The files of the commit that was checked out before the present one."""
+    arguments = ("ls-tree", "-r", "--name-only", "-z", "HEAD@{1}")
+    answer = _ask(directory, *arguments, timeout=_LISTING_SECONDS)
+    return set(map(os.fsdecode, answer.output.split(b"\0"))) if answer else set()
+
+
+def _ask(
+    work_tree: str, *arguments: str, stdin: bytes = b"", timeout: float = _TIMEOUT_SECONDS
+) -> _Answer | None:
     import subprocess  # Costs every `doctor` 2 ms, and few of them ask git.
 
     settings = [word for setting in _HARMLESS for word in ("-c", setting)]
@@ -37,9 +65,9 @@ def _ask(work_tree: str, *arguments: str) -> _Answer | None:
         done = subprocess.run(
             ["git", "-C", work_tree, "--no-pager", "--no-optional-locks", *settings, *arguments],
             env=environment | {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""},
-            stdin=subprocess.DEVNULL,
+            input=stdin,
             capture_output=True,
-            timeout=_TIMEOUT_SECONDS,
+            timeout=timeout,
             check=False,
         )
     except (OSError, subprocess.TimeoutExpired):

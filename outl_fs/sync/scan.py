@@ -38,12 +38,14 @@ class Scan:
 
     def __init__(self, cache: ScanCache) -> None:
         self._cache = cache
+        self._looked_up: dict[str, DirectoryRecord] = {}
         self.is_first = not cache.prefixes()  # There was no earlier scan to compare with.
         self.count = 0
         self.named: list[Named] = []
         self.collisions: list[list[str]] = []
         self.unportable: dict[str, Unportable] = {}
         self.zeroed: dict[str, content.Zeroed] = {}
+        self.damaged: dict[str, str] = {}  # Why the content cannot be what the name says.
         self.markers: dict[str, content.Markers] = {}
         self.empty: dict[str, int | None] = {}  # When it was first seen emptied, if it was.
         self.unreadable: dict[str, str] = {}
@@ -62,6 +64,27 @@ class Scan:
         sync tool's own archives, placeholders and temporary files.
         """
         return changes_from(self._differences())
+
+    def files(self) -> Iterator[tuple[str, FileState]]:
+        """Every regular file. One that could not be seen this time has its earlier state."""
+        for prefix in self._cache.present_prefixes():
+            for name, state in self._cache.present(prefix).files():
+                yield prefix + name, state
+
+    def state_of(self, path: str) -> FileState | None:
+        prefix, name = path[: path.rfind("/") + 1], path[path.rfind("/") + 1 :]
+        if prefix not in self._looked_up:
+            self._looked_up[prefix] = self._cache.present(prefix)
+        return self._looked_up[prefix].state_of(name)
+
+    @property
+    def fingerprint(self) -> bytes:
+        return self._cache.fingerprint(with_updates=True)
+
+    @property
+    def earlier_fingerprint(self) -> bytes:
+        """That of the scan which `changes` compares with."""
+        return self._cache.fingerprint(with_updates=False)
 
     def _differences(self) -> Iterator[Difference]:
         yield from self.rechecked

@@ -4,6 +4,7 @@ It spares rereading, and is what the next scan compares with. A cache that is lo
 files look new, never removed.
 """
 
+import hashlib
 import json
 import os
 import struct
@@ -45,6 +46,16 @@ def pack_state(size: int, mtime_ns: int, ctime_ns: int, inode: int) -> bytes:
         return _STATE.pack(size, _clamped(mtime_ns), _clamped(ctime_ns), inode % 2**64)
 
 
+def unpack_state(packed: bytes) -> FileState:
+    return FileState._make(_STATE.unpack(packed))
+
+
+def state_from(status: os.stat_result) -> FileState:
+    """As a scan records it."""
+    fields = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+    return unpack_state(pack_state(*fields))
+
+
 def _clamped(nanoseconds: int) -> int:
     return max(-(2**63), min(nanoseconds, 2**63 - 1))
 
@@ -70,6 +81,9 @@ class DirectoryRecord:
         if index < len(self.names) and self.names[index] == name:
             return self._state_at(index)
         return None
+
+    def files(self) -> Iterator[tuple[str, FileState]]:
+        return zip(self.names, map(FileState._make, _STATE.iter_unpack(self.states)), strict=True)
 
     def _state_at(self, index: int) -> FileState:
         return FileState._make(_STATE.unpack_from(self.states, index * _STATE.size))
@@ -178,6 +192,23 @@ class ScanCache:
         """Each directory whose record is not what it was, with the old record and the new."""
         for prefix, content in self._updated.items():
             yield prefix, self.recall(prefix), _decode(content)
+
+    def present(self, prefix: str) -> DirectoryRecord:
+        """A directory as the present scan has it."""
+        return _decode(self._updated.get(prefix) or self._earlier.get(prefix, _NO_FILES))
+
+    def present_prefixes(self) -> list[str]:
+        return sorted(self._earlier.keys() | self._updated.keys())
+
+    def fingerprint(self, *, with_updates: bool) -> bytes:
+        """Equal for two scans that saw the same files in the same states."""
+        rows = self._earlier | self._updated if with_updates else self._earlier
+        hasher = hashlib.sha256()
+        for prefix in sorted(rows):
+            if rows[prefix] != _NO_FILES:
+                hasher.update(_to_bytes(prefix) + b"\0")
+                hasher.update(rows[prefix])
+        return hasher.digest()
 
     def save(self) -> None:
         """Make the present scan the one that the next compares with."""

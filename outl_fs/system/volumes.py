@@ -77,7 +77,7 @@ def observe_place(path: str, mounts: MountTable | None = None) -> Place:
     mount = (mounts or MountTable()).holding(path)
     volume = Volume(_volume_id(path, mount, status), mount.type, mount.point, mount.subtree)
     if mount.type in _STABLE_INODES:
-        evidence = Evidence(volume, status.st_ino, _birth(path))
+        evidence = Evidence(volume, status.st_ino, birth_time_ns(path))
     elif mount.type.partition(".")[0] == "fuse":
         evidence = Evidence(volume, None, None, hint=status.st_ino)
     else:
@@ -136,7 +136,7 @@ def _uuid_from_attributes(path: str) -> str | None:
     return f"uuid:{uuid.hex()}"
 
 
-def _birth(path: str) -> int | None:
+def birth_time_ns(path: str) -> int | None:
     # macOS and Windows let programs set a birth time, and do not reuse inode numbers.
     statx = None
     if sys.platform == "linux":

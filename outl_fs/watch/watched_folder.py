@@ -237,7 +237,7 @@ class WatchedFolder:
         self._next_check_at = min(self._next_check_at, time.monotonic() + pause)
 
     def _report(self, findings: list[Finding], op_count: int | None) -> None:
-        if any(each.id == "workspace.offline" for each in findings):
+        if any("presence" in each.details for each in findings):
             self._state = "missing"
         elif self._state != "watching" or self._mode != self._reported_mode:
             self._state, self._reported_mode = "watching", self._mode
@@ -256,7 +256,11 @@ class WatchedFolder:
         """Whether the files behind a finding are still. If not, another check is on its way."""
         if finding.id == INCOMPLETE.id:
             return True
-        if EVERYTHING in self._unsettled or finding.id == "workspace.offline":
+        is_of_many_files = finding.id.startswith("file.") and finding.details.get("count") not in (
+            None,
+            1,
+        )
+        if EVERYTHING in self._unsettled or finding.id == "workspace.offline" or is_of_many_files:
             return not self._unsettled
         if finding.id.startswith("log."):
             # Ops that one log lacks may be arriving in another.

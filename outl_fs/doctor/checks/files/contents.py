@@ -7,13 +7,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from outl_fs.doctor.accepting import accept_command, state_of
+from outl_fs.doctor.checks.files.losses import local_time, loss_hint
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
+from outl_fs.history.model import Form, LossKind
 from outl_fs.outline.sidecar import Sidecar, file_hash, read_sidecar
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.sync.versions import EarlierVersions
 from outl_fs.system.files import read_file
-from outl_fs.system.text import counted, shell_word
+from outl_fs.system.text import counted, shell_word, short_hash
 from outl_fs.system.times import DAY
 from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
 
@@ -33,16 +35,23 @@ ZEROED = Kind(
     severities=(Severity.ERROR,),
     many="files are partly wiped",
     cause="A text file holds a run of NUL bytes.",
-    cure="Take it from a backup or another device.",
+    cure="`outl salvage PATH`, or take it from a backup or another device.",
 )
 EMPTIED = Kind(
     "file.emptied",
     severities=(Severity.ERROR, Severity.WARN),
     many="files have been emptied",
-    cause="A text file is empty despite evidence of content. A warning, for a week, "
-    "if the last scan is the only evidence.",
-    cure="Copy the text back from where the finding says. "
-    "If you emptied it, `outl doctor PATH --accept file.emptied`.",
+    cause="A text file is empty despite evidence of content. "
+    "A warning if no copy of its text is known.",
+    cure="`outl salvage PATH`. If you emptied it, `outl doctor PATH --accept file.emptied`.",
+)
+DAMAGED = Kind(
+    "file.damaged",
+    severities=(Severity.ERROR,),
+    many="files are damaged",
+    cause="A file's content cannot be what its name says, or changed while its size and time "
+    "did not.",
+    cure="`outl salvage PATH`, or take it from a backup or another device.",
 )
 MERGE_MARKERS = Kind(
     "file.merge-markers",
@@ -62,12 +71,73 @@ def check_readable(folder: FolderContext) -> Iterator[Finding | Summary]:
 
 
 def check_zeroed(folder: FolderContext) -> Iterator[Finding]:
+    losses = _Losses(folder, ZEROED, LossKind.ZEROED)
     for path, run in sorted(folder.scan.zeroed.items()):
         message = f"{path} has {counted(run['length'], 'NUL byte')} at offset {run['offset']:,}"
-        hint = (
-            "A crash or a transfer wiped that part. Take the file from a backup or another device."
+        hint = f"A crash or a transfer wiped that part. {_salvage_hint(folder)}"
+        yield losses.joined(ZEROED.finding(message, path=path, hint=hint, details=run))
+    yield from losses.others("was partly wiped")
+
+
+def check_damaged(folder: FolderContext) -> Iterator[Finding]:
+    losses = _Losses(folder, DAMAGED, LossKind.DAMAGED)
+    for path, problem in sorted(folder.scan.damaged.items()):
+        accept = accept_command(folder, DAMAGED, path)
+        hint = f"{_salvage_hint(folder)} If it is as it should be: {accept}."
+        yield losses.joined(DAMAGED.finding(f"{path} {problem}", path=path, hint=hint))
+    for finding in losses.others("was damaged"):
+        if finding.details["kept_size_and_time"]:
+            message = (
+                f"{finding.path} changed while its size and time did not, as on a failing disk"
+            )
+            finding = finding._replace(message=message)
+        yield finding
+
+
+def _salvage_hint(folder: FolderContext) -> str:
+    salvage = f"`outl salvage {shell_word(folder.path)}`"
+    return f"{salvage} looks for an earlier version; add --from for a backup."
+
+
+class _Losses:
+    """What history knows of one kind of damage that a scan can also see by itself."""
+
+    def __init__(self, folder: FolderContext, kind: Kind, loss_kind: LossKind) -> None:
+        self._folder, self._kind = folder, kind
+        self._standing = {loss.path: loss for loss in folder.history.of_kind(loss_kind)}
+        accepted = folder.history.accepted
+        self._accepted = {loss.path: loss for loss in accepted if loss.kind is loss_kind}
+
+    def has(self, path: str) -> bool:
+        return path in self._standing or path in self._accepted
+
+    def joined(self, finding: Finding) -> Finding:
+        """A finding of the scan, with history's cure, and accepted together with its loss."""
+        path = finding.path or ""
+        loss = self._standing.pop(path, None) or self._accepted.get(path)
+        if loss is None:
+            return finding
+        finding = finding._replace(
+            keys=(loss.key, short_hash(f"{finding.id} {state_of(self._folder.layout.root / path)}"))
         )
-        yield ZEROED.finding(message, path=path, hint=hint, details=run)
+        if loss.id not in self._folder.history.restorable:
+            return finding
+        hint = loss_hint(self._folder, self._kind, [loss])
+        return finding._replace(hint=hint, severity=Severity.ERROR)
+
+    def others(self, what: str) -> Iterator[Finding]:
+        """A loss stands though the file has been written to since."""
+        for path, loss in self._standing.items():
+            good, bad = loss.good, loss.bad
+            yield self._kind.finding(
+                f"{path} {what} (seen {local_time(loss.at)}), and still lacks what it had",
+                path=path,
+                hint=loss_hint(self._folder, self._kind, [loss]),
+                details={
+                    "kept_size_and_time": bad.form is not Form.DAMAGED and good.size == bad.size
+                },
+                keys=[loss.key],
+            )
 
 
 def check_markers(folder: FolderContext) -> Iterator[Finding]:
@@ -82,16 +152,20 @@ def check_markers(folder: FolderContext) -> Iterator[Finding]:
 def check_emptied(folder: FolderContext) -> Iterator[Finding]:
     root = folder.layout.root
     versions = EarlierVersions(root)
+    losses = _Losses(folder, EMPTIED, LossKind.EMPTIED)
     for path, emptied_at in sorted(folder.scan.empty.items()):
         sidecar = _sidecar_of(root / path)
         if sidecar and sidecar.markdown_hash == file_hash(b""):
             continue
         if sidecar and any(each.text for each in sidecar.entries):
-            yield _emptied(folder, path, (root / path).with_suffix(".outl"))
+            yield losses.joined(_emptied(folder, path, (root / path).with_suffix(".outl")))
+        elif path in folder.history.harmlessly_empty:
+            continue
         elif source := versions.latest(path):
-            yield _emptied(folder, path, source)
-        elif emptied_at is not None and time.time() - emptied_at < _SUSPICION_SECONDS:
-            yield _emptied(folder, path, None)
+            yield losses.joined(_emptied(folder, path, source))
+        elif losses.has(path) or (emptied_at and time.time() - emptied_at < _SUSPICION_SECONDS):
+            yield losses.joined(_emptied(folder, path, None))
+    yield from losses.others("was emptied")
 
 
 def _sidecar_of(page: Path) -> Sidecar | None:
@@ -108,11 +182,11 @@ def _emptied(folder: FolderContext, path: str, source: Path | None) -> Finding:
     if source is None:
         severity = Severity.WARN
         message = f"{path} is empty, and was not at an earlier scan"
-        hint = "If that was not you, take it from another device. This lapses after a week."
+        hint = _salvage_hint(folder)
     else:
         shown = os.path.relpath(source, root) if source.is_relative_to(root) else str(source)
         message = f"{path} is empty, but {shown} has an earlier version"
-        hint = f"Copy the text back from {shell_word(source)}."
+        hint = f"`outl salvage {shell_word(folder.path)}` brings its text back."
         if source.suffix == ".outl" and folder.has_logs:
             hint = "Delete the empty file, and `outl doctor --repair` renders it from the logs."
     return EMPTIED.finding(
@@ -128,6 +202,7 @@ def _emptied(folder: FolderContext, path: str, source: Path | None) -> Finding:
 CHECKS = (
     Check("Files", check_readable, (UNREADABLE,)),
     Check("Files", check_zeroed, (ZEROED,)),
+    Check("Files", check_damaged, (DAMAGED,)),
     Check("Files", check_emptied, (EMPTIED,)),
     Check("Files", check_markers, (MERGE_MARKERS,)),
 )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
+from outl_fs.doctor.kinds import is_wanted
 from outl_fs.errors import OutlError
 from outl_fs.folders.presence import Presence, find_renamed
 from outl_fs.system.text import shell_word
@@ -35,6 +36,8 @@ def check_presence(folder: FolderContext) -> Iterator[Finding | Summary]:
         if not folder.is_workspace:
             yield Summary("not an outl workspace")
         return
+    if folder.is_scanned and _history_tells_of_it(folder):
+        return
     presence = folder.look.presence
     # An unplugged drive is no fault, unless someone asked for the folder that is on it.
     is_expected = presence in _OUT_OF_REACH and not folder.named
@@ -45,6 +48,18 @@ def check_presence(folder: FolderContext) -> Iterator[Finding | Summary]:
         details={"presence": presence},
         severity=Severity.INFO if is_expected else Severity.ERROR,
     )
+
+
+def _history_tells_of_it(folder: FolderContext) -> bool:
+    """An emptied folder is one event, and `file.deleted` can say what went and bring it back."""
+    from outl_fs.doctor.checks.files.losses import DELETED
+    from outl_fs.history.model import LossKind
+
+    options = folder.options
+    if not is_wanted(DELETED.id, options.ids) or DELETED.id in options.skipped:
+        return False
+    losses = (*folder.history.losses, *folder.history.accepted)
+    return any(loss.kind is LossKind.DELETED for loss in losses)
 
 
 def _advice(folder: FolderContext) -> str:
@@ -65,6 +80,9 @@ def _advice(folder: FolderContext) -> str:
         )
     if folder.named and not known:
         return "Check the path. If it is on a drive or a share, mount that."
+    if presence is Presence.DELETED and folder.settings.get("history"):
+        restore = f"`outl history restore {shell_word(folder.path)} --into DIR`"
+        return f"{restore} brings its files back. If you deleted it on purpose, run {forget}."
     if presence is Presence.DELETED:
         return (
             "If you moved it, run the doctor on its new path. If you deleted it on purpose, run "

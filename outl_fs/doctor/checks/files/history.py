@@ -1,0 +1,80 @@
+"""Whether a folder's history is being kept, and what it does not cover."""
+
+from collections.abc import Iterator
+
+from outl_fs.doctor.context import FolderContext
+from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
+from outl_fs.history.model import LARGEST_OTHER, Gap
+from outl_fs.system.text import counted, shell_word, size_text
+
+UNWRITABLE = Kind(
+    "history.unwritable",
+    severities=(Severity.WARN,),
+    many="histories cannot be written",
+    cause="This check's changes could not be recorded, so a loss may have gone unnoticed.",
+    cure="Free space in the state directory, or make it writable. The next check catches up.",
+    is_gap=True,
+    instead_of_accepting="Free space in the state directory, or make it writable.",
+)
+DAMAGED = Kind(
+    "history.damaged",
+    severities=(Severity.WARN,),
+    many="history files were set aside",
+    cause="The history was damaged. What could be read was carried over, and the file set aside.",
+    cure="Check that disk, then delete the file that was set aside.",
+)
+FULL = Kind(
+    "history.full",
+    severities=(Severity.WARN,),
+    many="histories are full",
+    cause="The folder's budget is spent, so the present text of some notes is not kept.",
+    cure="Raise it with `outl workspace set history-budget SIZE`.",
+)
+
+
+def check_history(folder: FolderContext) -> Iterator[Finding | Summary]:
+    status = folder.history
+    if status.problem:
+        message = (
+            f"changes are not being recorded, so a loss may go unnoticed: {status.problem.message}"
+        )
+        yield UNWRITABLE.finding(message, hint=status.problem.hint)
+    for file in status.damaged:
+        message = "the history was damaged, so some earlier versions may be missing from it"
+        hint = f"Check that disk. Then delete the damaged file: `rm {shell_word(file)}`"
+        yield DAMAGED.finding(message, path=str(file), hint=hint, subject=file.name)
+    if count := status.gaps.get(Gap.NO_ROOM_FOR_TEXT):
+        larger = size_text(2 * max(status.policy.budget, status.bytes_used)).replace(" ", "")
+        yield FULL.finding(
+            f"the history has used its {size_text(status.policy.budget)}, "
+            f"so the text of {counted(count, 'note')} is not kept",
+            hint=f"Give it more with {folder.command(f'workspace set history-budget {larger}')}.",
+            details={"count": count, "budget": status.policy.budget},
+        )
+    if not status.problem:
+        yield from map(Summary, _coverage(folder))
+
+
+def _coverage(folder: FolderContext) -> Iterator[str]:
+    status = folder.history
+    if not folder.may_keep_text:
+        yield "local copies are off, so deleted or overwritten files cannot be noticed"
+        return
+    if status.is_first:
+        yield "first look, so there is nothing earlier to compare with"
+    protect = f"`outl protect {shell_word(folder.path)}`"
+    if status.policy.keeps_contents:
+        yield f"versions are kept, in {size_text(status.bytes_used)}"
+    elif folder.has_logs:
+        yield f"{protect} would also keep what is typed in an editor"
+    else:
+        yield f"no versions are kept: {protect} would let outl bring notes back"
+    if count := status.gaps.get(Gap.TOO_LARGE):
+        yield f"not covered: {counted(count, 'file')} over {size_text(LARGEST_OTHER)}"
+    if count := status.gaps.get(Gap.NO_ROOM):
+        yield f"not covered: {counted(count, 'file')} beyond the budget"
+    if status.arriving:
+        yield f"{counted(len(status.arriving), 'file')} still being sent"
+
+
+CHECKS = (Check("History", check_history, (UNWRITABLE, DAMAGED, FULL)),)

@@ -1,0 +1,375 @@
+"""Deciding, for the changes of one scan, which are losses, and which earlier losses are over."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Collection, Iterator
+from functools import partial
+from pathlib import Path
+
+from outl_fs.history import rules, scope
+from outl_fs.history.explaining import Explainer, Suspect
+from outl_fs.history.model import Event, Form, Loss, LossKind, Version
+from outl_fs.history.rules import Edit, Suspicion
+from outl_fs.history.store import HistoryStore, stored_path
+from outl_fs.history.text import Text, Unit, can_compare_words
+from outl_fs.sync.changes import FileState
+from outl_fs.sync.scan import Scan
+from outl_fs.system.times import DAY
+from outl_fs.system.volumes import birth_time_ns
+
+ADDING_UP_SECONDS = 3 * DAY
+STRANDED_SECONDS = 30 * DAY
+_REWRITE_SECONDS = 3600
+_MOST_BASES = 400
+_MOST_RECENT_GAINS = 50
+_MOST_RECHECKED = 50
+_SAMPLED_UNITS = 200
+_SHARED_BY = 3
+
+
+class Noticer:
+    """Is told of each version as it is recorded. `finish` then updates the losses."""
+
+    def __init__(
+        self,
+        history: HistoryStore,
+        root: Path,
+        scan: Scan,
+        explainer: Explainer,
+        accepted: Collection[str],
+        now: float,
+    ) -> None:
+        self.now = now
+        self._history, self._root, self._scan = history, root, scan
+        self._explainer, self._accepted = explainer, accepted
+        self._is_first = next(history.files(), None) is None
+        self._suspects: list[Suspect] = []
+        self._gainers: list[Version] = []  # The versions in which text may have arrived.
+        self._has_changes = False
+
+    def changed(self, before: Version, after: Text, old: FileState, new: FileState) -> None:
+        self._note(after)
+        was_a_loss = self._settle(after, before)
+        if not scope.is_watched(after.version.path) or was_a_loss:
+            return
+        if after.version.size == 0 and self._is_a_new_untitled_note(before, old, new):
+            return
+        # Where times are coarse, two saves in one tick also leave the size and time alike.
+        was_settled = old.mtime_ns % 10**7 != 0 or before.at - old.mtime_ns / 1e9 > 2.5
+        is_alike = (old.size, old.mtime_ns) == (new.size, new.mtime_ns)
+        self._judge(before, after, kept_size_and_time=is_alike and was_settled)
+
+    def added(self, new: Text, *, was_deleted: bool) -> None:
+        if self._is_first:
+            return
+        self._note(new)
+        version = new.version
+        if not scope.is_watched(version.path):
+            return
+        if was_deleted and self._judge_return(new):
+            return
+        query = "SELECT version FROM vacated WHERE path = ? AND at > ?"
+        values = (stored_path(version.path), self.now - STRANDED_SECONDS)
+        if version.size and (row := self._history.database.execute(query, values).fetchone()):
+            self._judge_old_path(self._history.version(row[0]), new)
+
+    def deleted(self, last: Version, deletion: Version) -> None:
+        self._has_changes = True
+        was_unwanted = False
+        for loss in self._history.losses("file = ?", last.file):
+            if loss.kind in (LossKind.RETURNED, LossKind.STRANDED):
+                self._history.drop_loss(loss)
+                was_unwanted = was_unwanted or loss.kind is LossKind.RETURNED
+        if last.size and not was_unwanted and scope.is_watched(last.path):
+            loss = Loss(LossKind.DELETED, self.now, last.path, last, deletion, None, True, False)
+            self._suspects.append(Suspect(loss, set(), 0, None))
+
+    def finish(self) -> None:
+        if not self._has_changes:
+            return
+        self._reopen_undone_salvages()
+        suspects = self._without_moved_text(self._explainer.unexplained(self._suspects))
+        rollbacks = [each for each in suspects if each.loss.kind is LossKind.ROLLED_BACK]
+        words = sum(self._words_lost(each) for each in rollbacks)
+        are_several = (
+            len(rollbacks) >= rules.SEVERAL_ROLLBACKS and words >= rules.WORDS_WORTH_AN_ALARM
+        )
+        for suspect in suspects:
+            loss = suspect.loss
+            if are_several and loss.kind is LossKind.ROLLED_BACK:
+                self._history.add_loss(loss._replace(is_certain=True))
+            elif not suspect.needs_words or self._words_lost(suspect) >= suspect.needs_words:
+                self._history.add_loss(loss)
+        self._drop_losses_whose_text_arrived()
+        for kind in (LossKind.DELETED, LossKind.RETURNED):
+            if any(each.loss.kind is kind for each in suspects):
+                self._raise_if_many(kind)
+
+    def _note(self, text: Text) -> None:
+        self._has_changes = True
+        if text.version.is_text and text.version.size and not scope.is_hidden(text.version.path):
+            self._gainers.append(text.version)
+
+    def _suspect(self, loss: Loss, after: Text, lost: set[Unit], needs_words: float = 0) -> None:
+        digest = None if after.content is None else hashlib.sha256(after.content).hexdigest()
+        self._suspects.append(Suspect(loss, lost, needs_words, digest))
+
+    def _judge(self, before: Version, after: Text, *, kept_size_and_time: bool = False) -> None:
+        path = after.version.path
+        edit = Edit(
+            self._history.text(before),
+            after,
+            scope.is_note(path),
+            partial(self._earlier_with, after.version),
+            self._bases(before, after.version),
+            kept_size_and_time and bool(before.hash and after.version.hash),
+        )
+        suspicion = rules.suspect(edit)
+        if suspicion is None:
+            return
+        if path in self._scan.zeroed:
+            suspicion = Suspicion(LossKind.ZEROED, set())
+        kind, lost, needs_words, base, is_certain = suspicion
+        loss = Loss(kind, self.now, path, before, after.version, base, is_certain)
+        if lost or not needs_words:
+            self._suspect(loss, after, lost, needs_words)
+
+    def _earlier_with(self, latest: Version, digest: bytes) -> Version | None:
+        # With the plus, SQLite searches by hash, however many versions the file has.
+        condition = "hash = ? AND +file = ? AND id < ? ORDER BY id DESC LIMIT 1"
+        return next(self._history.versions(condition, digest, latest.file, latest.id), None)
+
+    def _bases(self, before: Version, after: Version) -> Iterator[Text]:
+        """The last few versions, then ever fewer: a watcher records one for each save."""
+        condition = "file = ? AND id < ? ORDER BY id DESC LIMIT ?"
+        earlier = list(self._history.versions(condition, before.file, before.id, _MOST_BASES))
+        newest_ns = min(max(before.mtime_ns, after.mtime_ns), int(self.now * 1e9))
+        wanted, successor = 0, before
+        for number, version in enumerate(earlier):
+            if (newest_ns - successor.mtime_ns) / 1e9 > rules.OVERWRITE_SECONDS:
+                return
+            if version.is_text and version.hash not in (None, successor.hash) and number >= wanted:
+                wanted = number + 1 + number // 4
+                yield self._history.text(version)
+            successor = version
+
+    def _is_a_new_untitled_note(self, before: Version, old: FileState, new: FileState) -> bool:
+        if not scope.is_untitled(before.path):
+            return False
+        # A new file is often given the inode of one that was just deleted.
+        born_ns = birth_time_ns(str(self._root / before.path))
+        return old.inode != new.inode or (born_ns is not None and born_ns > old.ctime_ns)
+
+    def _settle(self, now: Text, before: Version | None = None) -> bool:
+        """End the losses that this version undoes. True if `before` was only their damage."""
+        history, was_damage = self._history, False
+        for loss in history.losses("file = ?", now.version.file):
+            if loss.kind in (LossKind.RETURNED, LossKind.STRANDED):
+                continue
+            if rules.is_undone(loss.kind, history.text(loss.good), history.text(loss.bad), now):
+                history.drop_loss(loss)
+                has_typed_text = loss.kind in (LossKind.OVERWRITTEN, LossKind.TRUNCATED)
+                if before and before.hash == loss.bad.hash and not has_typed_text:
+                    was_damage = True
+        return was_damage
+
+    def _judge_return(self, new: Text) -> bool:
+        """A file is where one was deleted. False if it has nothing to do with that one."""
+        history, version = self._history, new.version
+        condition = "file = ? AND id < ? AND event != ? ORDER BY id DESC LIMIT 1"
+        last = next(history.versions(condition, version.file, version.id, Event.DELETED), None)
+        deletions = history.losses("file = ? AND kind = ?", version.file, LossKind.DELETED)
+        was_missed = any(each.is_raised and each.key not in self._accepted for each in deletions)
+        self._settle(new)
+        if last is None or was_missed:
+            return was_missed
+        if (last.hash, last.size) == (version.hash, version.size) and version.size:
+            # One that was away for a moment was only being replaced.
+            if not any(not each.is_raised and self.now - each.at < 60 for each in deletions):
+                self._suspect(self._returned(version), new, set())
+            return True
+        is_rewritten = any(self.now - each.at < _REWRITE_SECONDS for each in deletions)
+        if is_rewritten and not scope.is_untitled(version.path):
+            for loss in history.losses("file = ? AND kind = ?", version.file, LossKind.DELETED):
+                history.drop_loss(loss)
+            self._judge(last, new)
+        return is_rewritten
+
+    def _returned(self, version: Version) -> Loss:
+        return Loss(LossKind.RETURNED, self.now, version.path, version, version, is_raised=False)
+
+    def _judge_old_path(self, when_moved: Version, new: Text) -> None:
+        """A file is at the path that another one moved away from."""
+        history, version = self._history, new.version
+        moved = history.file(when_moved.file)
+        if moved.is_gone or moved.id == version.file or not version.is_text:
+            return
+        if version.hash == when_moved.hash:
+            self._suspect(self._returned(version), new, set())
+            return
+        old, current = history.text(when_moved), history.text(history.version(moved.latest))
+        if scope.is_untitled(version.path) or not rules.resembles(old, new):
+            return
+        if rules.gone_from(new, current) & rules.gone_from(new, old):
+            loss = Loss(LossKind.STRANDED, self.now, version.path, version, version, when_moved)
+            self._suspect(loss, new, set())
+
+    def _words_lost(self, suspect: Suspect) -> float:
+        if all(isinstance(unit, str) for unit in suspect.lost):
+            return Text(suspect.loss.good, None).words_in(suspect.lost)
+        return self._history.text(suspect.loss.good).words_in(suspect.lost)
+
+    def _without_moved_text(self, suspects: list[Suspect]) -> list[Suspect]:
+        """Take from each suspect the text that another note has gained."""
+        deletions = [each for each in suspects if each.loss.kind is LossKind.DELETED]
+        deletions = [each for each in deletions if not self._has_a_twin(each.loss.good)]
+        others = [each for each in suspects if each.loss.kind is not LossKind.DELETED]
+        if not deletions and not any(each.lost for each in others):
+            return others
+        gainers = [*self._gainers, *self._recent_gainers()]
+        if gainers:
+            deletions = self._with_own_text(deletions)
+        gained_at = self._gained(gainers, {u for each in (*deletions, *others) for u in each.lost})
+        kept = []
+        for suspect in (*others, *deletions):
+            # Text that another note had before this one did was not moved there.
+            since = suspect.loss.good.at
+            lost = {unit for unit in suspect.lost if gained_at.get(unit, 0) <= since}
+            is_deleted = suspect.loss.kind is LossKind.DELETED
+            if not suspect.lost or len(lost) * 2 > len(suspect.lost) * is_deleted:
+                kept.append(suspect._replace(lost=lost))
+        return kept
+
+    def _has_a_twin(self, version: Version) -> bool:
+        """Whether a file with the same bytes is still in the folder."""
+        for twin in self._history.versions("hash = ? ORDER BY id DESC LIMIT 20", version.hash):
+            if self._history.file(twin.file).latest == twin.id and scope.is_watched(twin.path):
+                return True
+        return False
+
+    def _with_own_text(self, deletions: list[Suspect]) -> list[Suspect]:
+        """Give each a sample of its text, without what it shares with the others' template."""
+        samples: list[set[Unit]] = []
+        for suspect in deletions:
+            text = self._history.text(suspect.loss.good)
+            units: list[Unit] = [*dict.fromkeys(text.pairs)]
+            if not text.has_words:
+                units = [*dict.fromkeys(text.lines)]
+            samples.append(set(units[:: len(units) // _SAMPLED_UNITS + 1]))
+        counts = Counter(unit for sample in samples for unit in sample)
+        return [
+            suspect._replace(lost={unit for unit in sample if counts[unit] < _SHARED_BY})
+            for suspect, sample in zip(deletions, samples, strict=True)
+        ]
+
+    def _recent_gainers(self) -> list[Version]:
+        """Text is often pasted into one note a while before it is cut from the other."""
+        [newest] = self._history.database.execute("SELECT max(id) FROM versions").fetchone()
+        found: list[Version] = []
+        for version in self._history.versions("id <= ? ORDER BY id DESC", newest):
+            is_old = version.at <= max(self.now - DAY, self._history.recall("first_at") or 0)
+            if is_old or len(found) == _MOST_RECENT_GAINS:
+                break
+            is_new_text = version.is_text and version.event in (Event.ADDED, Event.CHANGED)
+            if version.at < self.now and is_new_text and not scope.is_hidden(version.path):
+                found.append(version)
+        return found
+
+    def _gained(self, gainers: list[Version], wanted: set[Unit]) -> dict[Unit, float]:
+        """When each wanted unit last arrived in a note that still has it."""
+        history = self._history
+        measures = {isinstance(unit, str) for unit in wanted}
+        gained_at: dict[Unit, float] = {}
+        for version in gainers if wanted else ():
+            file = history.file(version.file)
+            text = history.text(version)
+            condition = "file = ? AND id < ? ORDER BY id DESC LIMIT 1"
+            previous = next(history.versions(condition, version.file, version.id), None)
+            for by_words in () if file.is_gone else measures:
+                found = wanted & text.units(by_words)
+                if found and previous:
+                    found -= history.text(previous).units(by_words)
+                if found and file.latest != version.id:
+                    found &= history.text(history.version(file.latest)).units(by_words)
+                for unit in found:
+                    gained_at[unit] = max(gained_at.get(unit, 0), version.at)
+        return gained_at
+
+    def _drop_losses_whose_text_arrived(self) -> None:
+        """In another note, or under another name: a paste can come a while after its cut."""
+        history = self._history
+        query = """SELECT losses.id FROM losses JOIN versions AS good ON good.id = losses.good
+            JOIN versions AS twin ON twin.hash = good.hash AND twin.at = ? AND twin.id > good.id
+            WHERE kind = 'deleted' AND losses.at < twin.at"""
+        for loss in history.losses(f"id IN ({query})", self.now):
+            if self._has_a_twin(loss.good):
+                history.drop_loss(loss)
+        if not self._gainers:
+            return
+        kinds = "('doubled', 'garbled', 'damaged', 'zeroed', 'returned')"
+        condition = f"at < ? AND kind NOT IN {kinds}"
+        newest = f"SELECT id FROM losses WHERE {condition} ORDER BY id DESC LIMIT {_MOST_RECHECKED}"
+        lost = {
+            loss: self._units_lost(loss) for loss in history.losses(f"id IN ({newest})", self.now)
+        }
+        shared = Counter(unit for units in lost.values() for unit in units)
+        gained = self._gained(self._gainers, set(shared))
+        for loss, units in lost.items():
+            if loss.kind is LossKind.DELETED:
+                units = {unit for unit in units if shared[unit] < _SHARED_BY}
+            if units and rules.is_mostly_back(
+                history.text(loss.good), units, units - gained.keys()
+            ):
+                history.drop_loss(loss)
+
+    def _units_lost(self, loss: Loss) -> set[Unit]:
+        other = loss.base if loss.kind is LossKind.STRANDED and loss.base else loss.bad
+        good, bad = self._history.text(loss.good), self._history.text(other)
+        if loss.good.form is Form.OTHER:
+            return set()
+        by_words = can_compare_words(good, bad)
+        return good.units(by_words) - bad.units(by_words)
+
+    def _raise_if_many(self, kind: LossKind) -> None:
+        """Those of the last few days add up, and join any of their kind that stand already."""
+        history = self._history
+        recent = history.losses("kind = ? AND at > ?", kind, self.now - ADDING_UP_SECONDS)
+        recent = [loss for loss in recent if loss.key not in self._accepted]
+        count = len(recent)
+        if count < rules.MANY_FILES and not any(loss.is_raised for loss in recent):
+            among = self._count_older_files(min((loss.at for loss in recent), default=self.now))
+            if kind is LossKind.RETURNED:
+                is_many = count >= rules.A_FEW_FILES and rules.is_many(count, among + count)
+            else:
+                # One note that makes way for another is no wipe, unless nothing at all is left.
+                is_swap = count == 1 and self._count_older_files(self.now + 1) > 0
+                is_many = count > 0 and not is_swap and rules.is_many(count, among + count)
+            if not is_many:
+                return
+        rows = [(loss.id,) for loss in recent if not loss.is_raised]
+        history.database.executemany("UPDATE losses SET is_raised = 1 WHERE id = ?", rows)
+
+    def _count_older_files(self, moment: float) -> int:
+        """The files from before a moment that are still there, as far as the rule needs to know."""
+        is_newer = "(SELECT event = 'added' AND at >= ? FROM versions WHERE id = latest)"
+        count = 0
+        for file in self._history.files(f"NOT is_gone AND NOT {is_newer}", moment):
+            count += scope.is_watched(file.path)
+            if count > 4 * rules.MANY_FILES:
+                break
+        return count
+
+    def _reopen_undone_salvages(self) -> None:
+        database = self._history.database
+        query = "SELECT DISTINCT salvaged_by FROM losses WHERE salvaged_by IS NOT NULL"
+        for (backup_id,) in database.execute(query).fetchall():
+            if self._explainer.was_undone(backup_id):
+                statement = (
+                    "UPDATE losses SET salvaged_by = NULL WHERE salvaged_by = ? RETURNING id"
+                )
+                for (loss_id,) in database.execute(statement, (backup_id,)).fetchall():
+                    [loss] = self._history.losses("id = ?", loss_id)
+                    file = self._history.file(loss.good.file)
+                    # The undo leaves alone a file that was edited after the salvage.
+                    if not file.is_gone and loss.kind is not LossKind.STRANDED:
+                        self._settle(self._history.text(self._history.version(file.latest)))

@@ -1,0 +1,52 @@
+"""Which files have a history, and for which of those a change can raise an alarm."""
+
+import re
+
+from outl_fs.sync.content import extension, is_prose_name, is_text_name
+from outl_fs.sync.names import classify_directory
+
+# What programs rewrite all the time or make anew, and outl's logs, which the witness keeps.
+_UNTRACKED = re.compile(
+    r"(?:^|/)(?:\.outl/|node_modules/|__pycache__/|\.venv/|ops/(?:\.|ops-|[0-9A-Z]{26}/)"
+    r"|(?:\.obsidian/(?:workspace[^/]*|cache|graph\.json)|\.DS_Store|Thumbs\.db|~\$[^/]*)\Z)"
+    r"|(?:\.outl|\.sw[op]|-wal|-shm|-journal)\Z"
+)
+# Settings, backups and scratch files, which nobody misses.
+_UNWATCHED = re.compile(r"(?:^|/)(?:\.|logseq/|#[^/]*#\Z)|(?:~|\.bak|\.tmp|\.log)\Z")
+
+
+def name_of(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def is_tracked(path: str) -> bool:
+    return _UNTRACKED.search(path) is None
+
+
+def is_text(path: str) -> bool:
+    return is_text_name(name_of(path))
+
+
+def is_hidden(path: str) -> bool:
+    return _UNWATCHED.search(path) is not None
+
+
+def is_watched(path: str) -> bool:
+    """Conflict copies have a finding of their own, and people delete them by the dozen."""
+    if is_hidden(path):
+        return False
+    name = name_of(path)
+    known = classify_directory([name]).get(name)
+    return known is None or known.kind != "conflict"
+
+
+def is_note(path: str) -> bool:
+    """Text that people type. A drawing is text too, but its app rewrites all of it each time."""
+    name = name_of(path)
+    return (is_prose_name(name) or extension(name) == "canvas") and ".excalidraw" not in name
+
+
+def is_untitled(path: str) -> bool:
+    """A name that apps give to each new note in turn."""
+    names = "Untitled|Unbenannt|Sans titre|Sin título|Senza nome|Sem título|未命名|無題のファイル"
+    return re.fullmatch(rf"(?i)(?:{names})(?:[ -]?\d+)?\.\w+", name_of(path)) is not None

@@ -1,0 +1,100 @@
+"""Measuring text, so that two versions can be compared for what one has and the other lacks.
+
+Where contents are kept, the unit is a pair of neighbouring words, which survives reformatting and
+moving. Where they are not, it is a checksum of a line.
+"""
+
+import re
+import string
+import struct
+import zlib
+from collections.abc import Collection
+from functools import cached_property
+from itertools import pairwise
+
+from outl_fs.history.model import Version
+from outl_fs.system.text import decode_saved_text
+
+Unit = str | int
+
+LARGEST_COMPARED = 4 << 20
+
+# Chinese, Japanese and Thai put no spaces between words, so each character counts as half of one.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+_WORD_OR_LINE_END = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+|\n")
+_is_unspaced = re.compile(f"[{_UNSPACED}]").match
+_NOT_IN_WORDS = (string.punctuation + " \t\r\0").encode()
+_BYTES_PER_WORD = 5
+
+
+def decoded(content: bytes) -> str | None:
+    """None unless it is UTF-8, or UTF-16 with a byte order mark."""
+    try:
+        return decode_saved_text(content)
+    except UnicodeDecodeError:
+        return None
+
+
+def readable(content: bytes) -> str:
+    """The text of any file, as well as it can be made out."""
+    if (text := decoded(content)) is not None:
+        return text
+    damaged_utf8 = content.decode(errors="replace")
+    has_utf8 = any(not each.isascii() for each in set(damaged_utf8) - {"\ufffd"})
+    return damaged_utf8 if has_utf8 else content.decode("cp1252", errors="replace")
+
+
+def word_pairs(text: str) -> list[str]:
+    """One for each word, with the word before it on its line."""
+    words = ["\n", *_WORD_OR_LINE_END.findall(text.lower().replace("\r", "\n"))]
+    pairs = map(" ".join, pairwise(words))
+    return [pair for pair in pairs if pair[-1] != "\n"]
+
+
+def line_fingerprints(text: str) -> bytes:
+    """Four bytes for each line that has a word: how many letters it has, and their checksum."""
+    content = text.encode() if "\n" in text else text.replace("\r", "\n").encode()
+    lines = content.translate(None, _NOT_IN_WORDS).lower().split()
+    prints = [zlib.crc32(line) & 0xFFFFFF00 | min(len(line), 0xFF) for line in lines]
+    return struct.pack(f"<{len(prints)}I", *prints)
+
+
+class Text:
+    """A version, with as much of its text as is known."""
+
+    def __init__(self, version: Version, content: bytes | None) -> None:
+        self.version = version
+        self.content = content
+
+    @property
+    def has_words(self) -> bool:
+        """Whether it can be compared by word pairs."""
+        return self.content is not None and len(self.content) <= LARGEST_COMPARED
+
+    @cached_property
+    def lines(self) -> tuple[int, ...]:
+        packed = self.version.lines
+        if packed is None:
+            packed = line_fingerprints(readable(self.content)) if self.content else b""
+        return struct.unpack(f"<{len(packed) // 4}I", packed[: len(packed) // 4 * 4])
+
+    @cached_property
+    def pairs(self) -> list[str]:
+        return word_pairs(readable(self.content or b""))
+
+    def units(self, by_words: bool) -> set[Unit]:
+        return set(self.pairs) if by_words else set(self.lines)
+
+    def words_in(self, units: Collection[Unit]) -> float:
+        """About how many words some of its units are."""
+        words = 0.0
+        for unit in units:
+            if isinstance(unit, int):
+                words += (unit & 0xFF) / _BYTES_PER_WORD
+            else:
+                words += 0.5 if _is_unspaced(unit[-1]) else 1
+        return words
+
+
+def can_compare_words(*texts: Text) -> bool:
+    return all(text.has_words for text in texts)
