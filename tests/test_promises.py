@@ -153,6 +153,15 @@ def test_the_answers_about_maintenance_are_as_promised(answers, root, machine, m
     answers.hold_to("maintenance")
 
 
+def test_the_answers_about_history_are_as_promised(answers, tmp_path, machine, monkeypatch):
+    StandIns(machine, monkeypatch)
+    note = tmp_path / "vault/plan.md"
+    note.parent.mkdir()
+    note.write_text("Ferns\n")
+    answers.ask("protect", note.parent)
+    answers.hold_to("history")
+
+
 def test_the_answers_of_a_watcher_are_as_promised(answers, root, machine):
     plant_conflict(root / "assets")
     with Watcher(machine, root) as watcher:

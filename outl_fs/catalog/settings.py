@@ -15,7 +15,7 @@ RESERVED = frozenset(
     {"all", "backlinks", "block", "catalog", "check", "conflicts", "daily", "device", "doctor"}
     | {"export", "help", "import", "init", "maintenance", "name", "page", "query", "reconcile"}
     | {"registry", "restore", "salvage", "search", "serve", "tui", "watch", "workspace"}
-    | {"add", "forget", "info", "list", "move", "remove", "set", "undo"}
+    | {"add", "forget", "info", "list", "move", "remove", "set", "undo", "history", "protect"}
 )
 
 

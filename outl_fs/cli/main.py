@@ -13,6 +13,7 @@ from outl_fs.cli.app import App, Group, NotOurCommand, shared_options
 
 # Name, then module and summary. The summaries are here so that --help imports no command.
 COMMANDS = {
+    "protect": ("protect", "Keep versions of a folder's files, and check it every hour."),
     "doctor": ("doctor", "Find what sync broke; with --repair, fix it after a backup."),
     "conflicts": ("conflicts", "List, compare and settle conflict copies in any folder."),
     "undo": ("undo", "Undo a repair from its backup."),
