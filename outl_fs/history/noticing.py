@@ -1,17 +1,17 @@
 """Deciding, for the changes of one scan, which are losses, and which earlier losses are over."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
 
 from outl_fs.history import rules, scope
 from outl_fs.history.explaining import Explainer, Suspect
-from outl_fs.history.model import Event, Form, Loss, LossKind, Version
+from outl_fs.history.model import Event, Loss, LossKind, Version
+from outl_fs.history.moved_text import MovedTextFinder
 from outl_fs.history.rules import Edit, Suspicion
 from outl_fs.history.store import HistoryStore, stored_path
-from outl_fs.history.text import Text, Unit, can_compare_words
+from outl_fs.history.text import Text, Unit, count_words
 from outl_fs.sync.changes import FileState
 from outl_fs.sync.scan import Scan
 from outl_fs.system.times import DAY
@@ -21,10 +21,6 @@ ADDING_UP_SECONDS = 3 * DAY
 STRANDED_SECONDS = 30 * DAY
 _REWRITE_SECONDS = 3600
 _MOST_BASES = 400
-_MOST_RECENT_GAINS = 50
-_MOST_RECHECKED = 50
-_SAMPLED_UNITS = 200
-_SHARED_BY = 3
 
 
 class Noticer:
@@ -44,11 +40,12 @@ class Noticer:
         self._explainer, self._accepted = explainer, accepted
         self._is_first = next(history.files(), None) is None
         self._suspects: list[Suspect] = []
-        self._gainers: list[Version] = []  # The versions in which text may have arrived.
+        self._moved_text = MovedTextFinder(history, now)
         self._has_changes = False
 
     def changed(self, before: Version, after: Text, old: FileState, new: FileState) -> None:
-        self._note(after)
+        self._has_changes = True
+        self._moved_text.add_version(after.version)
         was_a_loss = self._settle(after, before)
         if not scope.is_watched(after.version.path) or was_a_loss:
             return
@@ -62,8 +59,9 @@ class Noticer:
     def added(self, new: Text, *, was_deleted: bool) -> None:
         if self._is_first:
             return
-        self._note(new)
         version = new.version
+        self._has_changes = True
+        self._moved_text.add_version(version)
         if not scope.is_watched(version.path):
             return
         if was_deleted and self._judge_return(new):
@@ -88,9 +86,9 @@ class Noticer:
         if not self._has_changes:
             return
         self._reopen_undone_salvages()
-        suspects = self._without_moved_text(self._explainer.unexplained(self._suspects))
+        suspects = self._moved_text.without_moved_text(self._explainer.unexplained(self._suspects))
         rollbacks = [each for each in suspects if each.loss.kind is LossKind.ROLLED_BACK]
-        words = sum(self._words_lost(each) for each in rollbacks)
+        words = sum(count_words(each.lost) for each in rollbacks)
         are_several = (
             len(rollbacks) >= rules.SEVERAL_ROLLBACKS and words >= rules.WORDS_WORTH_AN_ALARM
         )
@@ -98,17 +96,13 @@ class Noticer:
             loss = suspect.loss
             if are_several and loss.kind is LossKind.ROLLED_BACK:
                 self._history.add_loss(loss._replace(is_certain=True))
-            elif not suspect.needs_words or self._words_lost(suspect) >= suspect.needs_words:
+            elif not suspect.needs_words or count_words(suspect.lost) >= suspect.needs_words:
                 self._history.add_loss(loss)
-        self._drop_losses_whose_text_arrived()
+        for loss in self._moved_text.losses_now_found():
+            self._history.drop_loss(loss)
         for kind in (LossKind.DELETED, LossKind.RETURNED):
             if any(each.loss.kind is kind for each in suspects):
                 self._raise_if_many(kind)
-
-    def _note(self, text: Text) -> None:
-        self._has_changes = True
-        if text.version.is_text and text.version.size and not scope.is_hidden(text.version.path):
-            self._gainers.append(text.version)
 
     def _suspect(self, loss: Loss, after: Text, lost: set[Unit], needs_words: float = 0) -> None:
         digest = None if after.content is None else hashlib.sha256(after.content).hexdigest()
@@ -213,122 +207,6 @@ class Noticer:
         if rules.gone_from(new, current) & rules.gone_from(new, old):
             loss = Loss(LossKind.STRANDED, self.now, version.path, version, version, when_moved)
             self._suspect(loss, new, set())
-
-    def _words_lost(self, suspect: Suspect) -> float:
-        if all(isinstance(unit, str) for unit in suspect.lost):
-            return Text(suspect.loss.good, None).words_in(suspect.lost)
-        return self._history.text(suspect.loss.good).words_in(suspect.lost)
-
-    def _without_moved_text(self, suspects: list[Suspect]) -> list[Suspect]:
-        """Take from each suspect the text that another note has gained."""
-        deletions = [each for each in suspects if each.loss.kind is LossKind.DELETED]
-        deletions = [each for each in deletions if not self._has_a_twin(each.loss.good)]
-        others = [each for each in suspects if each.loss.kind is not LossKind.DELETED]
-        if not deletions and not any(each.lost for each in others):
-            return others
-        gainers = [*self._gainers, *self._recent_gainers()]
-        if gainers:
-            deletions = self._with_own_text(deletions)
-        gained_at = self._gained(gainers, {u for each in (*deletions, *others) for u in each.lost})
-        kept = []
-        for suspect in (*others, *deletions):
-            # Text that another note had before this one did was not moved there.
-            since = suspect.loss.good.at
-            lost = {unit for unit in suspect.lost if gained_at.get(unit, 0) <= since}
-            is_deleted = suspect.loss.kind is LossKind.DELETED
-            if not suspect.lost or len(lost) * 2 > len(suspect.lost) * is_deleted:
-                kept.append(suspect._replace(lost=lost))
-        return kept
-
-    def _has_a_twin(self, version: Version) -> bool:
-        """Whether a file with the same bytes is still in the folder."""
-        for twin in self._history.versions("hash = ? ORDER BY id DESC LIMIT 20", version.hash):
-            if self._history.file(twin.file).latest == twin.id and scope.is_watched(twin.path):
-                return True
-        return False
-
-    def _with_own_text(self, deletions: list[Suspect]) -> list[Suspect]:
-        """Give each a sample of its text, without what it shares with the others' template."""
-        samples: list[set[Unit]] = []
-        for suspect in deletions:
-            text = self._history.text(suspect.loss.good)
-            units: list[Unit] = [*dict.fromkeys(text.pairs)]
-            if not text.has_words:
-                units = [*dict.fromkeys(text.lines)]
-            samples.append(set(units[:: len(units) // _SAMPLED_UNITS + 1]))
-        counts = Counter(unit for sample in samples for unit in sample)
-        return [
-            suspect._replace(lost={unit for unit in sample if counts[unit] < _SHARED_BY})
-            for suspect, sample in zip(deletions, samples, strict=True)
-        ]
-
-    def _recent_gainers(self) -> list[Version]:
-        """Text is often pasted into one note a while before it is cut from the other."""
-        [newest] = self._history.database.execute("SELECT max(id) FROM versions").fetchone()
-        found: list[Version] = []
-        for version in self._history.versions("id <= ? ORDER BY id DESC", newest):
-            is_old = version.at <= max(self.now - DAY, self._history.recall("first_at") or 0)
-            if is_old or len(found) == _MOST_RECENT_GAINS:
-                break
-            is_new_text = version.is_text and version.event in (Event.ADDED, Event.CHANGED)
-            if version.at < self.now and is_new_text and not scope.is_hidden(version.path):
-                found.append(version)
-        return found
-
-    def _gained(self, gainers: list[Version], wanted: set[Unit]) -> dict[Unit, float]:
-        """When each wanted unit last arrived in a note that still has it."""
-        history = self._history
-        measures = {isinstance(unit, str) for unit in wanted}
-        gained_at: dict[Unit, float] = {}
-        for version in gainers if wanted else ():
-            file = history.file(version.file)
-            text = history.text(version)
-            condition = "file = ? AND id < ? ORDER BY id DESC LIMIT 1"
-            previous = next(history.versions(condition, version.file, version.id), None)
-            for by_words in () if file.is_gone else measures:
-                found = wanted & text.units(by_words)
-                if found and previous:
-                    found -= history.text(previous).units(by_words)
-                if found and file.latest != version.id:
-                    found &= history.text(history.version(file.latest)).units(by_words)
-                for unit in found:
-                    gained_at[unit] = max(gained_at.get(unit, 0), version.at)
-        return gained_at
-
-    def _drop_losses_whose_text_arrived(self) -> None:
-        """In another note, or under another name: a paste can come a while after its cut."""
-        history = self._history
-        query = """SELECT losses.id FROM losses JOIN versions AS good ON good.id = losses.good
-            JOIN versions AS twin ON twin.hash = good.hash AND twin.at = ? AND twin.id > good.id
-            WHERE kind = 'deleted' AND losses.at < twin.at"""
-        for loss in history.losses(f"id IN ({query})", self.now):
-            if self._has_a_twin(loss.good):
-                history.drop_loss(loss)
-        if not self._gainers:
-            return
-        kinds = "('doubled', 'garbled', 'damaged', 'zeroed', 'returned')"
-        condition = f"at < ? AND kind NOT IN {kinds}"
-        newest = f"SELECT id FROM losses WHERE {condition} ORDER BY id DESC LIMIT {_MOST_RECHECKED}"
-        lost = {
-            loss: self._units_lost(loss) for loss in history.losses(f"id IN ({newest})", self.now)
-        }
-        shared = Counter(unit for units in lost.values() for unit in units)
-        gained = self._gained(self._gainers, set(shared))
-        for loss, units in lost.items():
-            if loss.kind is LossKind.DELETED:
-                units = {unit for unit in units if shared[unit] < _SHARED_BY}
-            if units and rules.is_mostly_back(
-                history.text(loss.good), units, units - gained.keys()
-            ):
-                history.drop_loss(loss)
-
-    def _units_lost(self, loss: Loss) -> set[Unit]:
-        other = loss.base if loss.kind is LossKind.STRANDED and loss.base else loss.bad
-        good, bad = self._history.text(loss.good), self._history.text(other)
-        if loss.good.form is Form.OTHER:
-            return set()
-        by_words = can_compare_words(good, bad)
-        return good.units(by_words) - bad.units(by_words)
 
     def _raise_if_many(self, kind: LossKind) -> None:
         """Those of the last few days add up, and join any of their kind that stand already."""

@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from outl_fs.history.model import Form, LossKind, Version, content_hash
-from outl_fs.history.text import Text, Unit, can_compare_words, decoded, readable
+from outl_fs.history.text import Text, Unit, can_compare_words, count_words, decoded, readable
 from outl_fs.system.times import DAY
 
 WORDS_WORTH_AN_ALARM = 7
@@ -75,7 +75,7 @@ def _emptied(edit: Edit) -> Suspicion | None:
     if edit.after.version.size > 0:
         return None
     lost = gone_from(edit.before, edit.after)
-    return Suspicion(LossKind.EMPTIED, lost, edit.before.words_in(lost) / 2)
+    return Suspicion(LossKind.EMPTIED, lost, count_words(lost) / 2)
 
 
 def _garbled(edit: Edit) -> Suspicion | None:
@@ -206,7 +206,7 @@ def _truncated(edit: Edit) -> Suspicion | None:
     if not (is_mostly_gone or not after.lines or _is_cut_short(before, after)):
         return None
     lost = gone_from(before, after)
-    return Suspicion(LossKind.TRUNCATED, lost, max(before.words_in(lost) / 2, WORDS_WORTH_AN_ALARM))
+    return Suspicion(LossKind.TRUNCATED, lost, max(count_words(lost) / 2, WORDS_WORTH_AN_ALARM))
 
 
 def _is_cut_short(before: Text, after: Text) -> bool:
@@ -223,7 +223,7 @@ def _is_cut_short(before: Text, after: Text) -> bool:
 
 def _overwritten(edit: Edit) -> Suspicion | None:
     before, after = edit.before, edit.after
-    if not edit.is_note or before.words_in(gone_from(before, after)) < WORDS_WORTH_AN_ALARM:
+    if not edit.is_note or count_words(gone_from(before, after)) < WORDS_WORTH_AN_ALARM:
         return None
     found = None
     for base in edit.recent:
@@ -241,7 +241,7 @@ def _overwritten(edit: Edit) -> Suspicion | None:
             is_undone = lost == added and len(lost) >= _LEAST_OVERWRITTEN_LINES
             is_back = removed <= theirs
             is_from_base = bool(old) and len(old - theirs) <= 1 and len(theirs - old) < len(lost)
-        is_enough = before.words_in(lost) >= WORDS_WORTH_AN_ALARM
+        is_enough = count_words(lost) >= WORDS_WORTH_AN_ALARM
         if is_undone and is_back and is_from_base and is_enough:
             # The oldest that fits is the one that explains the most.
             found = Suspicion(LossKind.OVERWRITTEN, lost, WORDS_WORTH_AN_ALARM, base.version)
@@ -274,9 +274,9 @@ def is_undone(kind: LossKind, good: Text, bad: Text, now: Text) -> bool:
     lost = good.units(by_words) - bad.units(by_words)
     if not lost:
         return kind in (LossKind.GARBLED, LossKind.ZEROED)
-    return is_mostly_back(good, lost, lost - now.units(by_words))
+    return is_mostly_back(lost, lost - now.units(by_words))
 
 
-def is_mostly_back(good: Text, lost: set[Unit], still_lost: set[Unit]) -> bool:
+def is_mostly_back(lost: set[Unit], still_lost: set[Unit]) -> bool:
     """People who type a text again, or merge it by hand, change a word or two."""
-    return len(still_lost) * 4 <= len(lost) and good.words_in(still_lost) < WORDS_WORTH_AN_ALARM
+    return len(still_lost) * 4 <= len(lost) and count_words(still_lost) < WORDS_WORTH_AN_ALARM

@@ -85,15 +85,16 @@ class Text:
     def units(self, by_words: bool) -> set[Unit]:
         return set(self.pairs) if by_words else set(self.lines)
 
-    def words_in(self, units: Collection[Unit]) -> float:
-        """About how many words some of its units are."""
-        words = 0.0
-        for unit in units:
-            if isinstance(unit, int):
-                words += (unit & 0xFF) / _BYTES_PER_WORD
-            else:
-                words += 0.5 if _is_unspaced(unit[-1]) else 1
-        return words
+
+def count_words(units: Collection[Unit]) -> float:
+    """About how many words some units are."""
+    words = 0.0
+    for unit in units:
+        if isinstance(unit, int):
+            words += (unit & 0xFF) / _BYTES_PER_WORD
+        else:
+            words += 0.5 if _is_unspaced(unit[-1]) else 1
+    return words
 
 
 def can_compare_words(*texts: Text) -> bool:
