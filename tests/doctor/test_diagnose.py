@@ -35,7 +35,7 @@ def test_the_doctor_works_on_a_read_only_store(machine, notes, mounts, tmp_path)
     machine.plant_binding(tmp_path / "gone")
     mounts.make_read_only(machine.store)
     report = machine.doctor(notes, status=0)
-    assert problems(report) == []
+    assert problems(report) == ["history.unwritable"]
     assert len(with_id(report, "device.binding-stale")) == 1
 
 

@@ -116,15 +116,13 @@ def test_an_empty_note_without_evidence_is_fine(vault):
     assert vault.complaints() == vault.complaints() == []
 
 
-def test_with_only_the_last_scan_as_evidence_the_warning_lapses_after_a_week(vault, days_pass):
+def test_with_only_a_fingerprint_as_evidence_the_warning_stands(vault, days_pass):
     assert vault.put({"a.md": LINE}).complaints() == []
     vault.put({"a.md": ""})
-    for days, flags in ((0, []), (0, ["--no-cache"]), (3, []), (6, [])):
+    for days, flags in ((0, []), (0, ["--no-cache"]), (3, []), (8, []), (100, [])):
         days_pass(days)
         (finding,) = vault.found("file.emptied", *flags)
         assert (finding["severity"], finding["path"]) == ("warn", "a.md")
-    days_pass(8)
-    assert vault.complaints() == vault.complaints() == []
 
 
 @pytest.mark.parametrize("flags", [["--only", "name"], ["--ignore", "in"], ["--repair"]])

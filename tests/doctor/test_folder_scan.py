@@ -156,17 +156,17 @@ def test_ignoring_an_original_does_not_make_its_copy_an_orphan(vault):
     assert copy["details"]["relation"] == "identical"
 
 
-def test_a_folder_seen_full_and_now_empty_is_offline(vault):
+def test_a_folder_seen_full_and_now_empty_has_lost_its_files(vault):
     assert vault.complaints() == []
     (vault.root / "Welcome.md").unlink()
     for _ in range(2):
-        assert problems(vault.report(status=1)) == ["workspace.offline"]
+        assert problems(vault.report(status=1)) == ["file.deleted"]
         assert "healthy" not in vault.text(status=1).lower()
     assert vault.put({"Welcome.md": "back\n"}).complaints() == []
 
 
 @pytest.mark.parametrize("left", [".DS_Store", ".stfolder/"])
-def test_a_folder_with_only_litter_left_is_offline_too(vault, left):
+def test_a_folder_with_only_litter_left_has_lost_them_too(vault, left):
     assert vault.put({left: "x"}).complaints() == []
     (vault.root / "Welcome.md").unlink()
-    assert problems(vault.report()) == ["workspace.offline"]
+    assert problems(vault.report()) == ["file.deleted"]

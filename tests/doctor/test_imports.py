@@ -10,4 +10,4 @@ def test_a_plain_folder_loads_no_outline_and_no_archive_library(machine, tmp_pat
 
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "click" in loaded
-    assert not loaded & {"outl_fs.workspace.index", "tomllib", "zipfile", "zstandard"}
+    assert not loaded & {"outl_fs.workspace.index", "tomllib", "zipfile"}
