@@ -29,11 +29,10 @@ from outl_fs.outline.pages import FOLDERS
 from outl_fs.outline.sidecar import file_hash
 from outl_fs.sync.changes import Change, Difference, FileState, Moved, Removed, changes_from
 from outl_fs.sync.placeholders import is_not_downloaded
-from outl_fs.sync.scan import Scan
+from outl_fs.sync.scan import TRANSFER_SECONDS, Scan
 from outl_fs.sync.scan_cache import state_from
 from outl_fs.system.files import open_regular, read_file
 
-_TRANSFER_SECONDS = 3600
 _FILES_BEFORE_PROGRESS = 200
 _MOST_RETRIED = 1000
 
@@ -216,6 +215,10 @@ class Recorder:
 
     def _read(self, path: str, scanned: FileState) -> _Reading | None:
         """None for a file that cannot be read now, or that changed while it was read."""
+        if path in self._source.scan.arriving:
+            self.arriving.add(path)
+            self.postponed.add(path)
+            return None
         is_text = scope.is_text(path)
         if self._policy.keeps_contents:
             limit = LARGEST_TEXT if is_text else LARGEST_OTHER
@@ -319,6 +322,6 @@ def _names_in_transfer(source: Source) -> set[str]:
     for temporary in source.scan.of_kind("temp"):
         with suppress(OSError):
             age = time.time() - os.lstat(source.root / temporary.path).st_ctime
-            if temporary.recognised.original and age < _TRANSFER_SECONDS:
+            if temporary.recognised.original and age < TRANSFER_SECONDS:
                 names.add(temporary.recognised.original)
     return names

@@ -1,11 +1,16 @@
-"""Damage inside a text file: runs of NULs, and merges that nobody finished."""
+"""Damage inside a file: NULs, a server's error in its place, and merges that nobody finished.
+
+Only known kinds of damage count. Content that is merely unexpected may be a JPEG named .png, a
+git-lfs pointer or an encrypted file.
+"""
 
 import codecs
 import os
 import re
 from io import BufferedReader
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
+from outl_fs.sync.error_pages import error_format, is_web_page
 from outl_fs.system.files import naming, open_regular
 
 _PROSE = frozenset({"md", "markdown", "mdx", "mdown", "rmd", "qmd", "org", "txt", "text", "adoc"})
@@ -14,6 +19,28 @@ _DATA = {"json", "jsonl", "yaml", "yml", "toml", "ini", "xml", "csv", "tsv", "ic
 _MARKUP = {"svg", "html", "htm", "css", "tex", "rst"}
 _TEXT = _PROSE | _APPS | _DATA | _MARKUP
 _BARE_NAMES = {".gitignore", ".gitattributes", ".stignore", "README", "TODO", "NOTES"}
+_IMAGES = {"png", "jpg", "jpeg", "gif", "webp", "avif", "heic", "heif", "tif", "tiff", "bmp", "psd"}
+_OFFICE = {"doc", "docx", "xls", "xlsx", "ppt", "pptx", "odt", "ods", "odp", "odg"}
+_DOCUMENTS = {"pdf", "epub", "djvu", "kdbx", "kdb", "xopp"}
+_ARCHIVES = {"zip", "7z", "rar", "gz", "tgz", "bz2", "xz", "zst"}
+_AUDIO = {"mp3", "aac", "m4a", "wav", "flac", "ogg", "opus"}
+_VIDEO = {"mp4", "m4v", "mov", "mkv", "webm", "avi", "3gp"}
+_DATABASES = {"sqlite", "sqlite3"}
+_BINARY = _IMAGES | _OFFICE | _DOCUMENTS | _ARCHIVES | _AUDIO | _VIDEO | _DATABASES
+_MAY_START_WITH_NULS = {"mp3", "aac"}
+_MAY_BE_WEB_PAGES = {"doc", "xls", "ppt"}  # Many sites export HTML under these names.
+_NEVER_WEB_PAGES = {"canvas", "excalidraw", "ipynb"}
+# People keep errors of these formats on purpose, as in a site's 404.html.
+_OWN_ERRORS = {
+    "html": {"html", "htm"},
+    "xml": {"xml"},
+    "json": {"json", "jsonl", "yaml", "yml"},
+    "text": {"html", "htm"},
+}
+_ERROR_PAGE = "holds a server's error message in place of its content"
+_WEB_PAGE = "holds a web page in place of its content"
+EMPTY = "is empty"
+_BINARY_HEAD_BYTES = 4096
 _HEAD_BYTES, _TAIL_BYTES = 4 << 20, 1 << 20
 _LONGEST_COUNTED = 64 << 20
 # UTF-32 text has up to six NULs in a row.
@@ -27,8 +54,17 @@ def extension(name: str) -> str:
 
 
 def is_text_name(name: str) -> bool:
-    """Only these are ever opened. A binary file is entitled to its NULs."""
     return extension(name) in _TEXT or name in _BARE_NAMES
+
+
+def is_binary_name(name: str) -> bool:
+    """A common type that is not text. Hidden files and Office's locks only borrow its ending."""
+    return extension(name) in _BINARY and not name.startswith((".", "~$"))
+
+
+def may_start_empty(name: str) -> bool:
+    """SQLite makes empty databases, and Windows makes an empty `New Microsoft Word Document`."""
+    return extension(name) in _DATABASES or (extension(name) in _OFFICE and "Microsoft" in name)
 
 
 def is_prose_name(name: str) -> bool:
@@ -46,7 +82,34 @@ class Markers(TypedDict):
     lines: list[int]
 
 
-def examine(path: str) -> tuple[Zeroed | None, Markers | None]:
+class Damage(NamedTuple):
+    zeroed: Zeroed | None = None
+    markers: Markers | None = None
+    problem: str | None = None  # Why it cannot be what its name says. Follows the name.
+
+
+def examine_binary(path: str) -> Damage:
+    """Find the damage in a file of a common binary type. Of a sound one, only the start is read."""
+    ending = extension(os.path.basename(path))
+    with naming(path), open_regular(path) as file:
+        head = file.read(_BINARY_HEAD_BYTES)
+        if head and not head.strip(b"\0"):
+            count = len(head) + _count_nuls(file)
+            if count >= os.fstat(file.fileno()).st_size:
+                return Damage(problem="holds nothing but NUL bytes")
+            if ending not in _MAY_START_WITH_NULS:
+                return Damage(problem="starts with NUL bytes in place of its content")
+        is_page = is_web_page(head)
+        if is_page:
+            head += file.read(_HEAD_BYTES)
+    if error_format(head):
+        return Damage(problem=_ERROR_PAGE)
+    if is_page and ending not in _MAY_BE_WEB_PAGES:
+        return Damage(problem=_WEB_PAGE)
+    return Damage()
+
+
+def examine_text(path: str) -> Damage:
     """Find the damage in a text file. Of a huge one, only the two ends are read."""
     with naming(path), open_regular(path) as file:
         head = file.read(_HEAD_BYTES)
@@ -61,11 +124,16 @@ def examine(path: str) -> tuple[Zeroed | None, Markers | None]:
                 file.seek(start + offset)
                 zeroed = Zeroed(offset=start + offset, length=_count_nuls(file))
                 break
+    ending = extension(os.path.basename(path))
     if is_wide or b"<<<<<<<" in head:
         text = head.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
-        if lines := merge_markers(text, has_fences=extension(os.path.basename(path)) in _PROSE):
-            return zeroed, Markers(lines=lines)
-    return zeroed, None
+        if lines := merge_markers(text, has_fences=ending in _PROSE):
+            return Damage(zeroed, Markers(lines=lines))
+    if (error := error_format(head)) and ending not in _OWN_ERRORS[error]:
+        return Damage(zeroed, problem=_ERROR_PAGE)
+    if ending in _NEVER_WEB_PAGES and is_web_page(head[:_BINARY_HEAD_BYTES]):
+        return Damage(zeroed, problem=_WEB_PAGE)
+    return Damage(zeroed)
 
 
 def first_zeroed(content: bytes, is_wide: bool = False) -> int | None:

@@ -1,6 +1,7 @@
 """Whether a provider has been told to leave a path alone."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -39,6 +40,8 @@ def is_excluded(detected: Detected, path: Path) -> bool | None:
         return any(os.path.isfile(level / ".nosync") for level in levels)
     if provider in _PLAIN_LISTS:
         return _is_listed(text_of(str(root / _PLAIN_LISTS[provider])), relative)
+    if provider == "mega" and _is_listed(_mega_exclusions(root), relative):
+        return True
     if not PROVIDERS[provider].carries_dotfiles:
         return any(part.startswith(".") for part in relative.parts)
     return False
@@ -51,11 +54,18 @@ def _has_dropbox_attribute(path: Path) -> bool:
     return b"1" in map(read_xattrs(path).get, names)
 
 
+def _mega_exclusions(root: Path) -> str:
+    """The plain exclusions in .megaignore, by name or by path, as a list of globs."""
+    text = text_of(str(root / ".megaignore"))
+    rules = re.findall(r"(?m)^-a?(p?):(.+)", text)
+    return "\n".join(f"/{glob}" if by_path else glob for by_path, glob in rules)
+
+
 def _is_listed(text: str, relative: Path) -> bool:
     """A list of globs, each for a name or for a path from the root."""
     paths = [level.as_posix() for level in (relative, *relative.parents) if level.parts]
     for line in text.split("\n"):
-        glob = line.strip()
+        glob = re.sub(r"\\([*?\[\]{}])", r"[\1]", line.strip())
         if not glob or glob.startswith("#"):
             continue
         candidates = paths if glob.startswith("/") else [*paths, *relative.parts]

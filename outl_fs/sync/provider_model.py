@@ -43,9 +43,18 @@ class Provider(NamedTuple):
             if provider == self.id
         )
 
-    def exclude_advice(self, relative_path: str) -> str:
-        """How to stop syncing a path, given from the root of the synced folder."""
+    @property
+    def excludes_by_glob(self) -> bool:
+        return "{word}" not in self.exclusion
+
+    def exclude_advice(self, relative_path: str, wildcard: str = "") -> str:
+        """How to stop syncing a path, given from the root of the synced folder.
+
+        A `wildcard` follows the path unescaped, for a provider that `excludes_by_glob`.
+        """
         rule = re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", relative_path)
         return self.exclusion.format(
-            path=printable(relative_path), word=shell_word(relative_path), rule=printable(rule)
+            path=printable(relative_path) + wildcard,
+            word=shell_word(relative_path),
+            rule=printable(rule) + wildcard,
         )

@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -20,8 +21,13 @@ from outl_fs.sync.walk import Directory, walk
 from outl_fs.system.files import is_unsettled
 from outl_fs.system.globs import path_matcher
 from outl_fs.system.text import folded
+from outl_fs.system.times import DAY
 
+TRANSFER_SECONDS = 3600  # A temporary file that is older was abandoned.
 _READS_BEFORE_PROGRESS = 1000
+_START_OF_1971_NS = 365 * 86_400 * 10**9
+# Packages ship empty sample files, and files with made-up dates.
+_INSTALLED = re.compile(r"(?:^|/)(?:node_modules|site-packages|\.venv)/")
 
 
 class Named(NamedTuple):
@@ -46,6 +52,9 @@ class Scan:
         self.unportable: dict[str, Unportable] = {}
         self.zeroed: dict[str, content.Zeroed] = {}
         self.damaged: dict[str, str] = {}  # Why the content cannot be what the name says.
+        self.arriving: set[str] = set()  # They would be `damaged`, but are still being sent.
+        self.bad_times: dict[str, int] = {}  # Each mtime that is in 1970 or over a day ahead.
+        self.databases: list[str] = []  # Each file that has a write-ahead log beside it.
         self.markers: dict[str, content.Markers] = {}
         self.empty: dict[str, int | None] = {}  # When it was first seen emptied, if it was.
         self.unreadable: dict[str, str] = {}
@@ -157,6 +166,18 @@ def _is_scaffolding(known: Recognised) -> bool:
     return known.kind in ("temp", "placeholder") and not known.is_probable
 
 
+def _names_in_transfer(directory: Directory) -> set[str]:
+    """The names for which a sync tool has lately been writing a temporary file."""
+    names = set()
+    for name, known in directory.recognised.items():
+        if known.kind == "temp" and known.original:
+            with suppress(OSError):
+                changed = os.lstat(os.path.join(directory.path, name)).st_ctime
+                if time.time() - changed < TRANSFER_SECONDS:
+                    names.add(known.original)
+    return names
+
+
 class Scanner:
     """Scans one folder once. Call `save` on the cache afterwards to keep what it saw."""
 
@@ -177,6 +198,7 @@ class Scanner:
         self._progress = progress
         self._scan = Scan(cache)
         self._reads = 0
+        self._tomorrow_ns = int((time.time() + DAY) * 1e9)
         self._listed: set[str] = set()  # The prefixes of the directories that were listed.
         self._possible: set[str] = {""}  # Those of whatever is, or may stand for, a directory.
 
@@ -224,9 +246,15 @@ class Scanner:
             self._possible.add(f"{directory.prefix}{name}/")
         record = self._record(directory, unseen)
         self._cache.remember(directory.prefix, record)
-        if directory.prefix not in self._unread:
+        for name in record.names:
+            if name.endswith("-wal") and record.state_of(name.removesuffix("-wal")):
+                self._scan.databases.append(directory.prefix + name.removesuffix("-wal"))
+        if record.verdicts and directory.prefix not in self._unread:
+            in_transfer = _names_in_transfer(directory)
             for name, verdict in record.verdicts.items():
-                if name not in unseen:
+                if verdict.problem and name in in_transfer:
+                    self._scan.arriving.add(directory.prefix + name)
+                elif name not in unseen:
                     self._report(directory.prefix + name, verdict)
 
     def _record(self, directory: Directory, unseen: set[str]) -> DirectoryRecord:
@@ -281,10 +309,16 @@ class Scanner:
                     record.append(name, pack_state(*state))
                     if is_unsettled(status):
                         unsettled.append(name)
+                    if not _START_OF_1971_NS <= status.st_mtime_ns <= self._tomorrow_ns:
+                        self._note_bad_time(directory.prefix + name, status.st_mtime_ns)
                     continue
             if before := earlier.state_of(name):
                 record.append(name, pack_state(*before))
         return record, unsettled
+
+    def _note_bad_time(self, path: str, mtime_ns: int) -> None:
+        if not _INSTALLED.search(path):
+            self._scan.bad_times[path] = mtime_ns
 
     def _files_to_judge(
         self,
@@ -313,8 +347,13 @@ class Scanner:
         after: FileState,
         earlier: Verdict | None,
     ) -> Verdict:
-        if not content.is_text_name(name):
+        is_text = content.is_text_name(name)
+        if not is_text and not content.is_binary_name(name):
             return SOUND
+        if after.size == 0 and not is_text:
+            had_content = (before and before.size > 0) or (earlier and earlier.problem)
+            is_new = content.may_start_empty(name) and not had_content
+            return SOUND if is_new else Verdict(problem=content.EMPTY)
         if after.size == 0:
             if before and before.size > 0:
                 return Verdict(is_empty=True, emptied_at=int(time.time()))
@@ -324,20 +363,25 @@ class Scanner:
         self._reads += 1
         if self._progress and self._reads % _READS_BEFORE_PROGRESS == 0:
             self._progress(self._reads, self._scan.count + _READS_BEFORE_PROGRESS)
+        examine = content.examine_text if is_text else content.examine_binary
         try:
-            zeroed, markers = content.examine(os.path.join(directory.path, name))
+            damage = examine(os.path.join(directory.path, name))
         except FileNotFoundError:
             return Verdict(is_unread=True)
         except OSError as error:
-            self._scan.unreadable[directory.prefix + name] = cause_of(error)
+            # Windows refuses to open a document for as long as its program has it open.
+            if is_text:
+                self._scan.unreadable[directory.prefix + name] = cause_of(error)
             return Verdict(is_unread=True)
-        return Verdict(zeroed=zeroed, markers=markers)
+        return Verdict(damage.zeroed, damage.markers, damage.problem)
 
     def _report(self, path: str, verdict: Verdict) -> None:
         if verdict.is_empty:
             self._scan.empty[path] = verdict.emptied_at
         if verdict.zeroed:
             self._scan.zeroed[path] = verdict.zeroed
+        if verdict.problem and not _INSTALLED.search(path):
+            self._scan.damaged[path] = verdict.problem
         if verdict.markers:
             self._scan.markers[path] = verdict.markers
 

@@ -29,6 +29,7 @@ class Verdict(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
     zeroed: Zeroed | None = None
     markers: Markers | None = None
+    problem: str | None = None  # Why the content cannot be what the name says.
     is_empty: bool = False
     emptied_at: int | None = None  # When it was first seen empty, if it had text before.
     is_unread: bool = False  # Its text is still to be examined.
@@ -275,6 +276,6 @@ def _import_file(record: DirectoryRecord, name: str, stored: str | dict[str, Any
     else:
         # The file had not settled, so all that is known is whether it was empty.
         record.append(name, pack_state(0 if is_empty else 1, 0, 0, 0))
-    verdict = msgspec.convert({**fields, "is_empty": is_empty}, Verdict)
-    if verdict != SOUND:
-        record.verdicts[name] = verdict
+    # That version knew fewer kinds of damage, so its text is examined once more.
+    fields = {**fields, "is_empty": is_empty, "is_unread": not is_empty}
+    record.verdicts[name] = msgspec.convert(fields, Verdict)

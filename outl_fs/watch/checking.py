@@ -38,6 +38,8 @@ WATCHED_IDS = frozenset(
         "file.damaged",
         "file.returned",
         "file.stranded",
+        "file.bad-time",
+        "sync.database",
         "history.unwritable",
         "history.damaged",
         "history.full",

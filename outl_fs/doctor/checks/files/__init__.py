@@ -1,3 +1,3 @@
 """Checks of the files in any folder that is there."""
 
-ORDER = ("sync", "contents", "losses", "names", "history")
+ORDER = ("sync", "databases", "contents", "losses", "times", "names", "history")
