@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -56,6 +57,13 @@ def notes(machine, tmp_path):
 def outl(tmp_path):
     """A new workspace, and commands that run on it inside this process."""
     return Commands(tmp_path / "notes")
+
+
+@pytest.fixture
+def days_pass(monkeypatch):
+    """Sets this process's clock to so many days after the test began."""
+    now = time.time
+    return lambda days: monkeypatch.setattr(time, "time", lambda: now() + days * 86400)
 
 
 @pytest.fixture

@@ -80,8 +80,10 @@ class Recorder:
             self._record_all(known=False)
         else:
             self._record_changes(self._changes())
-            if self._source.afresh or history.recall("policy") != policy:
+            is_outdated = history.recall("policy") != policy or history.recall("needs_rereading")
+            if self._source.afresh or is_outdated:
                 self._record_all(known=True)
+                history.remember("needs_rereading", None)
         if self._source.progress and self._reads >= _FILES_BEFORE_PROGRESS:
             self._source.progress(self._expected_reads, self._expected_reads)
         history.remember("policy", policy)

@@ -28,7 +28,8 @@ from outl_fs.history.model import (
 from outl_fs.history.text import Text
 from outl_fs.sync.changes import FileState
 from outl_fs.sync.scan_cache import pack_state, unpack_state
-from outl_fs.system import locks
+from outl_fs.system import durable, locks
+from outl_fs.system.times import DAY
 
 Row = TypeVar("Row")
 
@@ -37,6 +38,7 @@ DAMAGED_PREFIX = "history.damaged-"
 VERSION = 1
 
 _PATIENCE_SECONDS = 600
+_VERIFIED_DAILY_BYTES = 32 << 20
 _SCHEMA = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID",
     """CREATE TABLE files (
@@ -200,11 +202,35 @@ class HistoryStore:
         row = self.database.execute(
             "SELECT data FROM contents WHERE hash = ?", (digest,)
         ).fetchone()
+        if row is None:
+            return None
         with suppress(zstandard.ZstdError, TypeError):
-            if row and 0 <= zstandard.frame_content_size(row[0]) <= LARGEST_TEXT:
+            if 0 <= zstandard.frame_content_size(row[0]) <= LARGEST_TEXT:
                 content = self._decompressor.decompress(row[0])
-                return content if content_hash(content) == digest else None
+                if content_hash(content) == digest:
+                    return content
+        self.database.execute("DELETE FROM contents WHERE hash = ?", (digest,))
+        self.remember("rotted_at", time.time())
+        self.remember("needs_rereading", True)
         return None
+
+    def verify_some(self, now: float) -> None:
+        """Read back the next part of the contents, once a day. SQLite cannot see a flipped bit."""
+        last = self.recall("verified_at")
+        if last is not None and 0 <= now - last < DAY:
+            return
+        self.remember("verified_at", now)
+        query = "SELECT rowid, hash, length(data) FROM contents WHERE rowid > ? ORDER BY rowid"
+        due, size, reached = [], 0, 0
+        for rowid, digest, length in self.database.execute(query, [self.recall("verified") or 0]):
+            due.append(digest)
+            size += length
+            if size > _VERIFIED_DAILY_BYTES:
+                reached = rowid
+                break
+        for digest in due:
+            self.content(digest)
+        self.remember("verified", reached)
 
     def text(self, version: Version) -> Text:
         if version.size == 0:
@@ -291,7 +317,7 @@ def open_history(directory: Path) -> Iterator[HistoryStore]:
 
 def _connect(file: Path) -> sqlite3.Connection:
     if not file.exists():
-        file.touch(0o600)
+        _create(file)
     database = sqlite3.connect(file, isolation_level=None)
     try:
         # What is erased must not linger in free pages.
@@ -300,14 +326,21 @@ def _connect(file: Path) -> sqlite3.Connection:
         if version > VERSION:
             raise newer_format(file)
         if version == 0:
-            database.executescript(
-                "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; BEGIN;"
-                f"{';'.join(_SCHEMA)}; PRAGMA user_version = {VERSION}; COMMIT"
-            )
+            raise sqlite3.DatabaseError("it was emptied")
     except BaseException:
         database.close()
         raise
     return database
+
+
+def _create(file: Path) -> None:
+    """Whole or not at all, so that an empty file can only be a damaged one."""
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.executescript(
+            "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL;"
+            f"{';'.join(_SCHEMA)}; PRAGMA user_version = {VERSION}"
+        )
+        durable.replace_file(file, database.serialize())
 
 
 def _is_damage(error: sqlite3.Error) -> bool:

@@ -41,6 +41,7 @@ class HistoryStatus:
     bytes_used: int = 0
     problem: OutlError | None = None  # Why this scan could not be recorded.
     damaged: list[Path] = field(default_factory=list)  # Files of ours that were set aside.
+    rotted_at: float | None = None  # When a kept version last failed to read back.
 
     def of_kind(self, kind: LossKind) -> list[Loss]:
         return [loss for loss in self.losses if loss.kind is kind]
@@ -70,6 +71,7 @@ def update_history(
             changes_before = history.database.total_changes
             first_at = history.recall("first_at")
             history.remember("first_at", first_at or now)
+            history.verify_some(now)
             noticer = Noticer(history, source.root, source.scan, explainer, accepted, now)
             budget = Budget(history, present.budget, accepted, now)
             recorder = Recorder(history, source, present, noticer, budget)
@@ -117,6 +119,7 @@ def _status(history: HistoryStore, directory: Path) -> HistoryStatus:
     status = HistoryStatus(
         policy=_last_policy(history),
         first_at=history.recall("first_at"),
+        rotted_at=history.recall("rotted_at"),
         gaps=history.gaps(),
         bytes_used=history.bytes_used(),
         damaged=damaged_files(directory),

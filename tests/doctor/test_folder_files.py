@@ -1,7 +1,6 @@
 """The `file.*` findings: text that was zeroed, emptied or left half merged."""
 
 import os
-import time
 
 import pytest
 
@@ -9,12 +8,6 @@ from tests.support.folders import MARKERS, ZEROED, PlainFolder
 from tests.support.logs import add
 
 LINE = b"a line of text.\n"
-
-
-@pytest.fixture
-def days_pass(monkeypatch):
-    now = time.time
-    return lambda days: monkeypatch.setattr(time, "time", lambda: now() + days * 86400)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,9 @@ import re
 import shlex
 from unittest.mock import ANY
 
+from outl_fs.device.store import DeviceStore
+from outl_fs.folders.known import KnownFolders
+from outl_fs.history.store import open_history
 from tests.support.folders import PlainFolder
 
 _SYLLABLES = [c + v for c in "bdfghklmnprstvz" for v in "aeiou"]
@@ -50,6 +53,19 @@ class Vault(PlainFolder):
             os.utime(note, ns=(status.st_mtime_ns if old_time else now + 10**9,) * 2)
 
         return roll_back
+
+    @property
+    def state(self):
+        """The directory that holds its history."""
+        return KnownFolders(DeviceStore()).find(self.root).state_directory
+
+    def kept(self, note=None):
+        """The contents that history has of one file, or of all, oldest first."""
+        with open_history(self.state) as history:
+            path = note and str(note.relative_to(self.root))
+            versions = list(history.versions("coalesce(path = ?, 1) ORDER BY id", path))
+            contents = [history.content(version.hash) for version in versions]
+        return [content for content in contents if content is not None]
 
     def follow(self, finding, word):
         """Run, as printed, the command in a finding's hint that has this word."""

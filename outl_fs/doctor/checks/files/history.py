@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from outl_fs.doctor.accepting import accept_command
+from outl_fs.doctor.checks.files.losses import local_time
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
 from outl_fs.history.model import LARGEST_OTHER, Gap
@@ -19,9 +21,9 @@ UNWRITABLE = Kind(
 DAMAGED = Kind(
     "history.damaged",
     severities=(Severity.WARN,),
-    many="history files were set aside",
-    cause="The history was damaged. What could be read was carried over, and the file set aside.",
-    cure="Check that disk, then delete the file that was set aside.",
+    many="times, the history was damaged",
+    cause="The history was damaged. What could be read of it is kept, and recording goes on.",
+    cure="Check that disk, then delete the file that was set aside, or accept the finding.",
 )
 FULL = Kind(
     "history.full",
@@ -43,6 +45,13 @@ def check_history(folder: FolderContext) -> Iterator[Finding | Summary]:
         message = "the history was damaged, so some earlier versions may be missing from it"
         hint = f"Check that disk. Then delete the damaged file: `rm {shell_word(file)}`"
         yield DAMAGED.finding(message, path=str(file), hint=hint, subject=file.name)
+    if status.rotted_at:
+        yield DAMAGED.finding(
+            f"a kept version no longer read back (seen {local_time(status.rotted_at)}), "
+            "so some earlier versions are missing from the history",
+            hint=f"Check the disk that holds it. Then {accept_command(folder, DAMAGED, None)}.",
+            subject=repr(status.rotted_at),
+        )
     if count := status.gaps.get(Gap.NO_ROOM_FOR_TEXT):
         larger = size_text(2 * max(status.policy.budget, status.bytes_used)).replace(" ", "")
         yield FULL.finding(
