@@ -1,6 +1,7 @@
 """Deciding, for the changes of one scan, which are losses, and which earlier losses are over."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
@@ -86,7 +87,8 @@ class Noticer:
         if not self._has_changes:
             return
         self._reopen_undone_salvages()
-        suspects = self._moved_text.without_moved_text(self._explainer.unexplained(self._suspects))
+        unexplained = self._explainer.unexplained(self._suspects)
+        suspects = self._moved_text.without_moved_text(unexplained)
         rollbacks = [each for each in suspects if each.loss.kind is LossKind.ROLLED_BACK]
         words = sum(count_words(each.lost) for each in rollbacks)
         are_several = (
@@ -100,9 +102,11 @@ class Noticer:
                 self._history.add_loss(loss)
         for loss in self._moved_text.losses_now_found():
             self._history.drop_loss(loss)
+        suspected = Counter(each.loss.kind for each in unexplained)
+        remaining = Counter(each.loss.kind for each in suspects)
         for kind in (LossKind.DELETED, LossKind.RETURNED):
-            if any(each.loss.kind is kind for each in suspects):
-                self._raise_if_many(kind)
+            if remaining[kind]:
+                self._raise_if_many(kind, moved_files=suspected[kind] - remaining[kind])
 
     def _suspect(self, loss: Loss, after: Text, lost: set[Unit], needs_words: float = 0) -> None:
         digest = None if after.content is None else hashlib.sha256(after.content).hexdigest()
@@ -208,7 +212,7 @@ class Noticer:
             loss = Loss(LossKind.STRANDED, self.now, version.path, version, version, when_moved)
             self._suspect(loss, new, set())
 
-    def _raise_if_many(self, kind: LossKind) -> None:
+    def _raise_if_many(self, kind: LossKind, moved_files: int) -> None:
         """Those of the last few days add up, and join any of their kind that stand already."""
         history = self._history
         recent = history.losses("kind = ? AND at > ?", kind, self.now - ADDING_UP_SECONDS)
@@ -216,6 +220,7 @@ class Noticer:
         count = len(recent)
         if count < rules.MANY_FILES and not any(loss.is_raised for loss in recent):
             among = self._count_older_files(min((loss.at for loss in recent), default=self.now))
+            among += moved_files  # They went, but their text is still in the folder.
             if kind is LossKind.RETURNED:
                 is_many = count >= rules.A_FEW_FILES and rules.is_many(count, among + count)
             else:

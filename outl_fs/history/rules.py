@@ -13,7 +13,16 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from outl_fs.history.model import Form, LossKind, Version, content_hash
-from outl_fs.history.text import Text, Unit, can_compare_words, count_words, decoded, readable
+from outl_fs.history.text import (
+    Text,
+    Unit,
+    can_compare_words,
+    count_words,
+    decoded,
+    letters_in,
+    readable,
+    words_missing,
+)
 from outl_fs.system.times import DAY
 
 WORDS_WORTH_AN_ALARM = 7
@@ -24,6 +33,9 @@ SEVERAL_ROLLBACKS = 3
 OVERWRITE_SECONDS = 14 * DAY
 _CLOCKS_DIFFER_SECONDS = 120
 _LEAST_OVERWRITTEN_LINES = 3
+_FEWEST_PAIRS_LOST = 3
+_WORDS_IN_A_PARAGRAPH = 60
+_BYTES_WORTH_AN_ALARM = 40
 _LEGACY_ENCODINGS = ("cp1252", "latin-1", "mac-roman", "cp1251", "cp437")
 
 
@@ -185,7 +197,8 @@ def _rolled_back(edit: Edit) -> Suspicion | None:
         lost = gone_from(edit.before, edit.after)
         # Shrinking to nearly nothing is told as that, even if the note once was so.
         if edit.after.lines and (edit.is_note or _truncated(edit)):
-            return Suspicion(LossKind.ROLLED_BACK, lost, WORDS_WORTH_AN_ALARM, earlier)
+            needs_words = _words_needed(edit.before, edit.after, lost)
+            return Suspicion(LossKind.ROLLED_BACK, lost, needs_words, earlier)
     elif went_back > _CLOCKS_DIFFER_SECONDS and not _truncated(edit):
         # A version from before this device looked, or one that it never saw.
         lost = gone_from(edit.before, edit.after)
@@ -206,46 +219,87 @@ def _truncated(edit: Edit) -> Suspicion | None:
     if not (is_mostly_gone or not after.lines or _is_cut_short(before, after)):
         return None
     lost = gone_from(before, after)
-    return Suspicion(LossKind.TRUNCATED, lost, max(count_words(lost) / 2, WORDS_WORTH_AN_ALARM))
+    needs_words = max(count_words(lost) / 2, _words_needed(before, after, lost))
+    return Suspicion(LossKind.TRUNCATED, lost, needs_words)
 
 
 def _is_cut_short(before: Text, after: Text) -> bool:
-    """It stops in the middle of a word, or halfway, as a broken transfer leaves a file."""
+    """It is the start of what it was, and stops where a broken transfer would but no person."""
     content, size = after.content or b"", before.version.size
     is_half = size >= SMALLEST_TRUNCATED_BYTES and len(content) * 2 <= size
     if before.content is None:
-        whole_lines = after.lines[:-1]
-        return is_half and bool(whole_lines) and before.lines[: len(whole_lines)] == whole_lines
+        *whole_lines, last = after.lines
+        if list(before.lines[: len(whole_lines)]) != whole_lines:
+            return False
+        rest = before.lines[len(whole_lines) :]
+        is_inside_a_line = len(rest) > 1 and letters_in(last) < letters_in(rest[0])
+        return (is_half and bool(whole_lines)) or (is_inside_a_line and content[-1:] != b"\n")
     if not before.content.startswith(content):
         return False
-    return is_half or before.content[len(content) - 1 : len(content) + 1].isalnum()
+    around_the_cut = before.content[len(content) - 1 : len(content) + 1]
+    # People delete the end of a line, or whole lines, but seldom both in one go.
+    rest_of_line, _, later_lines = before.content[len(content) - 1 :].partition(b"\n")
+    is_inside_a_line = bool(rest_of_line[1:].strip() and later_lines.strip())
+    return is_half or is_inside_a_line or around_the_cut.isalnum() or len(content) * 5 <= size
 
 
 def _overwritten(edit: Edit) -> Suspicion | None:
     before, after = edit.before, edit.after
-    if not edit.is_note or count_words(gone_from(before, after)) < WORDS_WORTH_AN_ALARM:
+    if not edit.is_note or count_words(gone_from(before, after)) < _FEWEST_PAIRS_LOST:
         return None
     found = None
     for base in edit.recent:
-        by_words = can_compare_words(before, after, base)
-        old, ours, theirs = (text.units(by_words) for text in (base, before, after))
-        added, removed = ours - old, old - ours
-        lost = added - theirs
-        if by_words:
-            # A few pairs can be typed twice by chance, or be broken by the other edit.
-            is_undone = len(added & theirs) <= len(added) // 10 + 1
-            is_back = len(removed - theirs) <= len(removed) // 5
-            is_from_base = len(old - theirs) <= len(old) // 2
+        if can_compare_words(before, after, base):
+            lost = _overwritten_words(base, before, after)
         else:
-            # A line's checksum changes with one word, so this needs more to go on.
-            is_undone = lost == added and len(lost) >= _LEAST_OVERWRITTEN_LINES
-            is_back = removed <= theirs
-            is_from_base = bool(old) and len(old - theirs) <= 1 and len(theirs - old) < len(lost)
-        is_enough = count_words(lost) >= WORDS_WORTH_AN_ALARM
-        if is_undone and is_back and is_from_base and is_enough:
+            lost = _overwritten_lines(base, before, after)
+        if lost and count_words(lost) >= (needs_words := _words_needed(before, base, lost)):
             # The oldest that fits is the one that explains the most.
-            found = Suspicion(LossKind.OVERWRITTEN, lost, WORDS_WORTH_AN_ALARM, base.version)
+            found = Suspicion(LossKind.OVERWRITTEN, lost, needs_words, base.version)
     return found
+
+
+def _overwritten_words(base: Text, before: Text, after: Text) -> set[Unit]:
+    """What was written since `base`, if `after` looks like an edit of that and not of `before`."""
+    old, ours, theirs = (text.units(by_words=True) for text in (base, before, after))
+    added, removed = ours - old, old - ours
+    lost = added - theirs
+    # A few pairs can be typed twice by chance, or be broken by the other edit.
+    is_undone = len(added & theirs) <= len(added) // 10 + 1
+    is_back = len(removed - theirs) <= len(removed) // 5
+    # Whoever cuts a whole section also cuts the little that was lately added to it.
+    most_cut = min(len(old) // 2, max(len(lost), _WORDS_IN_A_PARAGRAPH))
+    if not (is_undone and is_back and len(old - theirs) <= most_cut):
+        return set()
+    is_reworded = words_missing(before, after) * 4 < words_missing(before, base)
+    return set() if is_reworded else lost
+
+
+def _overwritten_lines(base: Text, before: Text, after: Text) -> set[Unit]:
+    """A line's checksum changes with one word, so this needs more to go on than words do."""
+    old, ours, theirs = (text.units(by_words=False) for text in (base, before, after))
+    added, removed, written = ours - old, old - ours, theirs - old
+    if not old or added & theirs or len(old - theirs) > 1:
+        return set()
+    if removed:
+        # Nobody retypes a changed line just as it was.
+        return added if removed <= theirs else set()
+    are_fewer = len(added) >= _LEAST_OVERWRITTEN_LINES and len(written) < len(added)
+    are_shorter = count_words(written) * 2 <= count_words(added)
+    return added if are_fewer or are_shorter else set()
+
+
+def _words_needed(newer: Text, older: Text, lost: set[Unit]) -> float:
+    """How much of `lost` must stay lost for an alarm, if a note is put back to an older text."""
+    if not any(isinstance(unit, str) for unit in lost):
+        if newer.version.size - older.version.size >= _BYTES_WORTH_AN_ALARM:
+            return WORDS_WORTH_AN_ALARM
+        # A line that is back in an older form has lost only the difference in length.
+        return WORDS_WORTH_AN_ALARM + count_words(set(older.lines) - set(newer.lines))
+    # Links and terms repeat within a note, so that a new sentence can have few new pairs.
+    if words_missing(newer, older) > WORDS_WORTH_AN_ALARM:
+        return min(max(count_words(lost) / 2, _FEWEST_PAIRS_LOST), WORDS_WORTH_AN_ALARM)
+    return WORDS_WORTH_AN_ALARM
 
 
 def resembles(old: Text, new: Text) -> bool:

@@ -7,8 +7,10 @@ moving. Where they are not, it is a checksum of a line.
 import re
 import string
 import struct
+import unicodedata
 import zlib
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
 
@@ -23,6 +25,9 @@ LARGEST_COMPARED = 4 << 20
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _WORD_OR_LINE_END = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+|\n")
 _is_unspaced = re.compile(f"[{_UNSPACED}]").match
+_TIME_STAMP = re.compile(
+    r"(?im)^(?:date[ _-]?|last[ _-]?)?(?:created|updated|modified|edited|mod)(?:[ _-]?at)?: .*\d.*"
+)
 _NOT_IN_WORDS = (string.punctuation + " \t\r\0").encode()
 _BYTES_PER_WORD = 5
 
@@ -44,19 +49,33 @@ def readable(content: bytes) -> str:
     return damaged_utf8 if has_utf8 else content.decode("cp1252", errors="replace")
 
 
+def _typed_part(text: str) -> str:
+    """In one Unicode form, and without the times that apps stamp on a note at each save."""
+    if text.startswith("---"):
+        front_matter, fence, body = text.partition("\n---")
+        text = _TIME_STAMP.sub("", front_matter) + fence + body
+    return unicodedata.normalize("NFC", text)
+
+
 def word_pairs(text: str) -> list[str]:
     """One for each word, with the word before it on its line."""
-    words = ["\n", *_WORD_OR_LINE_END.findall(text.lower().replace("\r", "\n"))]
+    text = _typed_part(text).lower().replace("\r", "\n")
+    words = ["\n", *_WORD_OR_LINE_END.findall(text)]
     pairs = map(" ".join, pairwise(words))
     return [pair for pair in pairs if pair[-1] != "\n"]
 
 
 def line_fingerprints(text: str) -> bytes:
     """Four bytes for each line that has a word: how many letters it has, and their checksum."""
+    text = _typed_part(text)
     content = text.encode() if "\n" in text else text.replace("\r", "\n").encode()
     lines = content.translate(None, _NOT_IN_WORDS).lower().split()
     prints = [zlib.crc32(line) & 0xFFFFFF00 | min(len(line), 0xFF) for line in lines]
     return struct.pack(f"<{len(prints)}I", *prints)
+
+
+def letters_in(fingerprint: int) -> int:
+    return fingerprint & 0xFF
 
 
 class Text:
@@ -82,19 +101,28 @@ class Text:
     def pairs(self) -> list[str]:
         return word_pairs(readable(self.content or b""))
 
+    @cached_property
+    def words(self) -> Counter[str]:
+        return Counter(pair.partition(" ")[2] for pair in self.pairs)
+
     def units(self, by_words: bool) -> set[Unit]:
         return set(self.pairs) if by_words else set(self.lines)
 
 
-def count_words(units: Collection[Unit]) -> float:
+def count_words(units: Iterable[Unit]) -> float:
     """About how many words some units are."""
     words = 0.0
     for unit in units:
         if isinstance(unit, int):
-            words += (unit & 0xFF) / _BYTES_PER_WORD
+            words += letters_in(unit) / _BYTES_PER_WORD
         else:
             words += 0.5 if _is_unspaced(unit[-1]) else 1
     return words
+
+
+def words_missing(had: Text, has: Text) -> float:
+    """How many words one text has more than another, in whatever order. Both need contents."""
+    return count_words((had.words - has.words).elements())
 
 
 def can_compare_words(*texts: Text) -> bool:

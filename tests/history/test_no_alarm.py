@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import unicodedata
 
 import pytest
 
@@ -90,6 +91,47 @@ def test_a_note_is_saved_another_way(vault, encoding, newline):
     text = "- Café\n" + prose("saved")
     vault.put({"a.md": text}).report()
     (vault.root / "a.md").write_text(text, encoding=encoding, newline=newline)
+    assert vault.problems() == []
+
+
+@pytest.mark.parametrize(
+    "line", ["été à côté, déjà réglé", "ガギグゲゴがぎぐげご", "한국어 공책 정리"]
+)
+def test_a_note_goes_to_another_unicode_form_and_back(vault, line):
+    text = "".join(f"- {line} {word}\n" for word in prose("form", 1).split())
+    for form in ("NFC", "NFD", "NFC", "NFD"):
+        assert vault.put({"a.md": unicodedata.normalize(form, text)}).problems() == []
+
+
+def test_one_word_of_a_long_line_is_changed_and_changed_back(vault):
+    line = prose("paragraph", 4).replace("\n", " ")
+    for day in ("Monday", "Tuesday", "Monday"):
+        assert vault.put({"a.md": f"{prose('rest')}{day} {line}\n"}).problems() == []
+
+
+def test_a_plugin_stamps_times_on_a_note_and_takes_them_off(vault):
+    stamps = "created: 2024-03-09T08:15:42\nupdated: 2025-11-27T19:36:51\n"
+    for lines in ("", stamps, ""):
+        text = f"---\ntags: garden\n{lines}---\n{prose('stamped')}"
+        assert vault.put({"a.md": text}).problems() == []
+
+
+def test_a_section_is_cut_soon_after_a_line_was_added_to_it(vault):
+    kept, section = prose("kept", 30), prose("section", 10)
+    for text in (kept + section, kept + section + prose("late", 1), kept):
+        assert vault.put({"a.md": text}).problems() == []
+
+
+def test_a_new_sentence_is_put_in_another_order(vault):
+    words = prose("sentence", 1).split()
+    for ending in ([], words, words[::-1]):
+        assert vault.put({"a.md": prose("start") + " ".join(ending)}).problems() == []
+
+
+def test_all_notes_but_two_are_merged_and_those_two_deleted(vault):
+    vault.put({"all.md": "".join(note.read_text() for note in vault.notes[2:])})
+    for note in vault.notes:
+        note.unlink()
     assert vault.problems() == []
 
 

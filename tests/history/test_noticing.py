@@ -137,6 +137,59 @@ def test_a_long_note_is_cut_short(vault, rest):
     assert vault.put({"long.md": rest}).problems() == [("file.truncated", "warn")]
 
 
+@pytest.mark.parametrize(
+    ("line", "cut_after"),
+    [
+        ("Ring the bank about the card, then", "card, "),
+        ("银行卡的事情明天再打电话问一下", "明天"),
+        ("カードの件は明日また銀行に電話する", "明日"),
+    ],
+)
+def test_a_note_stops_inside_a_line_near_its_end(vault, line, cut_after):
+    text = f"{prose('start', 20)}{line}\n{prose('end', 2)}"
+    vault.put({"a.md": text}).report()
+
+    vault.put({"a.md": text[: text.index(cut_after) + len(cut_after)]})
+
+    assert vault.problems() == [("file.truncated", "warn")]
+
+
+def test_a_short_note_is_cut_to_its_heading(tmp_path):
+    vault = Vault(tmp_path / "vault")
+    vault.put({"a.md": "# Errands\n" + prose("short", 2)}).report()
+
+    assert vault.put({"a.md": "# Errands\n"}).problems() == [("file.truncated", "warn")]
+
+
+def test_a_lost_line_counts_though_most_of_its_words_are_elsewhere_in_the_note(vault):
+    link = "- https://library.example.org/shelves/travel/europe/"
+    earlier = f"{link}norway\n{prose('links')}"
+    for text in (earlier, f"{earlier}{link}portugal by slow train\n"):
+        assert vault.put({"a.md": text}).problems() == []
+
+    assert vault.put({"a.md": earlier}).problems() == [("file.rolled-back", "warn")]
+
+
+def test_an_overwrite_is_seen_though_each_save_stamps_a_new_time(vault):
+    def save(stamp, text):
+        return vault.put({"a.md": f"---\nupdated: {stamp}\n---\n{prose('base')}{text}"})
+
+    assert save("2024-03-09T08:15", "").problems() == []
+    assert save("2025-11-27T19:36", prose("here", 2)).problems() == []
+
+    assert save("2026-01-30T21:47", "- milk\n").problems() == [("file.overwritten", "warn")]
+
+
+def test_an_overwrite_takes_the_end_of_a_long_paragraph(vault):
+    paragraph = prose("paragraph", 8).replace("\n", " ")
+    for text in (paragraph, paragraph + prose("more", 1)):
+        assert vault.put({"a.md": text}).problems() == []
+
+    vault.put({"a.md": f"{paragraph}\n- milk\n"})
+
+    assert vault.problems() == [("file.overwritten", "warn")]
+
+
 ACCENTED = "- Café, naïve, déjà vu, Ёлка, 東京\n" + prose("accented")
 
 
