@@ -159,6 +159,13 @@ def test_the_answers_about_history_are_as_promised(answers, tmp_path, machine, m
     note.parent.mkdir()
     note.write_text("Ferns\n")
     answers.ask("protect", note.parent)
+    note.write_text("Moss\n")
+    answers.ask("history list", note)
+    answers.ask("history show", note)
+    answers.ask("history diff", note)
+    answers.ask("history search", "ferns", note.parent)
+    answers.ask("history restore", note, "--version", "1")
+    answers.ask("history forget", note, "--confirm")
     answers.hold_to("history")
 
 

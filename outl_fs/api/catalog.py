@@ -67,8 +67,17 @@ def import_settings(
 
 
 def kept_despite_privacy(store: DeviceStore) -> Iterator[str]:
-    """A notice for each witness that turning `local-copies` off could not erase."""
+    """A notice for each witness and history that turning `local-copies` off could not erase."""
+    from outl_fs.history.store import FILE_NAME, has_history  # `workspace list` has no use for it.
+
     for folder in private_folders(store):
+        if has_history(folder.state_directory):
+            root = shell_word(folder.root)
+            yield (
+                f"{folder.state_directory / FILE_NAME} keeps the versions of files that "
+                f"{folder.root} has lost, until you settle the loss that `outl doctor {root}` "
+                f"reports. `outl history forget {root} --confirm` erases them now."
+            )
         if folder.has_witness:
             salvage = f"outl salvage {shell_word(folder.root)}"
             yield (

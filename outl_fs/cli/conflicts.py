@@ -10,7 +10,7 @@ import click
 from outl_fs.api import conflicts as api
 from outl_fs.cli.app import App, Group, shared_options
 from outl_fs.cli.outcome import conclude
-from outl_fs.cli.output import notify, print_json, say
+from outl_fs.cli.output import notify, print_diff, print_json, say
 from outl_fs.conflicts.difference import Difference, difference_of
 from outl_fs.conflicts.finder import Conflict, Search
 from outl_fs.conflicts.judge import REDUNDANT
@@ -19,11 +19,10 @@ from outl_fs.conflicts.settle import Choice, Sides
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.sync.relation import Relation
-from outl_fs.system.text import counted, printable, shell_word
+from outl_fs.system.text import counted, shell_word
 
 _ANSWERS = {"o": Choice.ORIGINAL, "c": Choice.COPY, "b": Choice.BOTH, "m": Choice.MERGE}
 _QUESTION = "Keep the [o]riginal, the [c]opy or [b]oth, [m]erge, [s]kip or [q]uit"
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @click.group(cls=Group, params=shared_options())
@@ -256,8 +255,7 @@ def _summary(conflict: Conflict) -> str:
 def _print_difference(conflict: Conflict, difference: Difference) -> None:
     say(f"{conflict.relation}: {_summary(conflict)}")
     if difference.lines:
-        for line in difference.lines:
-            say(mark=printable(line.expandtabs(4)), colour=_DIFF_COLOURS.get(line[:1]))
+        print_diff(difference.lines)
         return
     for side in (difference.original, difference.copy):
         if side.size is not None:

@@ -15,6 +15,7 @@ from outl_fs.cli.app import App, Group, NotOurCommand, shared_options
 COMMANDS = {
     "protect": ("protect", "Keep versions of a folder's files, and check it every hour."),
     "doctor": ("doctor", "Find what sync broke; with --repair, fix it after a backup."),
+    "history": ("history", "Look at, restore and erase earlier versions of files."),
     "conflicts": ("conflicts", "List, compare and settle conflict copies in any folder."),
     "undo": ("undo", "Undo a repair from its backup."),
     "salvage": ("salvage", "Bring back ops that sync lost."),

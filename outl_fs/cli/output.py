@@ -12,6 +12,8 @@ import click
 from outl_fs.errors import OutlError, explain
 from outl_fs.system.text import printable, well_formed
 
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
 
 class WantsJson(Protocol):
     as_json: bool
@@ -101,6 +103,11 @@ def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     Console(color_system="auto" if _use_colour(True) else None).print(table)
+
+
+def print_diff(lines: Iterable[str]) -> None:
+    for line in lines:
+        say(mark=printable(line.expandtabs(4)), colour=_DIFF_COLOURS.get(line[:1]))
 
 
 def report_failure(failure: Exception, *, as_json: bool) -> int:

@@ -191,6 +191,10 @@ class HistoryStore:
         query = "SELECT 1 FROM contents WHERE hash = ?"
         return self.database.execute(query, (digest,)).fetchone() is not None
 
+    def has_contents(self) -> bool:
+        """False if only fingerprints were ever kept."""
+        return self.database.execute("SELECT 1 FROM contents LIMIT 1").fetchone() is not None
+
     def compress(self, content: bytes) -> bytes:
         return self._compressor.compress(content)
 

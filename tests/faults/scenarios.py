@@ -217,6 +217,56 @@ def scheduled_once(world):
     assert len([line for line in lines if line and not line.startswith("#")]) == 2
 
 
+def with_a_vault(world):
+    with_a_crontab(world)
+    world.plan.parent.mkdir()
+    world.plan.write_text("ours\n")
+
+
+def with_versions(world):
+    with_a_vault(world)
+    world.machine.run("protect", world.plan.parent, "--no-schedule")
+    world.plan.write_text("theirs\n")
+
+
+def with_a_restore(world):
+    with_versions(world)
+    world.machine.run("history", "restore", world.plan, "--version", "1")
+    world.plan.with_name("other.md").write_text("other\n")
+    world.plan.unlink()
+
+
+def version_of(world, number):
+    return world.machine.data("history", "show", world.plan, "--version", str(number))["text"]
+
+
+def protected(world):
+    other_job_kept(world)
+    assert world.machine.data("maintenance", "status")["installed"]
+    assert version_of(world, 1) == content(world.plan) == "ours\n"
+
+
+def both_versions_kept(world):
+    assert content(world.plan) in ("ours\n", "theirs\n")
+    assert (version_of(world, 1), version_of(world, 2)) == ("ours\n", "theirs\n")
+
+
+def first_version_back(world):
+    both_versions_kept(world)
+    assert content(world.plan) == "ours\n"
+
+
+def other_note_kept(world):
+    other = world.machine.data("history", "show", world.plan.with_name("other.md"))
+    assert other["text"] == "other\n"
+
+
+def forgotten(world):
+    other_note_kept(world)
+    kept = [path.read_bytes() for path in world.machine.home.rglob("*") if path.is_file()]
+    assert not any(b"theirs\n" in each for each in kept)
+
+
 class Scenario(NamedTuple):
     set_up: Callable
     command: str
@@ -229,6 +279,8 @@ class Scenario(NamedTuple):
 APPEND = "block append --page ideas --text third -w"
 KEEP_COPY = "conflicts resolve --keep copy vault/plan.sync-conflict-20260101-120000-ABCDEFG.md"
 REPAIR = "doctor notes --repair --force"
+GO_BACK = "history restore vault/plan.md --version 1"
+FORGET = "history forget vault/plan.md --confirm"
 SCHEDULE = "maintenance start notes --scheduler cron"
 
 SCENARIOS = {
@@ -242,6 +294,9 @@ SCENARIOS = {
     "salvage": Scenario(with_a_rollback, "salvage -w notes", old_or_new, has_the_third),
     "conflicts": Scenario(with_a_conflict, KEEP_COPY, no_version_lost, copy_won, "IO_ERROR"),
     "catalog": Scenario(with_an_entry, "name set orchard -w notes", named_either_way, named_twice),
+    "protect": Scenario(with_a_vault, "protect vault", other_job_kept, protected),
+    "history-restore": Scenario(with_versions, GO_BACK, both_versions_kept, first_version_back),
+    "history-forget": Scenario(with_a_restore, FORGET, other_note_kept, forgotten, "NO_HISTORY"),
     "move": Scenario(with_an_entry, "workspace move garden moved", in_one_place, moved),
     "maintenance": Scenario(with_a_crontab, SCHEDULE, other_job_kept, scheduled_once),
 }
