@@ -69,6 +69,7 @@ class Bench:
         required,
         *,
         baseline=IMPORT_CLICK,
+        unit_name="J",
         before=None,
         runs=9,
         forks=False,
@@ -84,7 +85,7 @@ class Bench:
             ours.append(self.time(command))
         seconds = statistics.median(sample.seconds for sample in ours)
         unit = statistics.median(theirs)
-        name = "C" if baseline is IMPORT_CLICK else "J"
+        name = "C" if baseline is IMPORT_CLICK else unit_name
         peak = max(sample.mebibytes for sample in ours)
         if forks:
             # In a run of its own, because watching takes time from the command.

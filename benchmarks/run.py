@@ -7,6 +7,7 @@ from pathlib import Path
 import catalog
 import doctor
 import folder
+import history
 import maintenance
 import notes
 import registry
@@ -20,6 +21,9 @@ GROUPS = {
     "notes": notes.read_and_append,
     "doctor": doctor.first_and_again,
     "folder": folder.spread_and_flat,
+    "history": history.first_and_again,
+    "versions": history.many_versions,
+    "million": history.million_files,
     "catalog": catalog.refs_and_listing,
     "watch": watch.idle_and_delay,
     "maintenance": maintenance.ten_workspaces,

@@ -27,11 +27,12 @@ from outl_fs.history.text import Text, decoded, line_fingerprints, readable
 from outl_fs.history.thinning import Budget
 from outl_fs.outline.pages import FOLDERS
 from outl_fs.outline.sidecar import file_hash
+from outl_fs.sync import walk
 from outl_fs.sync.changes import Change, Difference, FileState, Moved, Removed, changes_from
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.sync.scan import TRANSFER_SECONDS, Scan
 from outl_fs.sync.scan_cache import state_from
-from outl_fs.system.files import open_regular, read_file
+from outl_fs.system.files import open_regular, read_file, read_with_status
 
 _FILES_BEFORE_PROGRESS = 200
 _MOST_RETRIED = 1000
@@ -51,6 +52,7 @@ class _Reading(NamedTuple):
     state: FileState
     content: bytes | None  # None for a file that is only known by its size and time.
     hash: bytes | None
+    is_text: bool  # By its name.
 
 
 class Recorder:
@@ -227,7 +229,7 @@ class Recorder:
         else:
             limit = LARGEST_OTHER if is_text else -1
         if scanned.size > limit:
-            return _Reading(scanned, None, None)
+            return _Reading(scanned, None, None, is_text)
         self._reads += 1
         if self._source.progress and self._reads % _FILES_BEFORE_PROGRESS == 0:
             self._source.progress(self._reads, max(self._expected_reads, self._reads + 1))
@@ -236,13 +238,9 @@ class Recorder:
             with suppress(OSError):
                 if os.lstat(self._prefix + path).st_size == 0:
                     self.arriving.add(path)
-        with suppress(OSError):
-            if path not in self.arriving and not is_not_downloaded(self._prefix + path):
-                with open_regular(self._prefix + path) as file:
-                    state = state_from(os.fstat(file.fileno()))
-                    content = file.read(min(state.size, limit) + 1)
-                    if len(content) == state.size and state == state_from(os.fstat(file.fileno())):
-                        return _Reading(state, content, content_hash(content))
+        if path not in self.arriving and (steady := _read_steady(self._prefix + path, limit)):
+            content, state = steady
+            return _Reading(state, content, content_hash(content), is_text)
         self.postponed.add(path)
         return None
 
@@ -250,7 +248,7 @@ class Recorder:
         scan, content = self._source.scan, reading.content
         if path in scan.damaged or path in scan.zeroed:
             form = Form.DAMAGED
-        elif content is None or not scope.is_text(path):
+        elif content is None or not reading.is_text:
             form = Form.OTHER
         elif not content.isascii() and decoded(content) is None:
             form = Form.LEGACY_TEXT
@@ -277,7 +275,7 @@ class Recorder:
         is_new = file is None or file.is_gone
         version = self._describe(path, reading, Event.ADDED if is_new else Event.CHANGED)
         before = history.version(file.latest) if file else None
-        gap = self._keep(path, reading)
+        gap = self._keep(reading)
         if file and before and not is_new and _is_same(before, version):
             if (reading.state, gap) != (file.state, history.gap_of(file)):
                 history.note_state(file, reading.state, gap)
@@ -286,7 +284,7 @@ class Recorder:
                 history.database.execute(statement, (version.hash, version.form, before.id))
             return
         is_kept = self._policy.keeps_contents and gap is None
-        if not is_kept and reading.content is not None and scope.is_text(path):
+        if not is_kept and reading.content is not None and reading.is_text:
             version = version._replace(lines=line_fingerprints(readable(reading.content)))
         after = Text(history.add_version(file, version, reading.state, gap), reading.content)
         if file and before and not is_new:
@@ -294,7 +292,7 @@ class Recorder:
         else:
             self._noticer.added(after, was_deleted=file is not None)
 
-    def _keep(self, path: str, reading: _Reading) -> Gap | None:
+    def _keep(self, reading: _Reading) -> Gap | None:
         if not self._policy.keeps_contents:
             return None
         if reading.content is None or reading.hash is None:
@@ -304,12 +302,26 @@ class Recorder:
         is_checked = self._source.afresh
         if history.content(reading.hash) if is_checked else history.has_content(reading.hash):
             return None
-        is_text = scope.is_text(path)
+        is_text = reading.is_text
         compressed = history.compress(reading.content)
         if not self._budget.take(len(compressed), is_text=is_text):
             return Gap.NO_ROOM_FOR_TEXT if is_text else Gap.NO_ROOM
         history.add_content(reading.hash, compressed)
         return None
+
+
+def _read_steady(path: str, limit: int) -> tuple[bytes, FileState] | None:
+    """A file's bytes and state, if it is downloaded and stays the same while it is read."""
+    try:
+        if walk.HAS_DATALESS_FILES and is_not_downloaded(path):
+            return None
+        content, status = read_with_status(path, limit)
+        state = state_from(status)
+        if len(content) == state.size and state == state_from(os.lstat(path)):
+            return content, state
+    except OSError:
+        pass
+    return None
 
 
 def _is_same(before: Version, after: Version) -> bool:

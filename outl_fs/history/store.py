@@ -38,6 +38,7 @@ DAMAGED_PREFIX = "history.damaged-"
 VERSION = 1
 
 _PATIENCE_SECONDS = 600
+_CACHE_KIB = 32 << 10
 _VERIFIED_DAILY_BYTES = 32 << 20
 _SCHEMA = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID",
@@ -157,22 +158,18 @@ class HistoryStore:
     ) -> Version:
         """Make `version` the latest of a file, or the first of a new one. Its ids are filled in."""
         execute, path = self.database.execute, stored_path(version.path)
-        if file is None:
-            number = 1
-            file_id = execute(
-                "INSERT INTO files VALUES (NULL, ?, x'', 0, 0, NULL)", (path,)
-            ).lastrowid
-        else:
+        number, file_id = 1, None
+        if file:
             number, file_id = self.version(self.file(file.id).latest).number + 1, file.id
+        # Each row names the other, so the file is given the id that the version is about to get.
+        next_id = "(SELECT coalesce(max(id), 0) + 1 FROM versions)"
+        file_row = (file_id, path, pack_state(*state), int(version.event is Event.DELETED), gap)
+        file_id = execute(f"REPLACE INTO files VALUES (?,?,?,?,{next_id},?)", file_row).lastrowid
         row = (file_id, number, version.at, version.event, path, *version[6:])
         version_id = execute(
             "INSERT INTO versions VALUES (NULL,?,?,?,?,?,?,?,?,?,?)", row
         ).lastrowid
-        execute(
-            "UPDATE files SET path = ?, state = ?, is_gone = ?, latest = ?, gap = ? WHERE id = ?",
-            (path, pack_state(*state), version.event is Event.DELETED, version_id, gap, file_id),
-        )
-        return version._replace(id=version_id or 0, file=file_id or 0, number=number)
+        return Version(version_id or 0, file_id or 0, number, *version[3:])
 
     def note_state(self, file: File, state: FileState, gap: Gap | None) -> None:
         """For a file that was touched but not changed."""
@@ -326,6 +323,8 @@ def _connect(file: Path) -> sqlite3.Connection:
     try:
         # What is erased must not linger in free pages.
         database.execute("PRAGMA secure_delete = ON")
+        # Hashes arrive in no order, so a first record is slow unless their indexes stay in memory.
+        database.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         [version] = database.execute("PRAGMA user_version").fetchone()
         if version > VERSION:
             raise newer_format(file)

@@ -7,11 +7,11 @@ git-lfs pointer or an encrypted file.
 import codecs
 import os
 import re
-from io import BufferedReader
-from typing import NamedTuple, TypedDict
+from io import BytesIO
+from typing import BinaryIO, NamedTuple, TypedDict
 
 from outl_fs.sync.error_pages import error_format, is_web_page
-from outl_fs.system.files import naming, open_regular
+from outl_fs.system.files import naming, open_regular, read_with_status
 
 _PROSE = frozenset({"md", "markdown", "mdx", "mdown", "rmd", "qmd", "org", "txt", "text", "adoc"})
 _APPS = {"outl", "canvas", "base", "excalidraw", "ipynb", "edn", "opml", "taskpaper", "ledger"}
@@ -45,6 +45,7 @@ _HEAD_BYTES, _TAIL_BYTES = 4 << 20, 1 << 20
 _LONGEST_COUNTED = 64 << 20
 # UTF-32 text has up to six NULs in a row.
 _RUN = bytes(8)
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _CONTROLS = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
 
 
@@ -88,6 +89,9 @@ class Damage(NamedTuple):
     problem: str | None = None  # Why it cannot be what its name says. Follows the name.
 
 
+_NO_DAMAGE = Damage()
+
+
 def examine_binary(path: str) -> Damage:
     """Find the damage in a file of a common binary type. Of a sound one, only the start is read."""
     ending = extension(os.path.basename(path))
@@ -106,24 +110,22 @@ def examine_binary(path: str) -> Damage:
         return Damage(problem=_ERROR_PAGE)
     if is_page and ending not in _MAY_BE_WEB_PAGES:
         return Damage(problem=_WEB_PAGE)
-    return Damage()
+    return _NO_DAMAGE
 
 
-def examine_text(path: str) -> Damage:
-    """Find the damage in a text file. Of a huge one, only the two ends are read."""
-    with naming(path), open_regular(path) as file:
-        head = file.read(_HEAD_BYTES)
-        pieces = {0: head}
-        if len(head) == _HEAD_BYTES:
+def examine_text(path: str, size: int) -> Damage:
+    """Find the damage in a text file of about that size. Of a huge one, only the ends are read."""
+    if size < _HEAD_BYTES // 2:
+        head = read_with_status(path, _LONGEST_COUNTED)[0]
+        zeroed = _find_zeroed(BytesIO(head), {0: head}) if b"\0" in head else None
+    else:
+        with naming(path), open_regular(path) as file:
+            head = file.read(_HEAD_BYTES)
             start = file.seek(max(_HEAD_BYTES, os.fstat(file.fileno()).st_size - _TAIL_BYTES))
-            pieces[start] = file.read(_TAIL_BYTES)
-        is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        zeroed = None
-        for start, piece in pieces.items():
-            if (offset := first_zeroed(piece, is_wide)) is not None:
-                file.seek(start + offset)
-                zeroed = Zeroed(offset=start + offset, length=_count_nuls(file))
-                break
+            zeroed = _find_zeroed(file, {0: head, start: file.read(_TAIL_BYTES)})
+    is_wide = head.startswith(_WIDE_MARKS)
+    if not (zeroed or is_wide or b"<" in head or error_format(head)):
+        return _NO_DAMAGE
     ending = extension(os.path.basename(path))
     if is_wide or b"<<<<<<<" in head:
         text = head.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
@@ -134,6 +136,16 @@ def examine_text(path: str) -> Damage:
     if ending in _NEVER_WEB_PAGES and is_web_page(head[:_BINARY_HEAD_BYTES]):
         return Damage(zeroed, problem=_WEB_PAGE)
     return Damage(zeroed)
+
+
+def _find_zeroed(file: BinaryIO, pieces: dict[int, bytes]) -> Zeroed | None:
+    """`pieces` are what was read of the file, by offset."""
+    is_wide = pieces[0].startswith(_WIDE_MARKS)
+    for start, piece in pieces.items():
+        if (offset := first_zeroed(piece, is_wide)) is not None:
+            file.seek(start + offset)
+            return Zeroed(offset=start + offset, length=_count_nuls(file))
+    return None
 
 
 def first_zeroed(content: bytes, is_wide: bool = False) -> int | None:
@@ -149,7 +161,7 @@ def first_zeroed(content: bytes, is_wide: bool = False) -> int | None:
     return None
 
 
-def _count_nuls(file: BufferedReader) -> int:
+def _count_nuls(file: BinaryIO) -> int:
     count = 0
     while count < _LONGEST_COUNTED and (piece := file.read(_TAIL_BYTES)):
         rest = piece.lstrip(b"\0")

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ from outl_fs.system.times import DAY
 
 TRANSFER_SECONDS = 3600  # A temporary file that is older was abandoned.
 _READS_BEFORE_PROGRESS = 1000
+_NAMES_FOLDED_AT_ONCE = 10_000
 _START_OF_1971_NS = 365 * 86_400 * 10**9
 # Packages ship empty sample files, and files with made-up dates.
 _INSTALLED = re.compile(r"(?:^|/)(?:node_modules|site-packages|\.venv)/")
@@ -97,9 +99,7 @@ class Scan:
 
     def _differences(self) -> Iterator[Difference]:
         yield from self.rechecked
-        for prefix, earlier, record in self._cache.updates():
-            for name, before, after in record.differences_from(earlier):
-                yield Difference(prefix + name, before, after)
+        yield from self._cache.differences()
 
 
 def _named_in(directory: Directory) -> Iterator[Named]:
@@ -159,6 +159,18 @@ def _unused_name(name: str, taken: set[str]) -> str:
         name = f"{stem}-{number}{ending}"
     taken.add(folded(name))
     return name
+
+
+def _that_may_collide(names: list[str]) -> list[str]:
+    """Compares hashes, which for a million names take a third of the memory of folded copies."""
+    hashes: list[int] = []
+    for start in range(0, len(names), _NAMES_FOLDED_AT_ONCE):
+        joined = "/".join(names[start : start + _NAMES_FOLDED_AT_ONCE])
+        hashes += map(hash, folded(joined).split("/"))
+    if len(set(hashes)) == len(hashes):
+        return []
+    repeated = {first for first, second in pairwise(sorted(hashes)) if first == second}
+    return [name for name, each in zip(names, hashes, strict=True) if each in repeated]
 
 
 def _is_scaffolding(known: Recognised) -> bool:
@@ -221,7 +233,7 @@ class Scanner:
     def _check_names(self, directory: Directory) -> None:
         prefix = directory.prefix
         names = directory.names + directory.absent_names()
-        for group in collisions(names):
+        for group in collisions(_that_may_collide(names)):
             self._scan.collisions.append([prefix + name for name in group])
         taken: set[str] = set()
         for name, problem in unportable_among(names, self._providers):
@@ -259,7 +271,7 @@ class Scanner:
 
     def _record(self, directory: Directory, unseen: set[str]) -> DirectoryRecord:
         """Record a directory's files, opening only those that may have changed."""
-        earlier = self._cache.recall(directory.prefix)
+        earlier = self._cache.recall(directory.prefix, directory.names)
         record, unsettled = self._record_states(directory, earlier, unseen)
         record.verdicts = {
             name: verdict for name, verdict in earlier.verdicts.items() if record.state_of(name)
@@ -363,9 +375,11 @@ class Scanner:
         self._reads += 1
         if self._progress and self._reads % _READS_BEFORE_PROGRESS == 0:
             self._progress(self._reads, self._scan.count + _READS_BEFORE_PROGRESS)
-        examine = content.examine_text if is_text else content.examine_binary
+        path = f"{directory.path}{os.sep}{name}"
         try:
-            damage = examine(os.path.join(directory.path, name))
+            damage = (
+                content.examine_text(path, after.size) if is_text else content.examine_binary(path)
+            )
         except FileNotFoundError:
             return Verdict(is_unread=True)
         except OSError as error:

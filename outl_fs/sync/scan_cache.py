@@ -9,7 +9,7 @@ import json
 import os
 import struct
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,8 @@ from outl_fs.system.disposable import DisposableDatabase
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS directories (path PRIMARY KEY, files)"
 _STATE = struct.Struct("<QqqQ")  # The fields of a FileState.
+_COMPARED_AT_ONCE = 32
+_NAME_BYTES_AT_ONCE = 1 << 16
 
 
 class Verdict(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -92,11 +94,14 @@ class DirectoryRecord:
     def differences_from(self, earlier: "DirectoryRecord") -> Iterator[Difference]:
         """The files whose state is not the same in both, by name."""
         if self.names == earlier.names:
-            if self.states != earlier.states:
-                states = _STATE.iter_unpack(earlier.states), _STATE.iter_unpack(self.states)
-                for name, before, after in zip(self.names, *states, strict=True):
-                    if before != after:
-                        yield Difference(name, FileState(*before), FileState(*after))
+            for start in range(0, len(self.names), _COMPARED_AT_ONCE):
+                end = min(start + _COMPARED_AT_ONCE, len(self.names))
+                stretch = slice(start * _STATE.size, end * _STATE.size)
+                if self.states[stretch] != earlier.states[stretch]:
+                    for index in range(start, end):
+                        before, after = earlier._state_at(index), self._state_at(index)
+                        if before != after:
+                            yield Difference(self.names[index], before, after)
             return
         old, old_count = 0, len(earlier.names)
         for name, state in zip(self.names, _STATE.iter_unpack(self.states), strict=True):
@@ -139,12 +144,28 @@ def _encode(record: DirectoryRecord) -> bytes:
     return msgspec.msgpack.encode(_Row(names, record.states, verdicts, record.is_mount_point))
 
 
-def _decode(content: bytes) -> DirectoryRecord:
+def _split_names(joined: bytes, known: Sequence[str]) -> list[str]:
+    """Reuses the strings of the sorted `known`, since a million names take 80 MB each time."""
+    names: list[str] = []
+    start = 0
+    while start < len(joined):
+        end = joined.find(b"/", start + _NAME_BYTES_AT_ONCE)
+        if end < 0:
+            end = len(joined)
+        some = _to_text(joined[start:end]).split("/")
+        first = bisect_left(known, some[0])
+        same = known[first : first + len(some)]
+        names += same if same == some else some
+        start = end + 1
+    return names
+
+
+def _decode(content: bytes, known_names: Sequence[str] = ()) -> DirectoryRecord:
     """A damaged row reads as a directory with no files."""
     record = DirectoryRecord()
     with suppress(msgspec.DecodeError, UnicodeError):
         row = _ROW_DECODER.decode(content)
-        names = _to_text(row.names).split("/") if row.names else []
+        names = _split_names(row.names, known_names)
         verdicts = {_to_text(name): verdict for name, verdict in row.verdicts.items()}
         if len(row.states) == len(names) * _STATE.size:
             record.names, record.states, record.verdicts = names, row.states, verdicts
@@ -177,8 +198,9 @@ class ScanCache:
         """The directories that earlier scans saw."""
         return list(self._earlier)
 
-    def recall(self, prefix: str) -> DirectoryRecord:
-        return _decode(self._earlier.get(prefix, _NO_FILES))
+    def recall(self, prefix: str, known_names: Sequence[str] = ()) -> DirectoryRecord:
+        """A directory at the last scan. Passing its present names, sorted, saves memory."""
+        return _decode(self._earlier.get(prefix, _NO_FILES), known_names)
 
     def remember(self, prefix: str, record: DirectoryRecord) -> None:
         content = _encode(record)
@@ -189,10 +211,12 @@ class ScanCache:
     def forget(self, prefix: str) -> None:
         self._updated[prefix] = _NO_FILES
 
-    def updates(self) -> Iterator[tuple[str, DirectoryRecord, DirectoryRecord]]:
-        """Each directory whose record is not what it was, with the old record and the new."""
+    def differences(self) -> Iterator[Difference]:
+        """Each file whose state is not what it was."""
         for prefix, content in self._updated.items():
-            yield prefix, self.recall(prefix), _decode(content)
+            record = _decode(content)
+            for name, before, after in record.differences_from(self.recall(prefix, record.names)):
+                yield Difference(prefix + name, before, after)
 
     def present(self, prefix: str) -> DirectoryRecord:
         """A directory as the present scan has it."""

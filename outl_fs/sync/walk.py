@@ -92,8 +92,10 @@ def _list(directory: Directory, is_ignored: Callable[[str], bool]) -> None:
     directory.recognised = classify_directory(names)
     prefix = directory.prefix
     directory.left_out = archives_among(prefix, names)
-    directory.left_out.update(name for name in names if is_ignored(prefix + name))
-    directory.names = [name for name in names if name not in directory.left_out]
+    directory.left_out.update([name for name in names if is_ignored(prefix + name)])
+    if directory.left_out:
+        names = [name for name in names if name not in directory.left_out]
+    directory.names = names
 
 
 def _is_to_enter(directory: Directory, name: str) -> bool:

@@ -126,7 +126,7 @@ def test_neither_a_placeholder_nor_an_unchanged_file_is_opened(folder, monkeypat
     monkeypatch.setattr(content, "open_regular", lambda p: opened.append(p) or open_regular(p))
     folder.put({"a.pdf": PDF, "b.pdf": bytes(9), ".c.pdf.icloud": b"", "d.pdf.nextcloud": b"\0"})
     assert folder.paths("file.damaged") == folder.paths("file.damaged") == ["b.pdf"]
-    assert sorted(map(os.path.basename, opened)) == ["Welcome.md", "a.pdf", "b.pdf"]
+    assert sorted(map(os.path.basename, opened)) == ["a.pdf", "b.pdf"]
 
 
 @pytest.mark.parametrize("count", [1, 8])

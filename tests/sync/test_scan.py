@@ -211,3 +211,28 @@ def test_a_file_too_recent_for_a_coarse_clock_is_reported_as_changed_next_time(f
         patched.setattr("outl_fs.system.files._SETTLING_NS", 10**12)
         folder.scan()
     assert [type(change) for change in folder.scan().changes] == [Changed] * 3
+
+
+def test_a_directory_of_many_long_names_shows_just_what_changed(tmp_path):
+    root, state = tmp_path / "root", tmp_path / "state"
+    root.mkdir()
+    names = [f"{number:04} {'é' * 60}.bin" for number in range(2000)]
+    for name in names:
+        (root / name).touch()
+
+    def changed_paths():
+        cache = ScanCache(state)
+        scan = Scanner(cache, ()).run(root, lambda path: False)
+        cache.save()
+        assert [path for path, _ in scan.files()] == sorted(os.listdir(root))
+        return sorted(each.path for each in scan.changes if each.path not in rechecked(scan))
+
+    def rechecked(scan):
+        return {each.path for each in scan.rechecked}
+
+    assert changed_paths() == names
+    (root / names[1999]).write_text("longer")
+    assert changed_paths() == [names[1999]]
+    (root / names[700]).unlink()
+    (root / "1500.bin").write_text("new")
+    assert changed_paths() == [names[700], "1500.bin"]

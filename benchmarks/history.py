@@ -1,0 +1,118 @@
+"""Keeping a vault's history: the first record, a repeat, and how their cost grows."""
+
+import itertools
+import random
+import shutil
+import sys
+
+from measure import OUTL
+
+USUAL_NOTES = 13_000
+NOTE_BYTES = 3850
+VERSIONS = 10_000
+MILLION = 1_000_000
+
+# In one process, since starting ten thousand would take an hour.
+_RECORD_VERSIONS = """
+import sys
+from pathlib import Path
+from outl_fs.cli.main import run
+
+root, first, last = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
+for number in range(first, last):
+    with open(root / "topic-0/Note about 0.md", "r+") as note:
+        note.write(f"edit {number:06}")
+    if run(["doctor", str(root), "--only", "file", "--strict"]):
+        sys.exit(1)
+"""
+
+
+def first_and_again(bench):
+    count = USUAL_NOTES * bench.scale
+    root, repository = make_vault(bench.directory / "vault", count), bench.directory / "git"
+    is_usual = bench.scale == 1
+    git = f"git --git-dir {repository} --work-tree {root} -c user.name=A -c user.email=a@b"
+    commit = f"{git} init -q && {git} add -A && {git} -c gc.auto=0 commit -qm notes"
+
+    def forget_everything():
+        shutil.rmtree(repository, ignore_errors=True)
+        shutil.rmtree(bench.home)
+        bench.home.mkdir()
+        _turn_history_on(bench, root)
+
+    doctor = [OUTL, "doctor", root, "--strict"]
+    bench.compare(
+        f"First record, {count:,} notes",
+        doctor,
+        "≤ 1 G" if is_usual else "",
+        baseline=["sh", "-c", commit],
+        unit_name="G",
+        before=forget_everything,
+        runs=3,
+    )
+    stored = sum(file.stat().st_size for file in bench.home.rglob("*.sqlite")) / (1 << 20)
+    print(f"| Stored by it | | {stored:.1f} MiB on disk | {'≤ 30 MiB' if is_usual else ''} | |")
+    work = f"`doctor` again, one of {count:,} notes changed"
+    bench.compare(work, doctor, "≤ 7 C" if is_usual else "", before=_editor(root))
+
+
+def many_versions(bench):
+    root = make_vault(bench.directory / "vault", 1)
+    _turn_history_on(bench, root)
+    recorded = 0
+    for count in (VERSIONS // 100, VERSIONS):
+        sample = bench.time([sys.executable, "-c", _RECORD_VERSIONS, root, recorded, count])
+        each = sample.seconds / (count - recorded) * 1000
+        print(f"| Versions {recorded + 1:,} to {count:,} | {each:.1f} ms each | | | |")
+        work = f"`doctor` again, {count:,} versions of one note"
+        bench.compare(work, [OUTL, "doctor", root, "--strict"], "≤ 7 C", before=_editor(root))
+        recorded = count
+
+
+def million_files(bench):
+    root = bench.directory / "vault"
+    (root / "topic-0").mkdir(parents=True)
+    for number in range(MILLION):
+        (root / f"topic-0/Note about {number}.md").write_text(f"- water fern {number}\n")
+    for work in ("First `doctor`", "`doctor` again"):
+        bench.compare(
+            f"{work}, {MILLION:,} files in one folder",
+            [OUTL, "doctor", root, "--strict"],
+            "≤ 400 MiB",
+            before=_editor(root),
+            runs=1,
+        )
+
+
+def make_vault(root, count):
+    """Notes of very unequal length, which zstd shrinks about as much as it does real ones."""
+    chance = random.Random(1)
+    syllables = [c + v for c in "bcdfghlmnprstw" for v in "aeiou"]
+    words = [
+        "".join(chance.choices(syllables, k=1 + rank.bit_length() // 4)) for rank in range(5000)
+    ]
+    weights = list(itertools.accumulate(1 / (rank + 1) for rank in range(len(words))))
+    phrases = [" ".join(chance.choices(words, cum_weights=weights, k=3)) for _ in range(50_000)]
+    for number in range(count):
+        folder = root / f"topic-{number // 100}"
+        if number % 100 == 0:
+            folder.mkdir(parents=True)
+        size, text = chance.expovariate(1 / NOTE_BYTES), f"# Note about {number}\n\n"
+        # A note keeps returning to its own subject.
+        subject = chance.choices(phrases, k=5 + int(size) // 30)
+        while len(text) < size:
+            text += f"- {' '.join(chance.choices(subject, k=4))}.\n"
+        (folder / f"Note about {number}.md").write_text(text)
+    return root
+
+
+def _turn_history_on(bench, root):
+    bench.time([OUTL, "-w", root, "workspace", "set", "history", "on"])
+
+
+def _editor(root):
+    def edit():
+        with open(root / "topic-0/Note about 0.md", "a") as note:
+            note.write(f"- water the ferns, {note.tell()}\n")
+
+    return edit
