@@ -9,6 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.api.locate import Notify
+from outl_fs.catalog.database import Catalog
+from outl_fs.catalog.refresh import refreshed_entries
+from outl_fs.catalog.settings import names_and_settings
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.context import DeviceContext, Options
 from outl_fs.doctor.targets import Targets
@@ -64,6 +67,32 @@ def whole_path(typed: str | None, folder: Path | None) -> Path:
     return Path(os.path.realpath(path))
 
 
+def default_path(store: DeviceStore, notify: Notify) -> Path:
+    """The current directory. Where no history covers that, the protected folder if there is one."""
+    here, catalog = Path.cwd(), Catalog(store)
+    if not catalog.exists or next(_folders_around(KnownFolders(store), here), None):
+        return here
+    config, entries = catalog.read(names_and_settings), refreshed_entries(catalog)
+    roots = [entry.root for entry in entries if config.settings(entry.number).get("history")]
+    if len(roots) > 1:
+        hint = f"Name one: {', '.join(map(shell_word, roots))}."
+        raise OutlError("NO_HISTORY", f"{here} is in no protected folder", hint)
+    notify([f"looking in {root}, the one protected folder." for root in roots])
+    return Path(roots[0]) if roots else here
+
+
+def _folders_around(folders: KnownFolders, path: Path) -> Iterator[KnownFolder]:
+    """Those with a history, nearest first. They need not be there."""
+    known = folders.all()
+    for above in (path, *path.parents):
+        here = folders.find(above) if os.path.isdir(above) else None
+        found = [here._replace(root=str(above))] if here else []
+        for earlier in reversed(folders.at(str(above), known)):
+            if here is None or earlier.id != here.id:
+                found.append(earlier)
+        yield from (each for each in found if has_history(each.state_directory))
+
+
 class FolderHistory:
     """The history that covers a path. What has changed is recorded first, so that it is current."""
 
@@ -77,7 +106,7 @@ class FolderHistory:
         self._store, self._notify, self._progress = store, notify, progress
         self._folders = KnownFolders(store)
         path = self._after_moves(path)
-        self._around = list(self._folders_around(path))
+        self._around = list(_folders_around(self._folders, path))
         if not self._around:
             folder = path if path.is_dir() else path.parent
             hint = "Check the path. `outl workspace list` shows the folders that are looked after."
@@ -105,16 +134,6 @@ class FolderHistory:
                 self._notify([f"{above} has moved to {moved}."])
                 return moved / path.relative_to(above)
         return path
-
-    def _folders_around(self, path: Path) -> Iterator[KnownFolder]:
-        """Those with a history, nearest first. They need not be there."""
-        known = self._folders.all()
-        for above in (path, *path.parents):
-            here = self._folders.find(above) if os.path.isdir(above) else None
-            earlier = reversed(self._folders.at(str(above), known))
-            found = [here._replace(root=str(above))] if here else []
-            found += [each for each in earlier if not here or each.id != here.id]
-            yield from (each for each in found if has_history(each.state_directory))
 
     def _record(self) -> None:
         device = DeviceContext(self._store, Options(progress=self._progress))
@@ -202,6 +221,11 @@ class FolderHistory:
         with self._lookup() as lookup:
             restorer = Restorer(lookup, self.folder.state_directory, into)
             restorer.plan(self.path, choice)
+        if into and self.folder.workspace_id and not self.path:
+            rebuild = f"`outl salvage -w {shell_word(self.root)} --into DIR`"
+            restorer.notices.append(
+                f"these are files without logs. {rebuild} rebuilds a workspace."
+            )
         return restorer
 
     def restore(self, plan: Restorer) -> Outcome:
@@ -214,12 +238,25 @@ class FolderHistory:
             self._notify([f"the logs do not have the restored pages until you run `{reconcile}`."])
         return outcome
 
-    def plan_forgetting(self) -> Forgetting:
+    def plan_forgetting(self, choice: Choice) -> Forgetting:
         path = self.root / self.path
+        only = None if choice.is_latest else self._replaced_version(choice)
         inside = [each for each in self._folders.all() if path in Path(each.root).parents]
         folders = {each.id: each for each in (*inside, *self._around, self.folder)}
         with_history = [each for each in folders.values() if has_history(each.state_directory)]
-        return Forgetting(self._store, path, with_history)
+        return Forgetting(self._store, path, with_history, only)
+
+    def _replaced_version(self, choice: Choice) -> Version:
+        with self._lookup() as lookup:
+            timeline, version = lookup.choose(self.path, choice)
+        what = f"version {version.number} of {self.root / timeline.path}"
+        if version.hash is None:
+            message = f"{what} was never read, so nothing of it is kept"
+            raise OutlError("NOT_KEPT", message, "Choose another version.")
+        if version.hash == timeline.versions[-1].hash:
+            hint = "Change the file first, or the next check would record that again."
+            raise OutlError("INVALID_ARG", f"{what} is what the file holds now", hint)
+        return version
 
     def forget(self, plan: Forgetting, *, dry_run: bool) -> None:
         # Even with nothing left to find, this finishes a run that was interrupted.
@@ -233,7 +270,10 @@ class FolderHistory:
         """What may still hold the text once the plan is carried out."""
         remains = []
         live = [file for file in plan.files if os.path.lexists(file) and self.root in file.parents]
-        if live:
+        if plan.only:
+            folder = shell_word(self.root)
+            remains.append(f"other versions, which `outl history search TEXT {folder}` finds.")
+        elif live:
             names = [file.relative_to(self.root).as_posix() for file in live]
             globs = {_glob_for(self.path if is_within(n, self.path) else n) for n in names}
             setting = shell_word(",".join(dict.fromkeys([*self._ignored, *sorted(globs)])))
@@ -253,7 +293,7 @@ class FolderHistory:
         if self.folder.workspace_id:
             remains.append(
                 f"the logs in {self.root / 'ops'}, and this device's witness and index of them, "
-                "which hold all that a page ever said."
+                "which hold all that a page ever said; and .outl/orphans.log."
             )
         remains.append(
             "other devices, git, and the versions or trash that your sync tool or editor keeps."

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from outl_fs.api.history import FolderHistory, Listing, whole_path
+from outl_fs.api.history import FolderHistory, Listing, default_path, whole_path
 from outl_fs.cli.app import App, Group, shared_options
 from outl_fs.cli.outcome import outcome_data, print_outcome, undo_advice
 from outl_fs.cli.output import answer, notify, print_diff, print_json, print_table, say
@@ -49,10 +49,15 @@ def history() -> None:
 
 @contextmanager
 def _opened(app: App, typed: str | None) -> Iterator[FolderHistory]:
-    is_named = app.workspace is not None or os.environ.get("OUTL_WORKSPACE")
-    path = whole_path(typed, app.find_folder() if is_named else None)
+    store = DeviceStore()
+    if app.workspace is not None or os.environ.get("OUTL_WORKSPACE"):
+        path = whole_path(typed, app.find_folder())
+    elif typed is None:
+        path = default_path(store, notify)
+    else:
+        path = whole_path(typed, None)
     with progress_bar("Recording") as show:
-        yield FolderHistory(DeviceStore(), path, notify, show)
+        yield FolderHistory(store, path, notify, show)
 
 
 def _end_of(when: str | None) -> float | None:
@@ -293,16 +298,22 @@ def _print_restore(plan: Restorer, outcome: Outcome, *, dry_run: bool) -> None:
 
 @history.command()
 @click.argument("path", type=_path)
+@_at
+@_version
 @click.option("--confirm", is_flag=True, help="Needed, since this cannot be undone.")
 @click.option("--dry-run", is_flag=True, help="Say what would go, and erase nothing.")
 @click.pass_obj
-def forget(app: App, path: str, confirm: bool, dry_run: bool) -> None:
+def forget(
+    app: App, path: str, at: str | None, number: int | None, confirm: bool, dry_run: bool
+) -> None:
     """Erase every version of a file or a folder from this device's history and backups.
 
-    Its conflict copies count as versions. Nothing in the folder itself is touched.
+    Its conflict copies count as versions. With --at or --version, only that version of a file goes.
+    Nothing in the folder itself is touched.
     """
+    choice = _choice(at, number)
     with _opened(app, path) as found:
-        plan = found.plan_forgetting()
+        plan = found.plan_forgetting(choice)
         found.forget(plan, dry_run=dry_run or not confirm)
     amount = f"{counted(plan.versions, 'version')} of {counted(len(plan.files), 'file')}"
     if not (confirm or dry_run):

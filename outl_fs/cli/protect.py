@@ -68,6 +68,7 @@ def _print(done: api.Protected) -> None:
         "Checked": _when_checked(done.schedule),
         "To look back": f"outl history list {root}",
         "To stop": f"outl workspace set history off -w {root}",
+        "To erase": f"outl history forget {root} --confirm",
     }
     if done.schedule.is_new:
         fields["To end the job"] = "outl maintenance stop"

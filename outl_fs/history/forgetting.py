@@ -12,8 +12,9 @@ from outl_fs.folders.backups import BackupFolders
 from outl_fs.folders.purge import erase_caches
 from outl_fs.folders.record import KnownFolder
 from outl_fs.history.lookup import Lookup, Timeline, is_within
-from outl_fs.history.store import damaged_files, open_history
-from outl_fs.history.thinning import erase_files
+from outl_fs.history.model import Version
+from outl_fs.history.store import HistoryStore, damaged_files, open_history
+from outl_fs.history.thinning import erase_files, erase_versions
 from outl_fs.sync.names import classify_directory
 
 
@@ -21,15 +22,18 @@ class Erasure(NamedTuple):
     """What goes from one folder's history."""
 
     folder: KnownFolder
-    files: list[Timeline]
+    files: list[Timeline]  # Each with the versions that go.
     damaged: list[Path]  # No file can be taken out of a damaged history, so it goes whole.
 
 
 class Forgetting:
     """The plan for one path, which every history at, above or below it may know."""
 
-    def __init__(self, store: DeviceStore, path: Path, folders: Sequence[KnownFolder]) -> None:
-        self._store = store
+    def __init__(
+        self, store: DeviceStore, path: Path, folders: Sequence[KnownFolder], only: Version | None
+    ) -> None:
+        """With `only`, just the versions that have the same bytes as that one go."""
+        self._store, self.only = store, only
         self._names = {path}
         self._digests: set[str] = set()
         self.related: set[Path] = set()  # Other files that had its path, or have the same bytes.
@@ -64,10 +68,13 @@ class Forgetting:
             others = [each for each in everything if each.last.file not in ids]
             files += [each for each in others if _original_of(each.path) in names]
             others = [each for each in others if _original_of(each.path) not in names]
+            if self.only:
+                files = list(_with_only(self.only, files))
             hashes = {version.hash for each in files for version in each.versions if version.size}
             hashes.discard(None)
             for other in others:
-                if other.was_within(path) or any(each.hash in hashes for each in other.versions):
+                had_the_path = self.only is None and other.was_within(path)
+                if had_the_path or any(each.hash in hashes for each in other.versions):
                     self.related.add(root / other.path)
             hashes -= {version.hash for each in others for version in each.versions}
             self._digests.update(map(digest, filter(None, map(history.content, hashes))))
@@ -94,6 +101,9 @@ class Forgetting:
             return False
         if not self._digests.isdisjoint((file.before, file.after)):
             return True
+        # Without the content of that one version, a backup of it is known only by its name.
+        if self.only and (self._digests or self.related):
+            return False
         real = Path(file.real_parent, Path(file.path).name) if file.real_parent else file.path
         path = origin.present_path(str(real))
         original = Path(_original_of(path.as_posix()) or path)
@@ -115,13 +125,25 @@ class Forgetting:
                 file.unlink(missing_ok=True)
             erase_caches(self._store, folder.root, folder)
             with open_history(folder.state_directory) as history:
-                ids = {each.last.file for each in timelines}
-                erase_files(history, [file for file in history.files() if file.id in ids])
+                _erase(history, timelines)
                 history.remember("postponed", None)
                 history.remember("scan", None)
                 # Pages that were split or merged can still hold copies of the rows that they had.
                 history.database.commit()
                 history.database.execute("VACUUM")
+
+
+def _with_only(wanted: Version, files: list[Timeline]) -> Iterator[Timeline]:
+    for file in files:
+        if versions := [each for each in file.versions if each.hash == wanted.hash]:
+            yield Timeline(versions)
+
+
+def _erase(history: HistoryStore, timelines: list[Timeline]) -> None:
+    """A file cannot do without its latest version, so with that it goes whole."""
+    ids = {version.id for each in timelines for version in each.versions}
+    erase_files(history, [file for file in history.files() if file.latest in ids])
+    erase_versions(history, [version for each in timelines for version in each.versions])
 
 
 def _original_of(path: str) -> str | None:

@@ -1,6 +1,7 @@
 """Finding files and versions in a history: by path, by time, by number and by their text."""
 
 import posixpath
+import re
 import unicodedata
 from collections.abc import Iterator
 from itertools import groupby
@@ -137,7 +138,7 @@ class Lookup:
         if version:
             message = f"version {number} of {file} is its deletion"
         elif number < timeline.versions[-1].number:
-            message = f"version {number} of {file} was thinned out"
+            message = f"version {number} of {file} was thinned out or erased"
         else:
             message = f"{file} has no version {number}"
         hint = f"{self.listing(timeline.path)} shows its versions."
@@ -157,8 +158,8 @@ class Lookup:
         return content
 
     def search(self, path: str, text: str, moment: float | None) -> Iterator[Match]:
-        """Case, and the spelling of accents and line ends, are disregarded."""
-        wanted = folded(with_line_feeds(text))
+        """Case and the spelling of accents do not count, nor does the kind of space."""
+        wanted = re.compile(r"\s+".join(map(re.escape, folded(text).split())))
         for timeline in self.files_within(path):
             versions = timeline.versions
             if moment is not None:
@@ -170,22 +171,18 @@ class Lookup:
             if holding := [version for version in versions if lines[version.hash]]:
                 yield Match(timeline, holding, lines[holding[-1].hash])
 
-    def _lines_with(self, version: Version, wanted: str) -> list[tuple[int, str]]:
+    def _lines_with(self, version: Version, wanted: re.Pattern[str]) -> list[tuple[int, str]]:
         """The numbered lines on which the text begins."""
         content = None if version.form is Form.OTHER else self.history.content(version.hash)
         text = with_line_feeds(readable(content or b""))
         searched = folded(text)
-        start = searched.find(wanted)
-        if start < 0:
-            return []
-        lines, found, index, counted_to = text.split("\n"), [], 0, 0
-        while start >= 0:
-            index += searched.count("\n", counted_to, start)
-            counted_to = start
-            found.append((index + 1, lines[index]))
-            line_end = searched.find("\n", start)
-            start = searched.find(wanted, line_end + 1) if line_end >= 0 else -1
-        return found
+        indexes, index, counted_to = set(), 0, 0
+        for match in wanted.finditer(searched):
+            index += searched.count("\n", counted_to, match.start())
+            counted_to = match.start()
+            indexes.add(index)
+        lines = text.split("\n") if indexes else []
+        return [(index + 1, lines[index]) for index in sorted(indexes)]
 
     def listing(self, path: str) -> str:
         return f"`outl history list {shell_word(self.root / path)}`"

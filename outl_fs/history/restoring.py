@@ -69,7 +69,8 @@ class Restorer:
             )
             raise OutlError("INVALID_ARG", f"{file} is there, so say which version you want", hint)
         # A deleted file's path may be another file's by now, which was then the one that was named.
-        self._add(version, file, may_replace=not timeline.is_deleted or timeline.path == path)
+        was_named = timeline.path == path and not choice.is_latest
+        self._add(version, file, may_replace=was_named or not timeline.is_deleted)
 
     def _plan_folder(self, path: str, choice: Choice) -> None:
         lookup = self._lookup
@@ -135,7 +136,7 @@ class Restorer:
                 self.unchanged += 1
                 return
             if present and not may_replace:
-                raise Skipped(f"another file is at {destination}, and was left as it is")
+                raise Skipped(f"another file is at {destination}; use --into with a new folder")
         except Skipped as reason:
             self.placements.append(Placement(version, destination, problem=str(reason)))
             return
@@ -153,14 +154,11 @@ class Restorer:
         )
 
     def _is_current(self, version: Version) -> bool:
+        """For a file whose content is not kept, and may never have been read."""
         history = self._lookup.history
         latest = history.version(history.file(version.file).latest)
-        is_same = (latest.hash, latest.size, latest.mtime_ns) == (
-            version.hash,
-            version.size,
-            version.mtime_ns,
-        )
-        return is_same and self._into is None
+        is_alike = latest.hash == version.hash and latest.mtime_ns == version.mtime_ns
+        return is_alike and latest.size == version.size and self._into is None
 
     def _has_copy_of(self, file: Path, sha256: str | None) -> bool:
         history = self._lookup.history

@@ -89,6 +89,18 @@ def erase_files(history: HistoryStore, files: Iterable[File]) -> int:
     return count
 
 
+def erase_versions(history: HistoryStore, versions: Collection[Version]) -> None:
+    """Erase versions that are not their file's latest, with the losses that refer to them."""
+    rows = [(version.id,) for version in versions]
+    for statement in (
+        "DELETE FROM vacated WHERE version = ?",
+        "DELETE FROM losses WHERE ? IN (good, bad, base)",
+        "DELETE FROM versions WHERE id = ?",
+    ):
+        history.database.executemany(statement, rows)
+    _drop_unused_contents(history, {version.hash for version in versions})
+
+
 def _drop_unused_contents(history: HistoryStore, hashes: set[bytes | None]) -> None:
     statement = """DELETE FROM contents WHERE hash = ?1
         AND NOT EXISTS (SELECT 1 FROM versions WHERE hash = ?1)"""

@@ -80,6 +80,8 @@ def test_list_gives_versions_through_a_rename_and_a_deletion(vault):
         "Café crème\r\nsecond".encode("utf-16"),
         "Café crème\rsecond\r".encode("cp1252"),
         unicodedata.normalize("NFD", "Café crème\nsecond\n").encode(),
+        "Café\N{NO-BREAK SPACE}crème\nsecond\n".encode(),
+        "Café\n  crème\nsecond\n".encode(),
     ],
 )
 def test_a_note_is_found_and_comes_back_exactly_however_it_was_saved(vault, content):
@@ -117,6 +119,8 @@ def test_the_folder_is_found_from_the_current_directory_and_after_a_rename(vault
     vault.root.rename("renamed")
     for root in ("my vault", "renamed"):
         assert data_or_code(capfd, "history", "show", f"{root}/{NOTE}")["text"] == prose(0)
+    assert data_or_code(capfd, "history", "list")["root"] == str(tmp_path / "renamed")
+    Vault(tmp_path / "second")
     assert data_or_code(capfd, "history", "list", status=1) == "NO_HISTORY"
 
 
@@ -281,6 +285,21 @@ def test_forget_says_what_it_cannot_erase_and_its_hints_finish_the_job(vault, ma
     assert vault.problems() == []
     assert not any(SECRET.encode() in kept for kept in everything_kept(machine.home))
     assert vault.data("protect", "--no-schedule")["ignored"][0] == "drafts"
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_forget_can_take_one_version_and_leave_the_rest(vault, machine, is_deleted):
+    edit(vault, NOTE, prose(0) + SECRET)
+    assert "holds now" in failure(vault, "forget", NOTE, "--version", "2", "--confirm")["message"]
+    if is_deleted:
+        vault.notes[0].unlink()
+    else:
+        vault.run("history", "restore", NOTE, "--version", "1")
+    assert vault.data("history", "forget", NOTE, "--version", "2", "--confirm")["versions"] == 1
+    assert not any(SECRET.encode() in kept for kept in everything_kept(machine.home))
+    [file] = vault.data("history", "list", NOTE)["files"]
+    assert [each["version"] for each in file["versions"]] == [3, 1]
+    assert (vault.run("history", "show", NOTE).decode(), vault.problems()) == (prose(0), [])
 
 
 def test_forget_spares_a_note_that_once_had_the_name(vault):

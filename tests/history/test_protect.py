@@ -78,6 +78,9 @@ def test_it_says_what_is_not_covered_what_it_found_and_how_to_stop(vault):
     [stop] = re.findall(r"To stop: +outl (.*)", text)
     vault.run(*shlex.split(stop))
     assert not vault.report()["history"]["protected"]
+    [erase] = re.findall(r"To erase: +outl (.*)", text)
+    vault.run(*shlex.split(erase))
+    assert b"only fingerprints" in vault.run("history", "search", "a", "--json", status=1)
 
 
 def test_what_is_no_folder_with_files_is_refused(vault, tmp_path):
