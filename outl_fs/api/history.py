@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from difflib import unified_diff
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,10 +28,14 @@ from outl_fs.history.restoring import Restorer
 from outl_fs.history.store import has_history, open_history
 from outl_fs.outline.pages import FOLDERS
 from outl_fs.repair.engine import Outcome, carry_out
+from outl_fs.repair.model import Repair
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.system.files import read_file
 from outl_fs.system.text import counted, shell_word
 
+Progress = Callable[[int, int], None]
+
+_FILES_WORTH_A_BAR = 50
 _WRITABLE = (Presence.PRESENT, Presence.EMPTIED)
 _RELATED_SHOWN = 5
 
@@ -101,7 +106,7 @@ class FolderHistory:
         store: DeviceStore,
         path: Path,
         notify: Notify,
-        progress: Callable[[int, int], None] | None = None,
+        progress: Progress | None = None,
     ) -> None:
         self._store, self._notify, self._progress = store, notify, progress
         self._folders = KnownFolders(store)
@@ -228,8 +233,11 @@ class FolderHistory:
             )
         return restorer
 
-    def restore(self, plan: Restorer) -> Outcome:
-        outcome = carry_out(self._store, plan.repairs, "history restore", workspace=plan.root)
+    def restore(self, plan: Restorer, progress: Progress | None = None) -> Outcome:
+        repairs = plan.repairs
+        if progress and len(repairs) >= _FILES_WORTH_A_BAR:
+            repairs = _showing_progress(repairs, progress)
+        outcome = carry_out(self._store, repairs, "history restore", workspace=plan.root)
         if outcome.actions and plan.root.is_relative_to(self.root):
             self._record()
         pages = {self.root / name for name in FOLDERS} if self.folder.workspace_id else set()
@@ -299,6 +307,14 @@ class FolderHistory:
             "other devices, git, and the versions or trash that your sync tool or editor keeps."
         )
         return remains
+
+
+def _showing_progress(repairs: list[Repair], progress: Progress) -> list[Repair]:
+    def apply(number: int, repair: Repair) -> None:
+        progress(number, len(repairs))
+        repair.apply()
+
+    return [each._replace(apply=partial(apply, n, each)) for n, each in enumerate(repairs, 1)]
 
 
 def _has_contents(folder: KnownFolder) -> bool:

@@ -260,7 +260,8 @@ def restore(
     choice = _choice(at, number)
     with _opened(app, path) as found:
         plan = found.plan_restore(choice, Path(into) if into else None)
-        outcome = Outcome(None, []) if dry_run else found.restore(plan)
+        with progress_bar("Restoring") as show:
+            outcome = Outcome(None, []) if dry_run else found.restore(plan, show)
     notify(plan.notices)
     if app.as_json:
         files = [_placement_data(each) for each in plan.placements]

@@ -103,6 +103,13 @@ def test_a_terminal_is_shown_text_that_it_cannot_act_on(vault, machine):
         assert "a\\x1b[2Jb" in on_a_terminal(machine, "history", *command, vault.root / "trap.md")
 
 
+def test_a_long_restore_shows_its_progress(tmp_path, machine):
+    vault = Vault(tmp_path / "vault", 60)
+    machine.environment["TERM"] = "xterm"
+    assert "Restoring" in on_a_terminal(machine, "history", "restore", vault.root, "--into", "out")
+    assert files_in(tmp_path / "out") == files_in(vault.root)
+
+
 def test_search_finds_deleted_text_with_its_lines(vault):
     edit(vault, "gone.md", "one\nthe heron\nthree\nheron, heron\n")
     (vault.root / "gone.md").unlink()
