@@ -3,28 +3,18 @@
 import itertools
 import random
 import shutil
-import sys
+from concurrent.futures import ProcessPoolExecutor
 
 from measure import OUTL
+
+from outl_fs.history.model import Event, content_hash
+from outl_fs.history.store import FILE_NAME, open_history
 
 USUAL_NOTES = 13_000
 NOTE_BYTES = 3850
 VERSIONS = 10_000
+EDITED_NOTE = "topic-0/Note about 0.md"
 MILLION = 1_000_000
-
-# In one process, since starting ten thousand would take an hour.
-_RECORD_VERSIONS = """
-import sys
-from pathlib import Path
-from outl_fs.cli.main import run
-
-root, first, last = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
-for number in range(first, last):
-    with open(root / "topic-0/Note about 0.md", "r+") as note:
-        note.write(f"edit {number:06}")
-    if run(["doctor", str(root), "--only", "file", "--strict"]):
-        sys.exit(1)
-"""
 
 
 def first_and_again(bench):
@@ -57,16 +47,34 @@ def first_and_again(bench):
 
 
 def many_versions(bench):
+    """If one more version costs the same after 100 as after 10,000, their total cost is linear."""
     root = make_vault(bench.directory / "vault", 1)
     _turn_history_on(bench, root)
-    recorded = 0
+    doctor = [OUTL, "doctor", root, "--strict"]
+    bench.time(doctor)
+    [file] = bench.home.rglob(FILE_NAME)
     for count in (VERSIONS // 100, VERSIONS):
-        sample = bench.time([sys.executable, "-c", _RECORD_VERSIONS, root, recorded, count])
-        each = sample.seconds / (count - recorded) * 1000
-        print(f"| Versions {recorded + 1:,} to {count:,} | {each:.1f} ms each | | | |")
+        # In a child, since a command's peak memory starts from that of its parent.
+        with ProcessPoolExecutor(1) as child:
+            child.submit(_add_versions, file.parent, root, count).result()
         work = f"`doctor` again, {count:,} versions of one note"
-        bench.compare(work, [OUTL, "doctor", root, "--strict"], "≤ 7 C", before=_editor(root))
-        recorded = count
+        bench.compare(work, doctor, "≤ 7 C", before=_editor(root))
+
+
+def _add_versions(directory, root, count):
+    """Straight into the store, since running the doctor for each would take an hour."""
+    note = root / EDITED_NOTE
+    text = note.read_bytes()
+    with open_history(directory) as history:
+        file = history.file_at(EDITED_NOTE)
+        version = history.version(file.latest)
+        while version.number < count:
+            content = text + b"- draft %d\n" % version.number
+            digest = content_hash(content)
+            history.add_content(digest, history.compress(content))
+            version = version._replace(event=Event.CHANGED, size=len(content), hash=digest)
+            version = history.add_version(file, version, file.state)
+    note.write_bytes(content)
 
 
 def million_files(bench):
@@ -112,7 +120,7 @@ def _turn_history_on(bench, root):
 
 def _editor(root):
     def edit():
-        with open(root / "topic-0/Note about 0.md", "a") as note:
+        with open(root / EDITED_NOTE, "a") as note:
             note.write(f"- water the ferns, {note.tell()}\n")
 
     return edit
