@@ -28,6 +28,7 @@ class DeviceInfo(NamedTuple):
     fingerprint: str | None
     binding_count: int
     witness_bytes: int
+    history_bytes: int
     index_bytes: int
     backup_bytes: int
     workspace: Path | None = None
@@ -46,6 +47,7 @@ def device_info(store: DeviceStore, root: Path | None) -> DeviceInfo:
         fingerprint=this_host().fingerprint,
         binding_count=len(store.bindings()),
         witness_bytes=space_used(store.state_directory / "witness"),
+        history_bytes=space_used(store.state_directory / "folders"),
         index_bytes=space_used(store.cache_directory),
         backup_bytes=space_used(store.backups.directory),
     )
