@@ -104,8 +104,8 @@ def test_every_command_agrees_that_a_watched_vault_was_emptied(machine, vault):
         told = watcher.wait_for("finding")["finding"]
         assert watcher.events("away") == []
 
-    [checked] = with_id(machine.doctor(vault, status=1), "workspace.offline")
-    [scheduled] = with_id(machine.data("maintenance", "run", status=1), "workspace.offline")
+    [checked] = with_id(machine.doctor(vault, status=1), "file.deleted")
+    [scheduled] = with_id(machine.data("maintenance", "run", status=1), "file.deleted")
     for finding in (told, checked, scheduled):
         assert (finding["severity"], finding["details"]["presence"]) == ("error", "emptied")
         assert "emptied" in finding["message"]
@@ -118,7 +118,7 @@ def test_a_vault_that_was_renamed_and_then_emptied_is_emptied(machine, vault):
     renamed = vault.rename(vault.with_name("renamed"))
     empty(renamed)
 
-    assert problems(machine.doctor(renamed, status=1)) == ["workspace.offline"]
+    assert problems(machine.doctor(renamed, status=1)) == ["file.deleted"]
     assert listed(machine, "root", "presence") == [(str(renamed), "emptied")]
 
 
@@ -163,7 +163,7 @@ def test_deleted_workspaces_are_forgotten_at_once(machine, vault, tmp_path):
     done = machine.run("workspace", "forget", "--missing")
 
     assert "emptied" in done.stderr and "renamed to" in done.stderr
-    remaining = {each["path"] for each in with_id(machine.doctor("--all"), "workspace.offline")}
+    remaining = {each["root"] for each in machine.doctor("--all")["workspaces"]}
     assert remaining == {str(vault), str(renamed)}
     machine.run("catalog", "undo")
     assert listed(machine, "ref")[: len(before)] == before
@@ -187,4 +187,4 @@ def test_the_first_scheduled_run_reports_a_vault_that_was_deleted(machine, vault
 def test_forgetting_an_emptied_vault_clears_it(machine, vault):
     empty(vault)
     machine.run("workspace", "forget", vault)
-    assert with_id(machine.doctor(vault), "workspace.offline") == []
+    assert problems(machine.doctor("--all", status=0)) == []

@@ -244,7 +244,7 @@ def test_a_plain_folder_that_was_emptied_is_an_error(machine, tmp_path):
     machine.run("workspace", "add", note.parent)
     assert run(machine) == ""
     note.unlink()
-    assert "workspace.offline" in run(machine, 1)
+    assert "file.deleted" in run(machine, 1)
 
 
 def test_a_workspace_made_and_lost_between_two_runs_is_an_error(machine, tmp_path):
