@@ -18,7 +18,7 @@ COMMANDS = {
     "history": ("history", "Look at, restore and erase earlier versions of files."),
     "conflicts": ("conflicts", "List, compare and settle conflict copies in any folder."),
     "undo": ("undo", "Undo a repair from its backup."),
-    "salvage": ("salvage", "Bring back ops that sync lost."),
+    "salvage": ("salvage", "Bring back notes and changes that sync lost."),
     "daily": ("daily", "Read and add to the journal."),
     "page": ("page", "List, read, create and delete pages."),
     "block": ("block", "Read, add, change, move and delete blocks."),

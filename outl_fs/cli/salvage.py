@@ -1,6 +1,9 @@
 """`outl salvage`."""
 
+import glob
 import os
+import posixpath
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,25 +11,39 @@ import click
 
 from outl_fs.api import salvage as api
 from outl_fs.cli.app import App, Command, complete_workspace
+from outl_fs.cli.outcome import undo_advice
 from outl_fs.cli.output import answer, notify
 from outl_fs.cli.progress import progress_bar
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
-from outl_fs.system.text import counted
+from outl_fs.salvage.model import FilePlan, Recovery, Remedy
+from outl_fs.system.text import counted, shell_word
+from outl_fs.system.times import utc_text
 from outl_fs.workspace.salvage.ops import Discarded, PageSalvage, Salvage
 
+_LISTED = 20
 _BACKUPS_STAY = "Backups were not touched; `outl undo --list` shows them."
 
 
 @click.command(cls=Command)
 @click.argument("path", required=False, shell_complete=complete_workspace)
-@click.option("--dry-run", is_flag=True, help="Show, page by page, what would happen.")
+@click.option(
+    "--dry-run", is_flag=True, help="Show the text that would return, and change nothing."
+)
+@click.option("--only", multiple=True, metavar="ID", help="Undo only findings with this id.")
+@click.option(
+    "--path",
+    "globs",
+    multiple=True,
+    metavar="GLOB",
+    help="Only these files, even if they were deleted on purpose.",
+)
 @click.option(
     "--from",
     "sources",
     multiple=True,
     metavar="PATH",
-    help="Also a backup, .stversions or one log.",
+    help="Also look in a backup, .stversions or one file.",
 )
 @click.option("--into", metavar="DIR", help="Rebuild there a workspace whose folder is gone.")
 @click.option("--discard", is_flag=True, help="Accept the loss, and erase this device's copy.")
@@ -36,33 +53,48 @@ def salvage(
     app: App,
     path: str | None,
     dry_run: bool,
+    only: tuple[str, ...],
+    globs: tuple[str, ...],
     sources: tuple[str, ...],
     into: str | None,
     discard: bool,
     confirm: bool,
-) -> None:
-    """Bring back ops that sync lost, into new logs. No log is edited or removed.
+) -> int:
+    """Bring back what sync lost, in a folder, a subfolder or one note.
 
-    It looks in this device's witness, in conflict copies of logs and in damaged lines.
+    Files come from history, .stversions, .trash, logseq/bak and git. What was written since is
+    merged in, or both versions are kept. Exits 1 if something could not be brought back.
+
+    In a workspace, lost ops go into new logs, from this device's witness, conflict copies of logs
+    and damaged lines. No log is edited or removed.
     """
+    if (only or globs) and (discard or into):
+        raise click.UsageError("--only and --path go with neither --discard nor --into.")
     if discard and (sources or into):
         raise click.UsageError("--discard goes with neither --from nor --into.")
     if discard and not (confirm or dry_run):
         hint = "See what it is with --dry-run, then add --confirm."
         raise OutlError("CONFIRM_REQUIRED", "--discard erases what may be the last copy", hint)
     store = DeviceStore()
+    is_named = bool(path or app.workspace or os.environ.get("OUTL_WORKSPACE"))
     if into is not None:
-        is_named = path or app.workspace or os.environ.get("OUTL_WORKSPACE")
         gone = app.find_folder(path) if is_named else None
-        _report(app, api.rebuild_into(store, gone, Path(into), sources, dry_run=dry_run), dry_run)
-        return
-    root = app.find_folder(path) or app.require_folder()
+        rebuilt = api.rebuild_into(store, gone, Path(into), sources, dry_run=dry_run)
+        notify(rebuilt.notices)
+        answer(app, _ops_data(rebuilt, dry_run), _ops_lines(rebuilt, dry_run))
+        return 0
+    root = None if is_named or path == "" else api.vault_here(store)
+    root = root or app.find_folder(path)
+    if root is None:
+        message = "the current directory is in no folder of notes that this device knows"
+        raise OutlError("NO_WORKSPACE", message, "Name the folder: `outl salvage PATH`.")
     if discard:
         _report_discard(app, api.discard(store, root, dry_run=dry_run), dry_run)
-        return
-    with progress_bar("Reading the logs") as show:
-        result = api.salvage(store, root, sources, dry_run=dry_run, progress=show)
+        return 0
+    with progress_bar("Reading the folder") as show:
+        result = api.salvage(store, root, api.Request(sources, only, globs, dry_run), show)
     _report(app, result, dry_run)
+    return 1 if result.files.unrecovered else 0
 
 
 def _page_lines(pages: Sequence[PageSalvage], *, with_text: bool) -> Iterator[str]:
@@ -71,8 +103,34 @@ def _page_lines(pages: Sequence[PageSalvage], *, with_text: bool) -> Iterator[st
         yield from (f"  + {text}" for text in page.texts if with_text)
 
 
-def _report(app: App, result: Salvage, dry_run: bool) -> None:
-    notify(result.notices)
+def _report(app: App, result: api.Salvaged, dry_run: bool) -> None:
+    plan, ops = result.files, result.ops or Salvage(0, [], [], [], [])
+    ops = ops._replace(notices=ops.notices + result.notices)
+    notify(ops.notices)
+    lines = []
+    is_uneventful = not (plan.recoveries or plan.unrecovered or plan.returned)
+    if result.ops and (ops.ops or is_uneventful):
+        lines += _ops_lines(ops, dry_run)
+    elif is_uneventful:
+        lines.append("Nothing to salvage: no loss is known here.")
+    if not app.as_json:
+        lines += _recovery_lines(result, dry_run)
+        lines += _left_lines(result.root, plan)
+    data = _ops_data(ops, dry_run) | {
+        "root": result.root,
+        "backup_id": result.outcome.backup.id if result.outcome.backup else None,
+        "files": [_recovery_data(each, with_text=dry_run) for each in plan.recoveries],
+        "unrecovered": [
+            {"path": path, "id": f"file.{kind}", "reason": reason, "hint": hint}
+            for path, kind, reason, hint in plan.unrecovered
+        ],
+        "available": [each._asdict() | {"at": utc_text(each.at)} for each in plan.available],
+        "returned": plan.returned,
+    }
+    answer(app, data, lines)
+
+
+def _ops_lines(result: Salvage, dry_run: bool) -> list[str]:
     lines = list(_page_lines(result.pages, with_text=dry_run))
     lines += [
         f"Block {block} keeps its newer text. The lost text was: {text}"
@@ -84,12 +142,91 @@ def _report(app: App, result: Salvage, dry_run: bool) -> None:
         lines.append(f"Would bring back {counted(result.ops, 'op')}. Nothing was changed.")
     else:
         lines.append(f"Brought back {counted(result.ops, 'op')}, in {', '.join(result.logs)}.")
-    data = result._asdict() | {
+    return lines
+
+
+def _ops_data(result: Salvage, dry_run: bool) -> dict[str, object]:
+    return result._asdict() | {
         "dry_run": dry_run,
         "pages": [page._asdict() for page in result.pages],
         "superseded": [{"block": block, "text": text} for block, text in result.superseded],
     }
-    answer(app, data, lines)
+
+
+def _recovery_data(recovery: Recovery, *, with_text: bool) -> dict[str, object]:
+    return {
+        "path": recovery.path,
+        "ids": [f"file.{kind}" for kind in recovery.kinds],
+        "remedy": recovery.remedy,
+        "sources": recovery.sources,
+        "beside": recovery.beside,
+        "merged_from": recovery.merged_from,
+        "texts": recovery.returning_lines() if with_text else [],
+    }
+
+
+def _recovery_lines(result: api.Salvaged, dry_run: bool) -> Iterator[str]:
+    recoveries = result.files.recoveries
+    # Among hundreds of files that simply return, those that want a look must stand out.
+    plain = [each for each in recoveries if each.remedy in (Remedy.PUT_BACK, Remedy.REPLACED)]
+    unlisted = [] if dry_run else plain[_LISTED:]
+    hidden = {each.path for each in unlisted}
+    for recovery in recoveries:
+        if recovery.path not in hidden:
+            yield f"{recovery.path} ({', '.join(recovery.kinds)}): {_remedy_text(recovery)}"
+        if dry_run:
+            yield from (f"  + {line}" for line in recovery.returning_lines())
+    places = Counter(_place_of(each.sources[0], each.path) for each in unlisted)
+    yield from (f"and {count:,} more from {place}" for place, count in places.items())
+    files = counted(len(recoveries), "file")
+    if recoveries and dry_run:
+        yield f"Would bring back {files}. Nothing was changed."
+    elif recoveries:
+        yield f"Brought back {files}. {undo_advice(result.outcome)}".rstrip()
+
+
+def _place_of(source: str, path: str) -> str:
+    """The archive that a copy is in, without the folders that it shares with the file's path."""
+    folder = posixpath.dirname(source).removesuffix(posixpath.dirname(path))
+    return folder.rstrip("/") or source
+
+
+def _remedy_text(recovery: Recovery) -> str:
+    sources = " and ".join(recovery.sources)
+    if recovery.remedy is Remedy.KEPT_BOTH:
+        beside = " and ".join(recovery.beside)
+        return f"cannot be merged, so both are kept; the version from {sources} is {beside}"
+    if recovery.merged_from:
+        return f"merged with {' and '.join(recovery.merged_from)}, which is removed"
+    if recovery.remedy is Remedy.MERGED:
+        return f"restored from {sources}, and merged with what was written since"
+    return f"restored from {sources}"
+
+
+def _left_lines(root: Path, plan: FilePlan) -> Iterator[str]:
+    if plan.unrecovered:
+        yield f"Not recovered: {counted(len({each.path for each in plan.unrecovered}), 'file')}."
+        yield from _some([f"{each.path} ({each.kind}) {each.reason}" for each in plan.unrecovered])
+        yield from dict.fromkeys(each.hint for each in plan.unrecovered)
+    if plan.returned:
+        yield f"Left in place: {counted(len(plan.returned), 'deleted file')} that came back."
+        yield from _some(plan.returned)
+        accept = f"`outl doctor {shell_word(root)} --accept file.returned`"
+        yield f"Delete them again, or keep them with {accept}."
+    if plan.available:
+        count = counted(len(plan.available), "file")
+        yield f"Also available, but perhaps deleted on purpose: {count}."
+        newest = sorted(plan.available, key=lambda each: -each.at)
+        yield from _some([f"{each.path}, in {each.source}" for each in newest])
+        take = f"outl salvage {shell_word(root)} --path"
+        one = shell_word("/" + glob.escape(newest[0].path))
+        yield f"Take one with `{take} {one}`, or all with `{take} '*'`."
+
+
+def _some(lines: Sequence[str]) -> Iterator[str]:
+    yield from (f"  {line}" for line in lines[:_LISTED])
+    if len(lines) > _LISTED:
+        yield f"  and {len(lines) - _LISTED:,} more, which --json lists"
 
 
 def _report_discard(app: App, result: Discarded, dry_run: bool) -> None:

@@ -86,7 +86,6 @@ class Noticer:
     def finish(self) -> None:
         if not self._has_changes:
             return
-        self._reopen_undone_salvages()
         unexplained = self._explainer.unexplained(self._suspects)
         suspects = self._moved_text.without_moved_text(unexplained)
         rollbacks = [each for each in suspects if each.loss.kind is LossKind.ROLLED_BACK]
@@ -107,6 +106,8 @@ class Noticer:
         for kind in (LossKind.DELETED, LossKind.RETURNED):
             if remaining[kind]:
                 self._raise_if_many(kind, moved_files=suspected[kind] - remaining[kind])
+        # Last, or a stray that the undo put back would pass for its own text arriving.
+        self._reopen_undone_salvages()
 
     def _suspect(self, loss: Loss, after: Text, lost: set[Unit], needs_words: float = 0) -> None:
         digest = None if after.content is None else hashlib.sha256(after.content).hexdigest()

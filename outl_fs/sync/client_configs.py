@@ -71,7 +71,27 @@ def _values(key: str, path: str) -> list[str]:
     return re.findall(rf'(?m)^[ \t]*{key}[ \t]*=[ \t]*"?(.*?)"?\s*$', text)
 
 
+def syncthing_archives() -> Iterator[tuple[str, str]]:
+    """Each Syncthing folder that keeps its versions at a path of its own, and that path."""
+    import html
+
+    for folder, element, _ in _syncthing_folders():
+        versioning = element.partition("<versioning")[2].partition("</versioning>")[0]
+        pattern = r'<fsPath>([^<]+)<|key="versionsPath"\s+val="([^"]+)"'
+        for new_style, old_style in re.findall(pattern, versioning):
+            archive = html.unescape(new_style or old_style)
+            if folder and "\0" not in folder + archive:
+                root = in_home(os.path.expanduser(folder))
+                yield root, os.path.join(root, os.path.expanduser(archive))
+
+
 def _syncthing() -> Iterator[Root]:
+    for folder, _, path in _syncthing_folders():
+        yield "syncthing", folder, path
+
+
+def _syncthing_folders() -> Iterator[tuple[str, str, str]]:
+    """Each folder's path, the text of its element, and the file that holds that."""
     folders = (
         f"{base_directory('XDG_STATE_HOME', '.local/state')}/syncthing",
         f"{base_directory('XDG_CONFIG_HOME', '.config')}/syncthing",
@@ -84,7 +104,8 @@ def _syncthing() -> Iterator[Root]:
             if attributes.get("id"):
                 import html  # Its table of entities takes 2 ms to load.
 
-                yield "syncthing", html.unescape(attributes.get("path", "")), path
+                folder = html.unescape(attributes.get("path", ""))
+                yield folder, element.partition("</folder>")[0], path
 
 
 def _dropbox() -> Iterator[Root]:

@@ -148,6 +148,23 @@ def _find_zeroed(file: BinaryIO, pieces: dict[int, bytes]) -> Zeroed | None:
     return None
 
 
+def is_replaced_by_damage(name: str, content: bytes) -> bool:
+    """Whether these bytes, wherever they are kept, have NULs or an error in place of the file."""
+    ending, head = extension(name), content[:_BINARY_HEAD_BYTES]
+    if not content.strip(b"\0"):
+        return True
+    if is_binary_name(name):
+        if not head.strip(b"\0"):
+            return ending not in _MAY_START_WITH_NULS
+        is_page = is_web_page(head) and ending not in _MAY_BE_WEB_PAGES
+        return is_page or error_format(content[:_HEAD_BYTES]) is not None
+    if not is_text_name(name):
+        return False
+    if error := error_format(content[:_HEAD_BYTES]):
+        return ending not in _OWN_ERRORS[error]
+    return ending in _NEVER_WEB_PAGES and is_web_page(head)
+
+
 def first_zeroed(content: bytes, is_wide: bool = False) -> int | None:
     """Where the first run of NULs starts, in what is otherwise text."""
     if b"\0" not in content:

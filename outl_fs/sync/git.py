@@ -1,11 +1,14 @@
 """Asking git about a path, without letting the repository run anything."""
 
+import io
 import os
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
 _TIMEOUT_SECONDS = 2
 _LISTING_SECONDS = 60
+_MOST_COMMITS = 1000
 # Reading the index can start a file monitor, and in a partial clone it can start a fetch.
 _HARMLESS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "protocol.allow=never")
 
@@ -52,6 +55,45 @@ def files_before_last_move(directory: str) -> set[str]:
     arguments = ("ls-tree", "-r", "--name-only", "-z", "HEAD@{1}")
     answer = _ask(directory, *arguments, timeout=_LISTING_SECONDS)
     return set(map(os.fsdecode, answer.output.split(b"\0"))) if answer else set()
+
+
+def checked_out_files(directory: str) -> dict[str, str]:
+    """The object id of each regular file that the index expects in the work tree."""
+    answer = _ask(directory, "ls-files", "--stage", "-t", "-z", timeout=_LISTING_SECONDS)
+    entries = re.findall(
+        rb"(?:^|(?<=\0))H 100\d+ (\w+) 0\t([^\0]+)", answer.output if answer else b""
+    )
+    return {os.fsdecode(path): blob.decode() for blob, path in entries}
+
+
+def replaced_files(directory: str) -> list[tuple[str, str, int]]:
+    """What the latest commits changed or deleted: each path, its object id before, and the time."""
+    arguments = ("log", f"-{_MOST_COMMITS}", "--format=%x00@%ct", "--raw", "-z", "--no-abbrev")
+    options = ("--no-renames", "--diff-filter=DM", "--relative", "--no-show-signature", "--", ".")
+    answer = _ask(directory, *arguments, *options, timeout=_LISTING_SECONDS)
+    found, at = [], 0
+    fields = iter(answer.output.split(b"\0") if answer else [])
+    for field in map(bytes.strip, fields):
+        if field.startswith(b"@"):
+            at = int(field[1:] or 0)
+        elif field.startswith(b":"):
+            path = os.fsdecode(next(fields, b""))
+            if field.startswith(b":100"):
+                found.append((path, field.split()[2].decode(), at))
+    return found
+
+
+def read_objects(directory: str, ids: Collection[str]) -> dict[str, bytes]:
+    """The contents of those of these object ids that the repository has."""
+    question = "".join(f"{each}\n" for each in ids).encode()
+    answer = _ask(directory, "cat-file", "--batch", stdin=question, timeout=_LISTING_SECONDS)
+    output, found = io.BytesIO(answer.output if answer else b""), {}
+    while header := output.readline().split():
+        if len(header) == 3:
+            content = output.read(int(header[2]))
+            if output.read(1) and header[1] == b"blob":
+                found[header[0].decode()] = content
+    return found
 
 
 def _ask(

@@ -88,6 +88,10 @@ class Scan:
             self._looked_up[prefix] = self._cache.present(prefix)
         return self._looked_up[prefix].state_of(name)
 
+    def was_mount_point(self, prefix: str) -> bool:
+        """Whether a drive was mounted at a directory when that last had files."""
+        return self._cache.present(prefix).is_mount_point
+
     @property
     def fingerprint(self) -> bytes:
         return self._cache.fingerprint(with_updates=True)

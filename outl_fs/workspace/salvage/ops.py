@@ -143,6 +143,14 @@ def ops_from(source: Path, workspace_id: str | None) -> Iterator[Op]:
             yield from ops_in_file(path)
 
 
+def holds_only_other_files(source: Path) -> bool:
+    """Whether this is a folder with files in it, none of which is a log."""
+    if not source.is_dir():
+        return False
+    files = [node.path for node in walk_tree(source) if not node.is_directory]
+    return bool(files) and not any(map(_is_named_like_a_log, files))
+
+
 def _is_named_like_a_log(path: Path) -> bool:
     name = path.name
     if ".jsonl" not in name or name.startswith(".") or stands_for(name):

@@ -1,0 +1,161 @@
+"""Undoing one loss in a file's bytes, keeping what was written since. There is no I/O here."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from outl_fs.history import rules, scope
+from outl_fs.history.model import LossKind, Version, content_hash
+from outl_fs.history.text import Text, decoded, line_fingerprints, readable
+from outl_fs.sync.content import first_zeroed, is_replaced_by_damage
+from outl_fs.sync.text_merge import is_mergeable, merge
+
+
+class Versions(NamedTuple):
+    """The contents of a loss's versions, as far as some source has them."""
+
+    good: bytes
+    bad: bytes | None = None
+    base: bytes | None = None
+
+
+def lines_of(content: bytes) -> set[bytes]:
+    """The fingerprints of its lines."""
+    fingerprints = line_fingerprints(readable(content))
+    return {fingerprints[start : start + 4] for start in range(0, len(fingerprints), 4)}
+
+
+def mend(path: str, kind: LossKind, versions: Versions, now: bytes) -> bytes | None:
+    """The file with what it lost, and with all that it has gained. None if that takes two files."""
+    name, (good, bad, base) = scope.name_of(path), versions
+    if now == good or not now.strip(b"\0"):
+        return good
+    if base is not None:
+        return merge(name, base, good, now)
+    if kind is LossKind.DAMAGED and is_replaced_by_damage(name, now):
+        return good
+    if kind is LossKind.DAMAGED and bad is not None:
+        return merge(name, bad, good, now)
+    if kind is LossKind.GARBLED and bad is not None:
+        return _mend_garbled(name, good, bad, now)
+    if bad and now != bad and (then := with_new_text(name, good, bad)):
+        return merge(name, bad, then, now) or with_new_text(name, good, now)
+    return with_new_text(name, good, now)
+
+
+def with_new_text(name: str, good: bytes, other: bytes) -> bytes | None:
+    """`good`, and whatever `other` has that is not just a piece of it."""
+    if not scope.is_text(name):
+        return good if good.startswith(other.rstrip(b"\0")) else None
+    if good.startswith(other) or _is_partly_wiped(good, other):
+        return good
+    if first_zeroed(other) is not None:
+        other = _without_wiped_parts(good, other)
+    known = {line.strip() for line in readable(good).splitlines()}
+    if all(
+        line.strip() in known or not line.strip("-* \t") for line in readable(other).splitlines()
+    ):
+        return good
+    return merge(name, None, good, other)
+
+
+def _is_partly_wiped(good: bytes, other: bytes) -> bool:
+    """Whether `other` differs from `good` only by runs of NULs, in whatever encoding."""
+    if b"\0" not in other:
+        return False
+    pieces = re.finditer(b"[^\0]+", other)
+    return all(good.startswith(piece[0], piece.start()) for piece in pieces)
+
+
+def _without_wiped_parts(good: bytes, zeroed: bytes) -> bytes:
+    """Its whole lines, and those pieces of lines that `good` lacks."""
+    whole = set(good.splitlines())
+    pieces = [piece for piece in re.split(b"\0+|(?<=\n)", zeroed) if piece]
+    kept = [each for each in pieces if each.rstrip(b"\r\n") in whole or each not in good]
+    return b"".join(each if each.endswith(b"\n") else each + b"\n" for each in kept)
+
+
+def _mend_garbled(name: str, good: bytes, bad: bytes, now: bytes) -> bytes | None:
+    in_ascii = (readable(good).encode("ascii", "replace"), good.decode("ascii", "replace").encode())
+    then = good if bad in in_ascii else with_new_text(name, good, _without_old_tail(good, bad))
+    return None if then is None else with_later_edits(name, bad, then, now)
+
+
+def with_later_edits(name: str, bad: bytes, mended: bytes, now: bytes) -> bytes | None:
+    """Make in `mended` the edits that led from `bad` to `now`."""
+    if merged := merge(name, bad, mended, now):
+        return merged
+    # Garbled bytes may be in no encoding that can be merged, yet what follows them is text.
+    if is_mergeable(name) and now.startswith(bad) and decoded(mended + now[len(bad) :]):
+        return mended + now[len(bad) :]
+    return None
+
+
+def _without_old_tail(good: bytes, bad: bytes) -> bytes:
+    """A shorter text that is written over a longer one can leave the end of that behind."""
+    try:
+        bad.decode()
+    except UnicodeDecodeError as error:
+        if good.endswith(bad[error.start :]):
+            return bad[: error.start]
+    return bad
+
+
+def ungarble(good: Text, garbled: bytes) -> bytes | None:
+    """The text that was garbled, worked out from the garbled bytes. Fingerprints vouch for it."""
+    candidates = rules.ungarbled(garbled)
+    if decoded(garbled) is None and "\ufffd" not in (text := readable(garbled)):
+        candidates.append(text.encode())
+    start, tail = garbled[: good.version.size], garbled[good.version.size :]
+    if tail and start.endswith(tail):
+        candidates.append(start)
+    for candidate in candidates:
+        if content_hash(candidate) == good.version.hash:
+            return candidate
+    known = set(good.lines)
+    for candidate in candidates:
+        shared = known.intersection(Text(good.version._replace(lines=None), candidate).lines)
+        if candidate != start and len(shared) * 2 > len(known) and decoded(candidate):
+            return candidate
+    return None
+
+
+def undouble(path: str, good: Text, now: bytes) -> bytes | None:
+    """The file with its text once. Only what is there twice goes, so fingerprints are enough."""
+    if half := rules.half_of(now):
+        for candidate in _starts(now, good.version):
+            if candidate.strip() == half.strip():
+                return candidate
+        return half
+    for start in _starts(now, good.version):
+        if now.startswith(start * 2) and scope.is_note(path):
+            return now[len(start) :]
+        if now == start * 2:
+            return start
+    if not is_mergeable(scope.name_of(path)) or b"\0" in now:
+        return None
+    once = _without_repeats(good, now)
+    return once if once != now else None
+
+
+def _starts(content: bytes, version: Version) -> Iterator[bytes]:
+    """The start of `content`, if that is this version."""
+    if content_hash(content[: version.size]) == version.hash:
+        yield content[: version.size]
+
+
+def _without_repeats(good: Text, now: bytes) -> bytes:
+    allowed = Counter(good.lines)
+    seen: Counter[bytes] = Counter()
+    kept, is_in_repeat = [], False
+    for line in now.splitlines(keepends=True):
+        key = line.rstrip(b"\r\n").removeprefix(b"\xef\xbb\xbf")
+        prints = Text(good.version._replace(lines=None), key).lines
+        if prints:
+            is_in_repeat = 0 < allowed[prints[0]] <= seen[key]
+        # A line with no words goes with the one before it.
+        if not (is_in_repeat and seen[key]):
+            kept.append(line)
+        seen[key] += 1
+    return b"".join(kept)
