@@ -267,6 +267,28 @@ def forgotten(world):
     assert not any(b"theirs\n" in each for each in kept)
 
 
+def with_lost_files(world):
+    world.plan.with_name("inbox").mkdir(parents=True)
+    world.plan.write_text("what was written before the file was emptied\n")
+    world.plan.with_name("inbox").joinpath("call.md").write_text("call Ana\n")
+    world.machine.run("protect", world.plan.parent, "--no-schedule")
+    world.plan.write_text("")
+    world.plan.with_name("inbox").joinpath("call.md").write_text("")
+    world.machine.doctor(world.plan.parent, status=1)
+    world.plan.write_text("since\n")
+    shutil.rmtree(world.plan.with_name("inbox"))
+
+
+def later_text_kept(world):
+    assert content(world.plan).endswith("since\n")
+
+
+def files_back(world):
+    assert content(world.plan) == "what was written before the file was emptied\nsince\n"
+    assert content(world.plan.with_name("inbox") / "call.md") == "call Ana\n"
+    assert world.machine.data("salvage", world.plan.parent)["files"] == []
+
+
 class Scenario(NamedTuple):
     set_up: Callable
     command: str
@@ -292,6 +314,7 @@ SCENARIOS = {
     "repair": Scenario(with_damage, REPAIR, binding_kept_or_backed_up, repaired),
     "restore": Scenario(with_a_repair, "restore", binding_kept_or_backed_up, restored),
     "salvage": Scenario(with_a_rollback, "salvage -w notes", old_or_new, has_the_third),
+    "salvage-files": Scenario(with_lost_files, "salvage vault", later_text_kept, files_back),
     "conflicts": Scenario(with_a_conflict, KEEP_COPY, no_version_lost, copy_won, "IO_ERROR"),
     "catalog": Scenario(with_an_entry, "name set orchard -w notes", named_either_way, named_twice),
     "protect": Scenario(with_a_vault, "protect vault", other_job_kept, protected),

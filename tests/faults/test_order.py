@@ -18,6 +18,7 @@ DEPENDENCIES = {
     "reconcile": [(LOG, PAGE)],
     "repair": [(BACKUP, BINDING), (BACKUP, PAGE)],
     "salvage": [(LOG, PAGE)],
+    "salvage-files": [(BACKUP, "/vault/plan")],
     "conflicts": [(BACKUP, "/vault/plan")],
 }
 
