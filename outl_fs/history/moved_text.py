@@ -1,6 +1,7 @@
 """Finding out whether text that left one note has turned up in another."""
 
 from collections import Counter
+from collections.abc import Collection
 
 from outl_fs.history import rules, scope
 from outl_fs.history.explaining import Suspect
@@ -48,7 +49,7 @@ class MovedTextFinder:
                 kept.append(suspect._replace(lost=lost))
         return kept
 
-    def losses_now_found(self) -> list[Loss]:
+    def losses_now_found(self, accepted: Collection[str]) -> list[Loss]:
         """Earlier losses whose text this scan found: a paste can come a while after its cut."""
         copied = self._deletions_now_copied()
         if not self._destinations:
@@ -58,7 +59,8 @@ class MovedTextFinder:
         newest = f"""SELECT id FROM losses WHERE at < ? AND kind NOT IN {kinds}
             ORDER BY id DESC LIMIT {_MOST_RECHECKED_LOSSES}"""
         losses = history.losses(f"id IN ({newest})", self._now)
-        lost = {loss: self._units_lost(loss) for loss in losses if loss not in copied}
+        standing = [loss for loss in losses if loss not in copied and loss.key not in accepted]
+        lost = {loss: self._units_lost(loss) for loss in standing}
         counts = Counter(unit for units in lost.values() for unit in units)
         arrived = self._arrival_times(self._destinations, set(counts)).keys()
         found = []

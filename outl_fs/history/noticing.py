@@ -99,7 +99,7 @@ class Noticer:
                 self._history.add_loss(loss._replace(is_certain=True))
             elif not suspect.needs_words or count_words(suspect.lost) >= suspect.needs_words:
                 self._history.add_loss(loss)
-        for loss in self._moved_text.losses_now_found():
+        for loss in self._moved_text.losses_now_found(self._accepted):
             self._history.drop_loss(loss)
         suspected = Counter(each.loss.kind for each in unexplained)
         remaining = Counter(each.loss.kind for each in suspects)

@@ -26,9 +26,11 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _WORD_OR_LINE_END = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+|\n")
 _is_unspaced = re.compile(f"[{_UNSPACED}]").match
 _TIME_STAMP = re.compile(
-    r"(?im)^(?:date[ _-]?|last[ _-]?)?(?:created|updated|modified|edited|mod)(?:[ _-]?at)?: .*\d.*"
+    r"(?im)^(?:date[ _-]?|last[ _-]?)?(?:created|updated|modified|edited|mod)(?:[ _-]?at)?:.*\d.*"
 )
-_NOT_IN_WORDS = (string.punctuation + " \t\r\0").encode()
+# The spaces, quotes and dashes that some editors put in place of plain ones.
+_TYPOGRAPHY = re.compile("[\u00a0\u00ab\u00bb\u2000-\u206f]")
+_NOT_IN_WORDS = (string.punctuation + " \t\0").encode()
 _BYTES_PER_WORD = 5
 
 
@@ -51,6 +53,7 @@ def readable(content: bytes) -> str:
 
 def _typed_part(text: str) -> str:
     """In one Unicode form, and without the times that apps stamp on a note at each save."""
+    text = text.replace("\r", "\n")
     if text.startswith("---"):
         front_matter, fence, body = text.partition("\n---")
         text = _TIME_STAMP.sub("", front_matter) + fence + body
@@ -59,7 +62,7 @@ def _typed_part(text: str) -> str:
 
 def word_pairs(text: str) -> list[str]:
     """One for each word, with the word before it on its line."""
-    text = _typed_part(text).lower().replace("\r", "\n")
+    text = _typed_part(text).lower()
     words = ["\n", *_WORD_OR_LINE_END.findall(text)]
     pairs = map(" ".join, pairwise(words))
     return [pair for pair in pairs if pair[-1] != "\n"]
@@ -68,8 +71,9 @@ def word_pairs(text: str) -> list[str]:
 def line_fingerprints(text: str) -> bytes:
     """Four bytes for each line that has a word: how many letters it has, and their checksum."""
     text = _typed_part(text)
-    content = text.encode() if "\n" in text else text.replace("\r", "\n").encode()
-    lines = content.translate(None, _NOT_IN_WORDS).lower().split()
+    if not text.isascii():
+        text = _TYPOGRAPHY.sub("", text)
+    lines = text.encode().translate(None, _NOT_IN_WORDS).lower().split()
     prints = [zlib.crc32(line) & 0xFFFFFF00 | min(len(line), 0xFF) for line in lines]
     return struct.pack(f"<{len(prints)}I", *prints)
 

@@ -103,6 +103,17 @@ def test_a_note_goes_to_another_unicode_form_and_back(vault, line):
         assert vault.put({"a.md": unicodedata.normalize(form, text)}).problems() == []
 
 
+@pytest.mark.parametrize(
+    ("plain", "other"),
+    [("\n", "\r\n"), ("\n", "\r"), (" ", "\u00a0"), ("'", "\u2019"), ("- ", "\u2013 ")],
+)
+def test_notes_get_other_line_ends_or_punctuation_and_then_the_old_ones(vault, plain, other):
+    body = prose("typeset").replace("a", "a'")
+    text = f"---\nupdated: 2024-03-09T08:15\n---\n{body}"
+    for saved in (text, text.replace(plain, other)) * 2:
+        assert vault.put({f"{n}.md": f"{saved}{n}".encode() for n in range(3)}).problems() == []
+
+
 def test_one_word_of_a_long_line_is_changed_and_changed_back(vault):
     line = prose("paragraph", 4).replace("\n", " ")
     for day in ("Monday", "Tuesday", "Monday"):
