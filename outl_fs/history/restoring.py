@@ -3,7 +3,6 @@
 import os
 import posixpath
 import stat
-import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -18,14 +17,11 @@ from outl_fs.history.store import open_history
 from outl_fs.repair.model import Repair, RepairKind
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.system import durable
-from outl_fs.system.attributes import attributes_for
+from outl_fs.system.attributes import attributes_for, attributes_to_supersede
 from outl_fs.system.files import status_of
 from outl_fs.system.text import counted, shell_word
 
 RESTORE_VERSION = RepairKind("restore_version", "restore", "restored", "file")
-
-# FAT, and some sync tools, cannot tell closer times apart.
-_CLEARLY_LATER_NS = 2 * 10**9
 
 
 class Placement(NamedTuple):
@@ -196,11 +192,8 @@ def _write(directory: Path, version: Version, file: Path, expected: str | None) 
         content = Lookup(history, file.parent).content(version)
     look_again()
     durable.make_directories(file.parent, private=False)
-    attributes = attributes_for(file)
     if expected is None:
-        if not durable.create_file(file, content, attributes):
+        if not durable.create_file(file, content, attributes_for(file)):
             raise changed
         return
-    # Sync tools settle a race by the later time, and the bad version must not win it.
-    mtime_ns = max(time.time_ns(), file.lstat().st_mtime_ns + _CLEARLY_LATER_NS)
-    durable.replace_file(file, content, attributes._replace(mtime_ns=mtime_ns), look_again)
+    durable.replace_file(file, content, attributes_to_supersede(file), look_again)

@@ -50,6 +50,8 @@ def with_new_text(name: str, good: bytes, other: bytes) -> bytes | None:
         return good if good.startswith(other.rstrip(b"\0")) else None
     if good.startswith(other) or _is_partly_wiped(good, other):
         return good
+    if not is_mergeable(name) and len(other) * 5 <= len(good) and _words(other) <= _words(good):
+        return good  # Such as the `{"nodes":[]}` of a blank canvas.
     if first_zeroed(other) is not None:
         other = _without_wiped_parts(good, other)
     known = {line.strip() for line in readable(good).splitlines()}
@@ -58,6 +60,10 @@ def with_new_text(name: str, good: bytes, other: bytes) -> bytes | None:
     ):
         return good
     return merge(name, None, good, other)
+
+
+def _words(content: bytes) -> set[str]:
+    return set(re.findall(r"\w+", readable(content)))
 
 
 def _is_partly_wiped(good: bytes, other: bytes) -> bool:

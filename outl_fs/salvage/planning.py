@@ -139,7 +139,13 @@ class Planner:
             draft.take(loss.kind, Found(worked_out, ITSELF), worked_out)
             draft.losses.append(loss)
             return
-        found = self._later_copy(loss) or self._sources.exact(loss.good)
+        if now is None and (later := self._later_copy(loss)):
+            draft.take(loss.kind, later, later.content)
+            now = later.content
+            if self._has_most_of(loss.good, now):
+                draft.losses.append(loss)
+                return
+        found = self._sources.exact(loss.good)
         is_whole = found is not None
         if found is None:
             found, is_whole = self._nearest_copy(loss)
@@ -204,11 +210,14 @@ class Planner:
         ]
         for found in self._sources.sound_copies(later):
             is_recorded = next(history.versions("hash = ?", content_hash(found.content)), None)
-            lines = set(self._text(good).lines)
-            shared = lines.intersection(_text_of(good, found.content).lines)
-            if not is_recorded and len(shared) * 2 >= len(lines):
+            known, lines = set(self._text(good).lines), set(_text_of(good, found.content).lines)
+            if not is_recorded and lines - known and lines & known:
                 return found
         return None
+
+    def _has_most_of(self, version: Version, content: bytes) -> bool:
+        known = set(self._text(version).lines)
+        return len(known.intersection(_text_of(version, content).lines)) * 5 >= len(known) * 4
 
     def _nearest_copy(self, loss: Loss) -> tuple[Found | None, bool]:
         """The copy that has most of what was lost, and whether that is all of it."""
@@ -221,9 +230,11 @@ class Planner:
         if loss.kind is not LossKind.DOUBLED:
             lost -= set(self._text(loss.bad).lines)
         best, most = None, 0
-        for found in self._sources.sound_copies(copies):
-            count = len(lost.intersection(_text_of(loss.good, found.content).lines))
-            if count > most:
+        for copy in copies:
+            found = self._sources.read(copy)
+            count = len(lost.intersection(_text_of(loss.good, found.content).lines)) if found else 0
+            # One that only has its name may be another note from the same template.
+            if count > most and (copy.path == loss.path or count * 2 > len(lost)):
                 best, most = found, count
         return best, most == len(lost)
 
@@ -308,9 +319,11 @@ class Planner:
         wanted, self._plan.available = absences.sort_out(handled)
         for absent in wanted:
             with self._reporting(absent.path, LossKind.DELETED):
-                draft = self._draft(absent.path)
-                if draft.content is None:
-                    draft.take(LossKind.DELETED, absent.found, absent.found.content)
+                draft, found = self._draft(absent.path), absent.read()
+                if found is None:
+                    self._give_up(absent.path, LossKind.DELETED, f"is damaged in {absent.source}")
+                elif draft.content is None:
+                    draft.take(LossKind.DELETED, found, found.content)
 
     def _conclude(self, path: str, draft: _Draft) -> None:
         kinds, sources = list(dict.fromkeys(draft.kinds)), list(dict.fromkeys(draft.sources))

@@ -3,9 +3,9 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from outl_fs.errors import Skipped
@@ -21,13 +21,15 @@ from outl_fs.system.times import DAY
 
 EVENT_SECONDS = 600
 RECENT_SECONDS = 30 * DAY
+_LARGEST_COMPARED = 4 << 20
 
 
 class Absent(NamedTuple):
     path: str
-    found: Found
+    source: str
     at: float
     is_offered: bool
+    read: Callable[[], Found | None]
 
 
 def is_page(folder: Folder, path: str) -> bool:
@@ -56,7 +58,7 @@ class Absences:
             if each.is_offered or each.path in lost or self._selection.names(each.path):
                 wanted.append(each)
             else:
-                available.append(Available(each.path, each.found.source, each.at))
+                available.append(Available(each.path, each.source, each.at))
         return wanted, available
 
     def _absent(self, handled: set[str]) -> Iterator[Absent]:
@@ -69,25 +71,35 @@ class Absences:
         self._sources.expect([], [copies[0] for copies in lacking.values()])
         yield from named.values()
         for path, copies in sorted(lacking.items()):
-            absent = self._newest(path, copies)
-            if absent and not self._is_elsewhere(absent) and not self._is_anothers(absent):
+            if absent := self._newest(path, copies):
                 yield absent
 
-    def _is_anothers(self, absent: Absent) -> bool:
+    def _newest(self, path: str, copies: list[Copy]) -> Absent | None:
+        """None if no copy is sound, or if the folder has that file under another path."""
+        for copy in copies:
+            source = self._sources.source_of(copy)
+            if copy.file and copy.file.size > _LARGEST_COMPARED:
+                # A trash can hold hours of video, and at such sizes no two files are alike.
+                is_accounted_for = copy.file.size in self._present
+            elif found := self._sources.read(copy):
+                content = found.content
+                is_accounted_for = self._is_elsewhere(path, content) or self._is_anothers(
+                    path, content
+                )
+            else:
+                continue
+            if is_accounted_for or source in self._taken:
+                return None
+            is_offered = any(each.is_offered for each in copies)
+            return Absent(path, source, copy.at, is_offered, partial(self._sources.read, copy))
+        return None
+
+    def _is_anothers(self, path: str, content: bytes) -> bool:
         """A trash may hold, at its top, a note that history knows by its true path."""
         history = self._folder.history
-        if history is None or absent.path in self._recorded:
+        if history is None or path in self._recorded:
             return False
-        if absent.found.source in self._taken:
-            return True
-        digest = content_hash(absent.found.content)
-        return next(history.versions("hash = ?", digest), None) is not None
-
-    def _newest(self, path: str, copies: list[Copy]) -> Absent | None:
-        for copy in copies:
-            if found := self._sources.read(copy):
-                return Absent(path, found, copy.at, any(each.is_offered for each in copies))
-        return None
+        return next(history.versions("hash = ?", content_hash(content)), None) is not None
 
     def _is_lacking(self, path: str) -> bool:
         if self._folder.scan.state_of(path) or is_page(self._folder, path) or is_archive(path):
@@ -109,7 +121,8 @@ class Absences:
                 versions = history.versions_of(file.id)
                 kept = [each for each in versions if each.event is not Event.DELETED and each.size]
                 if kept and (found := self._sources.exact(kept[-1])):
-                    yield Absent(file.path, found, versions[-1].at, False)
+                    read = partial(self._sources.exact, kept[-1])
+                    yield Absent(file.path, found.source, versions[-1].at, False, read)
 
     @cached_property
     def _recorded(self) -> set[str]:
@@ -133,16 +146,15 @@ class Absences:
             with suppress(Skipped):
                 yield self._disk.read(path) or b""
 
-    def _is_elsewhere(self, absent: Absent) -> bool:
+    def _is_elsewhere(self, path: str, content: bytes) -> bool:
         """Archives also keep the notes that were only renamed or moved."""
-        content = absent.found.content
         if len(content) not in self._hashes_by_size:
             self._hashes_by_size[len(content)] = set(
                 map(content_hash, self._contents(len(content)))
             )
         if content_hash(content) in self._hashes_by_size[len(content)]:
             return True
-        name = scope.name_of(absent.path)
+        name = scope.name_of(path)
         if not scope.is_text(name) or name not in self._present:
             return False
         lines = lines_of(content)

@@ -1,7 +1,6 @@
 """Reading the files that a salvage will change, and the repairs that change them."""
 
 import os
-import time
 from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
@@ -13,14 +12,12 @@ from outl_fs.salvage.model import Recovery
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.sync.scan import Scan
 from outl_fs.system import durable
-from outl_fs.system.attributes import attributes_for
-from outl_fs.system.files import open_regular, status_of
+from outl_fs.system.attributes import attributes_for, attributes_to_supersede
+from outl_fs.system.files import open_regular
 from outl_fs.system.mounts import MountTable
 
 SALVAGE_FILE = RepairKind("salvage_file", "bring back", "brought back", "file")
 
-# FAT and some sync tools tell times apart only by whole pairs of seconds.
-_LATER_NS = 2_000_000_000
 _LONGEST_STEM = 200
 
 
@@ -116,12 +113,9 @@ class Disk:
             durable.sync_directory(file.parent)
             return
         durable.make_directories(file.parent, private=False)
-        attributes = attributes_for(file)
         if before is None:
-            if not durable.create_file(file, content, attributes):
+            if not durable.create_file(file, content, attributes_for(file)):
                 raise Skipped("changed just now, and was left as it is")
             return
-        # Sync settles a conflict by time, and other devices still have what this replaces.
-        if (status := status_of(file)) and status.st_mtime_ns + _LATER_NS > time.time_ns():
-            attributes = attributes._replace(mtime_ns=status.st_mtime_ns + _LATER_NS)
+        attributes = attributes_to_supersede(file)
         durable.replace_file(file, content, attributes, partial(self._require, path, before))

@@ -3,6 +3,7 @@
 import os
 import stat
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,8 @@ class Attributes(NamedTuple):
 
 
 PRIVATE = Attributes(mode=0o600)
+# FAT, and some sync tools, cannot tell closer times apart.
+_CLEARLY_LATER_NS = 2 * 10**9
 
 if sys.platform == "linux":
     from os import getxattr, listxattr, setxattr
@@ -55,6 +58,12 @@ def attributes_for(path: Path) -> Attributes:
         folder = path.parent.stat()
         return Attributes(owner=(folder.st_uid, folder.st_gid))
     return Attributes()
+
+
+def attributes_to_supersede(path: Path) -> Attributes:
+    """For a file that replaces this one, and must win where sync goes by the later time."""
+    mtime_ns = max(time.time_ns(), path.lstat().st_mtime_ns + _CLEARLY_LATER_NS)
+    return attributes_for(path)._replace(mtime_ns=mtime_ns)
 
 
 def apply_attributes(descriptor: int, attributes: Attributes) -> None:

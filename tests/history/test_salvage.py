@@ -1,6 +1,7 @@
 """`outl salvage` undoes each kind of loss, and keeps what was written since."""
 
 import base64
+import json
 import os
 import shutil
 import time
@@ -8,6 +9,7 @@ import time
 import pytest
 
 from outl_fs.salvage.writing import Disk
+from tests.promises.answers import Answers
 from tests.support.vault import Vault, prose
 
 ACCENTED = "- Café, naïve, déjà vu\n" + prose("accented", 30)
@@ -287,3 +289,31 @@ def test_a_word_typed_since_is_kept_even_if_the_lost_text_has_it(vault):
     vault.put({"a.md": "milk\n"}).run("salvage")
 
     assert (vault.root / "a.md").read_text().endswith("eggs today\nmilk\n")
+
+
+def test_a_canvas_is_restored_whole_or_kept_beside_a_newer_one(vault):
+    def canvas(text):
+        return json.dumps({"nodes": [{"text": text}] if text else []})
+
+    names = ["blank.canvas", "used.canvas"]
+    vault.put({name: canvas(prose(name)) for name in names}).report()
+    vault.put(dict.fromkeys(names, canvas(""))).report()
+
+    vault.put({"used.canvas": canvas("new")}).run("salvage")
+
+    assert {path.name: path.read_text() for path in vault.root.glob("*.canvas")} == {
+        "blank.canvas": canvas(prose("blank.canvas")),
+        "used.canvas": canvas("new"),
+        "used-recovered.canvas": canvas(prose("used.canvas")),
+    }
+
+
+def test_the_keys_of_the_answer_stay(tmp_path):
+    vault, answers = Vault(tmp_path / "vault", is_protected=False), Answers()
+    vault.notes[0].write_text(prose(0) * 2)
+    vault.notes[1].write_text("")
+    vault.put({".trash/old.md": LATER})
+
+    answers.ask("salvage", vault.root, status=1)
+
+    answers.hold_to("salvage-files")

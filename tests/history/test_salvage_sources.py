@@ -211,3 +211,23 @@ def test_an_emptied_page_with_no_logs_is_taken_from_its_sidecar(tmp_path, outl):
     folder.run("salvage")
 
     assert (folder.root / "ideas.md").read_text() == "- Ferns\n"
+
+
+def test_a_later_copy_that_lacks_much_does_not_hide_the_recorded_text(tmp_path):
+    vault = Vault(tmp_path / "vault", 30)
+    vault.notes[0].unlink()
+    lose(vault, GONE[1:], "tilde")
+
+    vault.put({".trash/note-0.md": prose(0, 3) + LATER}).run("salvage")
+
+    assert notes_in(vault) == NOTES | {GONE[0]: prose(0) + LATER}
+
+
+def test_a_large_file_in_the_trash_is_listed_and_can_be_taken(tmp_path):
+    video = b"\1\2" * (3 << 20)
+    folder = PlainFolder(tmp_path / "vault", {**NOTES, ".trash/talk.mp4": video})
+
+    assert [each["path"] for each in folder.data("salvage")["available"]] == ["talk.mp4"]
+    folder.run("salvage", "--path", "*.mp4")
+
+    assert (folder.root / "talk.mp4").read_bytes() == video
