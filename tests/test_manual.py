@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 from urllib.parse import unquote
@@ -15,8 +16,10 @@ from outl_fs.doctor.kinds import all_kinds
 from scripts.manual import findings
 from scripts.manual.pages import DOCS, PAGES, is_current
 from scripts.manual.scratch import outl, scratch_home, with_fixed_ids_and_dates
+from tests.support.folders import PlainFolder
 from tests.support.machine import OUTL, REPOSITORY
 from tests.support.schedulers import StandIns
+from tests.support.vault import prose as some_text
 
 README = REPOSITORY / "README.md"
 MANUAL = [README, *sorted(DOCS.rglob("*.md"))]
@@ -129,14 +132,17 @@ def test_a_wrong_example_would_be_noticed(tmp_path):
 def test_the_transcript_in_the_readme_is_what_the_commands_print():
     (shown,) = blocks(README, "console")
     with scratch_home() as home:
-        root = home / "notes"
-        outl("init", str(root))
-        os.chdir(root)
-        (root / ".stfolder").mkdir()
-        older = {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
-        outl("daily", "append", "--text", "call the vet about Friday")
-        for path, content in older.items():
-            path.write_bytes(content)
+        root = home / "vault"
+        recipes = [f"Recipes/{name}.md" for name in ("Bread", "Dal", "Flan", "Pho", "Soup")]
+        notes = {name: some_text(name) for name in ("Today.md", "Plans.md", *recipes)}
+        PlainFolder(root, {**notes, ".stfolder/": ""})
+        earlier = (root / "Today.md").stat().st_mtime - 3600
+        outl("protect", "vault", "--no-schedule")
+        (root / "Today.md").write_text(notes["Today.md"] + "- call the vet about Friday\n")
+        outl("doctor", "vault")
+        shutil.rmtree(root / "Recipes")
+        (root / "Today.md").write_text(notes["Today.md"])
+        os.utime(root / "Today.md", (earlier, earlier))
         printed = "\n".join(
             f"$ outl {words}\n{outl(*shlex.split(words), status=None)}"
             for words in re.findall(r"^\$ outl (.*)", shown, re.MULTILINE)

@@ -45,4 +45,6 @@ def outl(*arguments: str, status: int | None = 0, terminal: bool = False) -> str
 
 def with_fixed_ids_and_dates(text: str) -> str:
     text = re.sub(rf"\b{ulid.PATTERN}\b", "01KD8Q4V7N2XG5RB9TMC3HW6ZE", text)
+    text = re.sub(r"\b\d{8}T\d{6}Z", "20260314T093000Z", text)
+    text = re.sub(r"\b\d\d:\d\d:\d\d\b", "09:30:00", text)
     return re.sub(r"\b\d{4}-\d\d-\d\d\b", "2026-03-14", text)

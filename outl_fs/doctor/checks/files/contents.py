@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from outl_fs.doctor.accepting import accept_command, state_of
-from outl_fs.doctor.checks.files.losses import local_time, loss_hint
+from outl_fs.doctor.checks.files.losses import loss_hint
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
 from outl_fs.history.model import Form, LossKind
@@ -16,7 +16,7 @@ from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.sync.versions import EarlierVersions
 from outl_fs.system.files import read_file
 from outl_fs.system.text import counted, shell_word, short_hash
-from outl_fs.system.times import DAY
+from outl_fs.system.times import DAY, local_text
 from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
 
 _SUSPICION_SECONDS = 7 * DAY
@@ -130,7 +130,7 @@ class _Losses:
         for path, loss in self._standing.items():
             good, bad = loss.good, loss.bad
             yield self._kind.finding(
-                f"{path} {what} (seen {local_time(loss.at)}), and still lacks what it had",
+                f"{path} {what} (seen {local_text(loss.at)}), and still lacks what it had",
                 path=path,
                 hint=loss_hint(self._folder, self._kind, [loss]),
                 details={

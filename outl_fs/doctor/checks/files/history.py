@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from outl_fs.doctor.accepting import accept_command
-from outl_fs.doctor.checks.files.losses import local_time
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
 from outl_fs.history.model import LARGEST_OTHER, Gap
 from outl_fs.system.text import counted, shell_word, size_text
+from outl_fs.system.times import local_text
 
 UNWRITABLE = Kind(
     "history.unwritable",
@@ -47,7 +47,7 @@ def check_history(folder: FolderContext) -> Iterator[Finding | Summary]:
         yield DAMAGED.finding(message, path=str(file), hint=hint, subject=file.name)
     if status.rotted_at:
         yield DAMAGED.finding(
-            f"a kept version no longer read back (seen {local_time(status.rotted_at)}), "
+            f"a kept version no longer read back (seen {local_text(status.rotted_at)}), "
             "so some earlier versions are missing from the history",
             hint=f"Check the disk that holds it. Then {accept_command(folder, DAMAGED, None)}.",
             subject=repr(status.rotted_at),

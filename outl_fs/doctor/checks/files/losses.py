@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +10,7 @@ from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.history.model import Loss, LossKind
 from outl_fs.system.text import counted, shell_word
-from outl_fs.system.times import utc_text
+from outl_fs.system.times import local_text, utc_text
 
 _NAMES_SHOWN = 3
 _PATHS_LISTED = 10_000
@@ -118,7 +117,7 @@ def _finding(folder: FolderContext, losses: Sequence[Loss]) -> Finding:
     paths = sorted({loss.path for loss in losses})
     folders = Counter(posixpath.dirname(path) or "." for path in paths)
     first, last = losses[0].at, losses[-1].at
-    when = " and ".join(dict.fromkeys([local_time(first), local_time(last)]))
+    when = " and ".join(dict.fromkeys([local_text(first), local_text(last)]))
     seen = f"seen between {when}" if " and " in when else f"seen {when}"
     if len(paths) == 1:
         path, message = paths[0], f"{paths[0]} {of_one} ({seen})"
@@ -147,10 +146,6 @@ def _finding(folder: FolderContext, losses: Sequence[Loss]) -> Finding:
         severity=severity,
         keys=(loss.key for loss in losses),
     )
-
-
-def local_time(moment: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
 
 
 def _some(paths: Sequence[str], folders: Counter[str], kind: Kind) -> str:
