@@ -6,14 +6,23 @@ import stat
 import pytest
 
 from outl_fs.system import ulid
-from tests.stored.history import NOTES, OLD_PLACE, PRIVATE, TRAVELLING, VAULT, live_through
+from tests.stored.history import (
+    DIARY,
+    ENTRY,
+    NOTES,
+    OLD_PLACE,
+    PRIVATE,
+    TRAVELLING,
+    VAULT,
+    live_through,
+)
 from tests.stored.laptop import DRIVE, Laptop
 from tests.stored.packing import STORED, listing, unpack, versions
 from tests.support.machine import problems, with_id
 from tests.support.watching import COPY
 
 # These depend on how today's clock stands to the day on which a fixture was made.
-OF_ITS_AGE = ("--skip", "maintenance.stopped,log.future-stamp")
+OF_ITS_AGE = ("--skip", "maintenance.stopped,log.future-stamp,file.bad-time")
 VARYING = re.compile(rf"[0-9a-f]{{32}}|{ulid.PATTERN}|\d{{8}}T\d{{6}}Z[^/]*|\d{{4}}-\d\d-\d\d")
 
 
@@ -30,7 +39,7 @@ def logs(laptop):
 
 
 def test_the_doctor_finds_what_was_wrong_and_remembers_what_was_accepted(laptop):
-    report = laptop.doctor("--all", *OF_ITS_AGE)
+    report = laptop.doctor("--all", *OF_ITS_AGE, "--skip", "file.truncated")
     assert problems(report) == ["doctor.incomplete", "log.lost-ops", "move.unfinished"]
     (unread,) = with_id(report, "doctor.incomplete")
     assert f"{TRAVELLING} is being moved" in unread["message"]
@@ -94,6 +103,13 @@ def test_the_old_path_leads_on_and_the_interrupted_move_holds(laptop):
 def test_the_last_scan_shows_that_a_file_was_emptied(laptop):
     laptop.outside(VAULT / "plan.md").write_text("")
     assert [each["path"] for each in with_id(laptop.doctor(VAULT), "file.emptied")] == ["plan.md"]
+
+
+@pytest.mark.parametrize("laptop", versions()[1:], indirect=True)
+def test_the_history_still_knows_a_loss_and_has_the_text(laptop):
+    assert problems(laptop.doctor(DIARY, *OF_ITS_AGE, "--only", "file")) == ["file.truncated"]
+    laptop.run("salvage", DIARY)
+    assert laptop.outside(DIARY / "monday.md").read_text() == ENTRY
 
 
 def test_the_job_and_its_run_are_on_record(laptop):

@@ -23,11 +23,11 @@ from outl_fs.folders.presence import Presence, find_renamed, look_at
 from outl_fs.folders.record import KnownFolder
 from outl_fs.history.forgetting import Forgetting
 from outl_fs.history.lookup import Choice, Lookup, Match, Timeline, is_within, text_lines
-from outl_fs.history.model import LARGEST_TEXT, Event, Form, Version, content_hash
+from outl_fs.history.model import LARGEST_TEXT, Event, Form, LossKind, Version, content_hash
 from outl_fs.history.restoring import Restorer
 from outl_fs.history.store import has_history, open_history
 from outl_fs.outline.pages import FOLDERS
-from outl_fs.repair.engine import Outcome, carry_out
+from outl_fs.repair.engine import Outcome, Status, carry_out
 from outl_fs.repair.model import Repair
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.system.files import read_file
@@ -238,6 +238,8 @@ class FolderHistory:
         if progress and len(repairs) >= _FILES_WORTH_A_BAR:
             repairs = _showing_progress(repairs, progress)
         outcome = carry_out(self._store, repairs, "history restore", workspace=plan.root)
+        if outcome.backup:
+            self._end_losses(plan, outcome, outcome.backup.id)
         if outcome.actions and plan.root.is_relative_to(self.root):
             self._record()
         pages = {self.root / name for name in FOLDERS} if self.folder.workspace_id else set()
@@ -245,6 +247,19 @@ class FolderHistory:
             reconcile = f"outl reconcile -w {shell_word(self.root)}"
             self._notify([f"the logs do not have the restored pages until you run `{reconcile}`."])
         return outcome
+
+    def _end_losses(self, plan: Restorer, outcome: Outcome, backup_id: str) -> None:
+        """As a salvage does, so that they stand again if the restore is undone."""
+        done = {action.path for action in outcome.actions if action.status is Status.DONE}
+        restored = {
+            (each.destination, each.version.hash)
+            for each in plan.placements
+            if str(each.destination) in done
+        }
+        with open_history(self.folder.state_directory) as history:
+            for loss in history.losses("kind NOT IN (?, ?)", LossKind.RETURNED, LossKind.STRANDED):
+                if (self.root / loss.path, loss.good.hash) in restored:
+                    history.mark_salvaged(loss, backup_id)
 
     def plan_forgetting(self, choice: Choice) -> Forgetting:
         path = self.root / self.path

@@ -361,3 +361,13 @@ def test_a_time_is_the_whole_period_that_was_named(text, start, seconds):
 def test_what_is_no_time_in_the_past_is_refused(text):
     with pytest.raises(OutlError, match="Use 30m"):
         parse_period(text, NOON.timestamp())
+
+
+def test_undoing_a_restore_makes_the_loss_stand_again(tmp_path):
+    vault = Vault(tmp_path / "vault")
+    for note in vault.notes[:5]:
+        note.unlink()
+    vault.run("history", "restore", str(vault.root))
+    assert vault.problems() == []
+    vault.run("undo")
+    assert vault.problems() == [("file.deleted", "error")]

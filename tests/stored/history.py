@@ -9,7 +9,8 @@ from tests.support.needs import under_strace
 from tests.support.watching import plant_conflict
 
 NOTES, OLD_PLACE, PRIVATE = HOME / "notes", HOME / "old-place", HOME / "private"
-VAULT, TRAVELLING = HOME / "vault", HOME / "travelling"
+VAULT, TRAVELLING, DIARY = HOME / "vault", HOME / "travelling", HOME / "diary"
+ENTRY = "Walked to the mill and back along the river, and saw two herons on the weir.\n"
 
 
 def live_through(laptop, mounts):
@@ -17,6 +18,7 @@ def live_through(laptop, mounts):
     _share_the_home_with_another_host(laptop)
     _write_notes(laptop)
     _accept_damage(laptop)
+    _cut_a_protected_note_short(laptop)
     _fill_the_catalog(laptop)
     _settle_a_conflict(laptop)
     _lose_a_note(laptop)
@@ -62,6 +64,14 @@ def _accept_damage(laptop):
     )
     laptop.run("salvage", NOTES, "--discard", "--confirm")
     laptop.run("doctor", NOTES, "--repair", "--force", "--only", "log.unknown-node")
+
+
+def _cut_a_protected_note_short(laptop):
+    laptop.outside(DIARY).mkdir()
+    laptop.outside(DIARY / "monday.md").write_text(ENTRY)
+    laptop.run("protect", DIARY, "--no-schedule")
+    laptop.outside(DIARY / "monday.md").write_text("-")
+    laptop.run("doctor", DIARY)
 
 
 def _fill_the_catalog(laptop):
