@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from measure import OUTL
 
 from outl_fs.history.model import Event, content_hash
-from outl_fs.history.store import FILE_NAME, open_history
+from outl_fs.history.opening import FILE_NAME, open_history
 
 USUAL_NOTES = 13_000
 NOTE_BYTES = 3850

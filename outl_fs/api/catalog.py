@@ -68,7 +68,7 @@ def import_settings(
 
 def kept_despite_privacy(store: DeviceStore) -> Iterator[str]:
     """A notice for each witness and history that turning `local-copies` off could not erase."""
-    from outl_fs.history.store import FILE_NAME, has_history  # `workspace list` has no use for it.
+    from outl_fs.history.opening import FILE_NAME, has_history
 
     for folder in private_folders(store):
         if has_history(folder.state_directory):

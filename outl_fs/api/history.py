@@ -24,8 +24,8 @@ from outl_fs.folders.record import KnownFolder
 from outl_fs.history.forgetting import Forgetting
 from outl_fs.history.lookup import Choice, Lookup, Match, Timeline, is_within, text_lines
 from outl_fs.history.model import LARGEST_TEXT, Event, Form, LossKind, Version, content_hash
+from outl_fs.history.opening import has_history, open_history
 from outl_fs.history.restoring import Restorer
-from outl_fs.history.store import has_history, open_history
 from outl_fs.outline.pages import FOLDERS
 from outl_fs.repair.engine import Outcome, Status, carry_out
 from outl_fs.repair.model import Repair
@@ -122,6 +122,7 @@ class FolderHistory:
         self.folder = next(filter(_has_contents, self._around), self._around[0])
         self.root = Path(self.folder.root)
         self._ignored: tuple[str, ...] = ()
+        self._was_mount_point: Callable[[str], bool] = lambda _: False
         self._record()
         with self._lookup() as lookup:
             below = "" if path == self.root else path.relative_to(self.root).as_posix()
@@ -146,6 +147,7 @@ class FolderHistory:
             self._ignored = folder.options.ignore
             if not folder.is_scanned:
                 return
+            self._was_mount_point = folder.scan.was_mount_point
             if problem := folder.history.problem:
                 self._notify([f"the latest changes could not be recorded: {problem}"])
             folder.record()
@@ -224,7 +226,7 @@ class FolderHistory:
             hint = f"If it is on a drive, mount that. Otherwise say where: `{command}`."
             raise OutlError("NO_WORKSPACE", f"{self.root} {look.problem}", hint)
         with self._lookup() as lookup:
-            restorer = Restorer(lookup, self.folder.state_directory, into)
+            restorer = Restorer(lookup, self.folder.state_directory, into, self._was_mount_point)
             restorer.plan(self.path, choice)
         if into and self.folder.workspace_id and not self.path:
             rebuild = f"`outl salvage -w {shell_word(self.root)} --into DIR`"

@@ -20,7 +20,7 @@ from outl_fs.doctor.diagnose import FolderReport, Report, diagnose, examine
 from outl_fs.errors import OutlError, explain
 from outl_fs.folders.local_copies import LocalCopies
 from outl_fs.folders.presence import Presence, look_at
-from outl_fs.history.store import FILE_NAME, open_history
+from outl_fs.history.opening import FILE_NAME, open_history
 from outl_fs.history.tracking import HistoryStatus
 from outl_fs.system.globs import path_matcher
 from outl_fs.system.text import shell_word

@@ -17,8 +17,10 @@ from outl_fs.errors import OutlError
 from outl_fs.folders.known import KnownFolders
 from outl_fs.folders.presence import Presence, look_at
 from outl_fs.folders.purge import erase_caches, erase_witness
+from outl_fs.history.lookup import is_within
 from outl_fs.history.model import LossKind
-from outl_fs.history.store import HistoryStore, has_history, open_history
+from outl_fs.history.opening import has_history, open_history
+from outl_fs.history.store import HistoryStore
 from outl_fs.oplog.ops import Op
 from outl_fs.repair.engine import Outcome, Status, attempt, backed_up
 from outl_fs.salvage.model import FilePlan, Folder, Selection, Unrecovered
@@ -89,7 +91,7 @@ def salvage(
     if folder.history.problem:
         notices.append(f"the history could not be brought up to date: {folder.history.problem}")
     selection = _selection(folder, loss_kinds, part, request.globs)
-    disk = Disk(folder.layout.root, folder.scan)
+    disk = Disk(folder.layout.root, folder.scan.was_mount_point)
     with _history_of(folder) as history:
         plan = Planner(_as_scanned(folder, reported, history), selection, backups, disk).plan()
     if part and not os.path.lexists(root / part) and not (plan.recoveries or plan.unrecovered):
@@ -180,8 +182,9 @@ def _selection(
     is_named = bool(globs) or (bool(part) and not (root / part).is_dir())
 
     def covers(path: str) -> bool:
-        is_inside = not part or path == part or path.startswith(f"{part}/")
-        return is_inside and (not globs or matches(path)) and not folder.is_ignored(path)
+        return (
+            is_within(path, part) and (not globs or matches(path)) and not folder.is_ignored(path)
+        )
 
     return Selection(loss_kinds, covers, lambda path: is_named and covers(path), part or None)
 
@@ -210,7 +213,9 @@ def _as_scanned(
 
 def _carry_out(folder: FolderContext, plan: FilePlan, disk: Disk) -> Outcome:
     """Act on a plan. What could not be done moves to its `unrecovered`."""
-    planned, repairs = plan.recoveries, disk.repairs(plan.recoveries)
+    status = folder.history
+    are_kept = status.policy.keeps_contents and not (status.gaps or status.problem)
+    planned, repairs = plan.recoveries, disk.repairs(plan.recoveries, are_kept=are_kept)
     plan.recoveries, actions = [], []
     # The history stays locked, or a watcher could end a loss that an undo must be able to reopen.
     with (

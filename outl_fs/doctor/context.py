@@ -175,7 +175,7 @@ class FolderContext(Inspection):
     def is_scanned(self) -> bool:
         """A folder that was emptied is scanned too, if its history can say what it lost."""
         if self.look.presence is Presence.EMPTIED and self.known:
-            from outl_fs.history.store import has_history
+            from outl_fs.history.opening import has_history
 
             return has_history(self.known.state_directory)
         return self.is_present

@@ -1,5 +1,6 @@
 """Changes that look like losses, but that git or outl itself made, and that lost nothing."""
 
+import posixpath
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
@@ -15,6 +16,7 @@ from outl_fs.folders.backups import BackupFolders
 from outl_fs.history.model import Form, Loss, LossKind, Version, content_hash
 from outl_fs.history.store import HistoryStore
 from outl_fs.history.text import Unit
+from outl_fs.outline.pages import FOLDERS
 from outl_fs.sync import git
 
 _ARRIVALS = (LossKind.RETURNED, LossKind.STRANDED)
@@ -60,10 +62,10 @@ class Explainer:
 
     def _is_logged(self, loss: Loss) -> bool:
         """The checks of the logs look after such a page."""
-        if loss.good.form is Form.LOGGED:
-            return True
         if self._logs_hold is None or not loss.good.is_text:
             return False
+        if loss.good.form is Form.LOGGED and posixpath.dirname(loss.good.path) in FOLDERS:
+            return True
         content = self._history.content(loss.good.hash)
         return content is not None and self._logs_hold(loss.good.path, content)
 
@@ -90,7 +92,7 @@ class Explainer:
     def _is_ours(
         self, suspect: Suspect, changes: dict[Path, list[tuple[Backup, SavedFile]]]
     ) -> bool:
-        """A repair made the file what it is, and found it as it was last recorded."""
+        """Whether one of our repairs wrote the new content, and its backup holds the old."""
         loss = suspect.loss
         steps = changes.get(self._root / loss.path, [])
         is_unread = suspect.sha256 is None and loss.kind is not LossKind.DELETED
@@ -129,13 +131,19 @@ class Explainer:
                 is_held = is_held or (
                     loss.good.hash is None and loss.good.path in self._once_committed
                 )
-                return is_held and loss.path not in indexed
+                return is_held and loss.path not in indexed and self._has_switched
             if loss.bad.hash is None:
                 was_there = loss.kind in _ARRIVALS or loss.good.path in self._once_committed
                 return loss.path in indexed and was_there
             return is_held and indexed.get(loss.path) in self._git_names(loss.bad)
 
         return [each for each in suspects if not is_by_git(each.loss)]
+
+    @cached_property
+    def _has_switched(self) -> bool:
+        """A commit on a timer, or a pull of one, does not show that anyone wanted a wipe."""
+        since = self._history.recall("recorded_at") or 0
+        return git.has_switched_commits(str(self._root), since)
 
     @cached_property
     def _once_committed(self) -> set[str]:

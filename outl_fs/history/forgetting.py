@@ -11,10 +11,11 @@ from outl_fs.errors import OutlError
 from outl_fs.folders.backups import BackupFolders
 from outl_fs.folders.purge import erase_caches
 from outl_fs.folders.record import KnownFolder
+from outl_fs.history.erasing import erase_files, erase_versions
 from outl_fs.history.lookup import Lookup, Timeline, is_within
 from outl_fs.history.model import Version
-from outl_fs.history.store import HistoryStore, damaged_files, open_history
-from outl_fs.history.thinning import erase_files, erase_versions
+from outl_fs.history.opening import damaged_files, open_history
+from outl_fs.history.store import HistoryStore
 from outl_fs.sync.names import classify_directory
 
 

@@ -152,9 +152,15 @@ class Lookup:
     def content(self, version: Version) -> bytes:
         if version.size == 0 and version.event is not Event.DELETED:
             return b""
+        if not self.history.has_content(version.hash):
+            raise self.not_kept(version)
         content = self.history.content(version.hash)
         if content is None:
-            raise self.not_kept(version)
+            self.history.keep_changes()  # The error must not take back the record of the damage.
+            message = (
+                f"the copy of version {version.number} of {self.root / version.path} is damaged"
+            )
+            raise OutlError("HISTORY_DAMAGED", message, "Check that disk, and try another version.")
         return content
 
     def search(self, path: str, text: str, moment: float | None) -> Iterator[Match]:
@@ -203,11 +209,6 @@ class Lookup:
         if not self.history.has_contents():
             return self.only_fingerprints(what)
         hint = f"{self.listing(version.path)} shows which versions are."
-        if self.history.has_content(version.hash):
-            message = f"the copy of {what} is damaged"
-            return OutlError(
-                "HISTORY_DAMAGED", message, "Check that disk, and try another version."
-            )
         return OutlError("NOT_KEPT", f"the content of {what} is not kept", hint)
 
     def only_fingerprints(self, what: str) -> OutlError:

@@ -81,7 +81,7 @@ class MovedTextFinder:
     def _has_a_copy(self, version: Version) -> bool:
         """Whether a file with the same bytes is still in the folder."""
         for copy in self._history.versions("hash = ? ORDER BY id DESC LIMIT 20", version.hash):
-            if self._history.file(copy.file).latest == copy.id and scope.is_watched(copy.path):
+            if self._history.file(copy.file).latest == copy.id and scope.can_raise_alarm(copy.path):
                 return True
         return False
 
@@ -143,7 +143,7 @@ class MovedTextFinder:
 
 
 def _can_receive_text(version: Version) -> bool:
-    return version.is_text and version.size > 0 and not scope.is_hidden(version.path)
+    return version.is_text and version.size > 0 and not scope.is_settings_or_scratch(version.path)
 
 
 def _without_template(units: set[Unit], counts: Counter[Unit]) -> set[Unit]:

@@ -22,6 +22,8 @@ ADDING_UP_SECONDS = 3 * DAY
 STRANDED_SECONDS = 30 * DAY
 _REWRITE_SECONDS = 3600
 _MOST_BASES = 400
+# What these leave in a file may have text that no other version has.
+_WITH_TYPED_TEXT = (LossKind.OVERWRITTEN, LossKind.TRUNCATED, LossKind.ZEROED)
 
 
 class Noticer:
@@ -47,8 +49,11 @@ class Noticer:
     def changed(self, before: Version, after: Text, old: FileState, new: FileState) -> None:
         self._has_changes = True
         self._moved_text.add_version(after.version)
-        was_a_loss = self._settle(after, before)
-        if not scope.is_watched(after.version.path) or was_a_loss:
+        ended = self._end_undone_losses(after)
+        replaces_pure_damage = any(
+            loss.bad.hash == before.hash and loss.kind not in _WITH_TYPED_TEXT for loss in ended
+        )
+        if not scope.can_raise_alarm(after.version.path) or replaces_pure_damage:
             return
         if after.version.size == 0 and self._is_a_new_untitled_note(before, old, new):
             return
@@ -63,7 +68,7 @@ class Noticer:
         version = new.version
         self._has_changes = True
         self._moved_text.add_version(version)
-        if not scope.is_watched(version.path):
+        if not scope.can_raise_alarm(version.path):
             return
         if was_deleted and self._judge_return(new):
             return
@@ -79,8 +84,16 @@ class Noticer:
             if loss.kind in (LossKind.RETURNED, LossKind.STRANDED):
                 self._history.drop_loss(loss)
                 was_unwanted = was_unwanted or loss.kind is LossKind.RETURNED
-        if last.size and not was_unwanted and scope.is_watched(last.path):
-            loss = Loss(LossKind.DELETED, self.now, last.path, last, deletion, None, True, False)
+        if last.size and not was_unwanted and scope.can_raise_alarm(last.path):
+            loss = Loss(
+                LossKind.DELETED,
+                self.now,
+                last.path,
+                last,
+                deletion,
+                is_certain=True,
+                is_raised=False,
+            )
             self._suspects.append(Suspect(loss, set(), 0, None))
 
     def finish(self) -> None:
@@ -106,7 +119,7 @@ class Noticer:
         for kind in (LossKind.DELETED, LossKind.RETURNED):
             if remaining[kind]:
                 self._raise_if_many(kind, moved_files=suspected[kind] - remaining[kind])
-        # Last, or a stray that the undo put back would pass for its own text arriving.
+        # Last, or a file that the undo put back would look like the lost text returning.
         self._reopen_undone_salvages()
 
     def _suspect(self, loss: Loss, after: Text, lost: set[Unit], needs_words: float = 0) -> None:
@@ -126,7 +139,7 @@ class Noticer:
         suspicion = rules.suspect(edit)
         if suspicion is None:
             return
-        if path in self._scan.zeroed:
+        if suspicion.kind is LossKind.DAMAGED and path in self._scan.zeroed:
             suspicion = Suspicion(LossKind.ZEROED, set())
         kind, lost, needs_words, base, is_certain = suspicion
         loss = Loss(kind, self.now, path, before, after.version, base, is_certain)
@@ -159,18 +172,16 @@ class Noticer:
         born_ns = birth_time_ns(str(self._root / before.path))
         return old.inode != new.inode or (born_ns is not None and born_ns > old.ctime_ns)
 
-    def _settle(self, now: Text, before: Version | None = None) -> bool:
-        """End the losses that this version undoes. True if `before` was only their damage."""
-        history, was_damage = self._history, False
-        for loss in history.losses("file = ?", now.version.file):
+    def _end_undone_losses(self, current: Text) -> list[Loss]:
+        """Drop, and return, the losses of a file whose text this version has back."""
+        history, ended = self._history, []
+        for loss in history.losses("file = ?", current.version.file):
             if loss.kind in (LossKind.RETURNED, LossKind.STRANDED):
                 continue
-            if rules.is_undone(loss.kind, history.text(loss.good), history.text(loss.bad), now):
+            if rules.is_undone(loss.kind, history.text(loss.good), history.text(loss.bad), current):
                 history.drop_loss(loss)
-                has_typed_text = loss.kind in (LossKind.OVERWRITTEN, LossKind.TRUNCATED)
-                if before and before.hash == loss.bad.hash and not has_typed_text:
-                    was_damage = True
-        return was_damage
+                ended.append(loss)
+        return ended
 
     def _judge_return(self, new: Text) -> bool:
         """A file is where one was deleted. False if it has nothing to do with that one."""
@@ -179,7 +190,7 @@ class Noticer:
         last = next(history.versions(condition, version.file, version.id, Event.DELETED), None)
         deletions = history.losses("file = ? AND kind = ?", version.file, LossKind.DELETED)
         was_missed = any(each.is_raised and each.key not in self._accepted for each in deletions)
-        self._settle(new)
+        self._end_undone_losses(new)
         if last is None or was_missed:
             return was_missed
         if (last.hash, last.size) == (version.hash, version.size) and version.size:
@@ -238,7 +249,7 @@ class Noticer:
         is_newer = "(SELECT event = 'added' AND at >= ? FROM versions WHERE id = latest)"
         count = 0
         for file in self._history.files(f"NOT is_gone AND NOT {is_newer}", moment):
-            count += scope.is_watched(file.path)
+            count += scope.can_raise_alarm(file.path)
             if count > 4 * rules.MANY_FILES:
                 break
         return count
@@ -256,4 +267,6 @@ class Noticer:
                     file = self._history.file(loss.good.file)
                     # The undo leaves alone a file that was edited after the salvage.
                     if not file.is_gone and loss.kind is not LossKind.STRANDED:
-                        self._settle(self._history.text(self._history.version(file.latest)))
+                        self._end_undone_losses(
+                            self._history.text(self._history.version(file.latest))
+                        )

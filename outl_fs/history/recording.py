@@ -2,13 +2,13 @@
 
 import json
 import os
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.history import scope
+from outl_fs.history.budget import Budget
 from outl_fs.history.model import (
     LARGEST_OTHER,
     LARGEST_TEXT,
@@ -24,13 +24,12 @@ from outl_fs.history.noticing import Noticer
 from outl_fs.history.renames import RenameFinder
 from outl_fs.history.store import HistoryStore, stored_path
 from outl_fs.history.text import Text, decoded, line_fingerprints, readable
-from outl_fs.history.thinning import Budget
 from outl_fs.outline.pages import FOLDERS
 from outl_fs.outline.sidecar import file_hash
 from outl_fs.sync import walk
 from outl_fs.sync.changes import Change, Difference, FileState, Moved, Removed, changes_from
 from outl_fs.sync.placeholders import is_not_downloaded
-from outl_fs.sync.scan import TRANSFER_SECONDS, Scan
+from outl_fs.sync.scan import Scan
 from outl_fs.sync.scan_cache import state_from
 from outl_fs.system.files import open_regular, read_file, read_with_status
 
@@ -73,7 +72,6 @@ class Recorder:
         self._expected_reads = source.scan.count
         self.postponed: set[str] = set()  # Unreadable or being written. The next scan tries again.
         self.arriving: set[str] = set()  # Those of them that a sync tool is sending.
-        self._in_transfer = _names_in_transfer(source)
 
     def run(self) -> None:
         history, scan = self._history, self._source.scan
@@ -93,14 +91,14 @@ class Recorder:
         history.remember("postponed", json.dumps(sorted(self.postponed) if can_list else []))
         history.remember("scan", scan.fingerprint if can_list else None)
 
-    def _is_tracked(self, path: str) -> bool:
-        return scope.is_tracked(path) and not self._source.is_left_out(path)
+    def _is_recorded(self, path: str) -> bool:
+        return scope.is_recorded(path) and not self._source.is_left_out(path)
 
     def _record_all(self, *, known: bool) -> None:
         """One by one, since there may be a million. Text goes first, while there is room."""
         for wants_text in (True, False):
             for path, state in self._source.scan.files():
-                if scope.is_text(path) == wants_text and self._is_tracked(path):
+                if scope.is_text(path) == wants_text and self._is_recorded(path):
                     self._record(path, state, self._history.file_at(path) if known else None)
 
     def _changes(self) -> list[Change]:
@@ -121,7 +119,7 @@ class Recorder:
         scan = self._source.scan
         yield from scan.rechecked
         for path, state in scan.files():
-            if self._is_tracked(path):
+            if self._is_recorded(path):
                 file = self._history.file_at(path)
                 before = file.state if file and not file.is_gone else None
                 if before != state:
@@ -145,8 +143,10 @@ class Recorder:
         for move in moves:
             file = self._live_file(move.old_path)
             # Saving by way of a scratch file, or putting a conflict copy aside, renames no note.
-            is_set_aside = scope.is_watched(move.old_path) and not scope.is_watched(move.path)
-            if file and move.path not in left and not is_set_aside and self._is_tracked(move.path):
+            is_set_aside = scope.can_raise_alarm(move.old_path) and not scope.can_raise_alarm(
+                move.path
+            )
+            if file and move.path not in left and not is_set_aside and self._is_recorded(move.path):
                 renames.append((file, move))
             else:
                 left.add(move.old_path)
@@ -155,7 +155,7 @@ class Recorder:
             self._rename(file, move.path, move.after)
             # Inodes are reused and times can be set, so its bytes are read all the same.
             arrived[move.path] = move.after
-        arrived = {path: state for path, state in arrived.items() if self._is_tracked(path)}
+        arrived = {path: state for path, state in arrived.items() if self._is_recorded(path)}
         gone = [self._file_if_gone(path) for path in sorted(left - arrived.keys())]
         self._record_arrivals(arrived, [file for file in gone if file])
 
@@ -167,7 +167,7 @@ class Recorder:
             reading = self._read(path, arrived[path])
             if reading is None:
                 continue
-            if (file is None or file.is_gone) and scope.is_watched(path):
+            if (file is None or file.is_gone) and scope.can_raise_alarm(path):
                 draft = Text(self._describe(path, reading, Event.ADDED), reading.content)
                 if origin := finder.origin_of(draft):
                     file = self._rename(origin, path, origin.state)
@@ -189,7 +189,7 @@ class Recorder:
         if file is None:
             return None
         above = (str(folder) for folder in Path(path).parents)
-        if scope.name_of(path) in self._in_transfer:
+        if path in self._source.scan.in_transfer:
             self.arriving.add(path)
         elif not any(folder in self._source.scan.unreadable for folder in above):
             try:
@@ -233,7 +233,7 @@ class Recorder:
         self._reads += 1
         if self._source.progress and self._reads % _FILES_BEFORE_PROGRESS == 0:
             self._source.progress(self._reads, max(self._expected_reads, self._reads + 1))
-        if scope.name_of(path) in self._in_transfer and self._live_file(path):
+        if path in self._source.scan.in_transfer and self._live_file(path):
             # Some tools empty the file that they are about to replace.
             with suppress(OSError):
                 if os.lstat(self._prefix + path).st_size == 0:
@@ -328,14 +328,3 @@ def _is_same(before: Version, after: Version) -> bool:
     if before.hash and after.hash:
         return before.hash == after.hash
     return (before.size, before.mtime_ns) == (after.size, after.mtime_ns)
-
-
-def _names_in_transfer(source: Source) -> set[str]:
-    """The names for which a sync tool has lately been writing a temporary file."""
-    names = set()
-    for temporary in source.scan.of_kind("temp"):
-        with suppress(OSError):
-            age = time.time() - os.lstat(source.root / temporary.path).st_ctime
-            if temporary.recognised.original and age < TRANSFER_SECONDS:
-                names.add(temporary.recognised.original)
-    return names

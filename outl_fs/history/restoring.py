@@ -1,24 +1,18 @@
 """Putting recorded versions back, as repairs. No file is ever deleted."""
 
-import os
 import posixpath
-import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from outl_fs.backup.model import Change, DirectoryChange, FileChange, digest, file_digest
 from outl_fs.errors import OutlError, Skipped, explain
 from outl_fs.folders.accepted import accepted_in
 from outl_fs.history.lookup import Choice, Lookup, Timeline, is_within, name_below
-from outl_fs.history.model import LossKind, Version
-from outl_fs.history.store import open_history
+from outl_fs.history.model import LossKind, Version, content_hash
+from outl_fs.history.opening import open_history
+from outl_fs.history.writing import FolderWriter
 from outl_fs.repair.model import Repair, RepairKind
-from outl_fs.sync.placeholders import is_not_downloaded
-from outl_fs.system import durable
-from outl_fs.system.attributes import attributes_for, attributes_to_supersede
-from outl_fs.system.files import status_of
 from outl_fs.system.text import counted, shell_word
 
 RESTORE_VERSION = RepairKind("restore_version", "restore", "restored", "file")
@@ -36,7 +30,13 @@ class Placement(NamedTuple):
 class Restorer:
     """Plans a restore, in the folder itself or else `into` another. Nothing is written yet."""
 
-    def __init__(self, lookup: Lookup, directory: Path, into: Path | None) -> None:
+    def __init__(
+        self,
+        lookup: Lookup,
+        directory: Path,
+        into: Path | None,
+        was_mount_point: Callable[[str], bool],
+    ) -> None:
         """`directory` is the folder's state directory."""
         self._lookup, self._directory, self._into = lookup, directory, into
         self.placements: list[Placement] = []
@@ -44,7 +44,11 @@ class Restorer:
         self.unchanged = 0  # The files that are as wanted already.
         self.notices: list[str] = []
         self.root = into or lookup.root
-        self._new_directories: set[Path] = set()
+        if into:
+            nearest = next(filter(Path.is_dir, (into, *into.parents)))
+            self._writer = FolderWriter(nearest, lambda _: False)
+        else:
+            self._writer = FolderWriter(lookup.root, was_mount_point)
 
     def plan(self, path: str, choice: Choice) -> None:
         if self._lookup.files_named(path) and not (self._lookup.root / path).is_dir():
@@ -121,30 +125,31 @@ class Restorer:
         return self._into / name_below(next(n for n in names if is_within(n, folder)), folder)
 
     def _add(self, version: Version, destination: Path, *, may_replace: bool) -> None:
+        path = destination.relative_to(self._writer.root).as_posix()
         try:
-            _require_real_place(destination)
-            present = file_digest(destination)
-            if present and not self._lookup.is_kept(version) and self._is_current(version):
+            present = self._writer.read(path)
+            is_there = present is not None
+            if is_there and not self._lookup.is_kept(version) and self._is_current(version):
                 self.unchanged += 1
                 return
-            wanted = digest(self._lookup.content(version))
+            wanted = self._lookup.content(version)
             if present == wanted:
                 self.unchanged += 1
                 return
-            if present and not may_replace:
-                raise Skipped(f"another file is at {destination}; use --into with a new folder")
+            if is_there and not may_replace:
+                raise Skipped("is another file, and was left as it is")
         except Skipped as reason:
-            self.placements.append(Placement(version, destination, problem=str(reason)))
+            problem = f"{destination} {reason}"
+            self.placements.append(Placement(version, destination, problem=problem))
             return
         except (OSError, OutlError) as error:
             self.placements.append(Placement(version, destination, problem=explain(error).message))
             return
-        is_only_copy = bool(present) and not self._has_copy_of(destination, present)
-        changes: list[Change] = [*self._directories_for(destination)]
-        changes.append(FileChange(destination, wanted, is_only_copy))
+        only_copy = bool(present) and not self._lookup.history.content(content_hash(present or b""))
+        changes = self._writer.changes(path, wanted, only_copy=only_copy)
         description = f"restore version {version.number} of {shell_word(destination)}"
-        apply = partial(_write, self._directory, version, destination, present)
-        self.placements.append(Placement(version, destination, bool(present)))
+        apply = partial(self._write, version, path, present)
+        self.placements.append(Placement(version, destination, is_there))
         self.repairs.append(
             Repair(RESTORE_VERSION, str(destination), description, apply, tuple(changes), self.root)
         )
@@ -156,44 +161,11 @@ class Restorer:
         is_alike = latest.hash == version.hash and latest.mtime_ns == version.mtime_ns
         return is_alike and latest.size == version.size and self._into is None
 
-    def _has_copy_of(self, file: Path, sha256: str | None) -> bool:
-        history = self._lookup.history
-        recorded = history.file_at(file.relative_to(self._lookup.root).as_posix())
-        content = history.content(history.version(recorded.latest).hash) if recorded else None
-        return content is not None and digest(content) == sha256
-
-    def _directories_for(self, file: Path) -> Iterator[DirectoryChange]:
-        for directory in reversed(file.parents):
-            if directory not in self._new_directories and not directory.exists():
-                self._new_directories.add(directory)
-                yield DirectoryChange(directory, True)
-
-
-def _require_real_place(file: Path) -> None:
-    if os.path.realpath(file.parent) != str(file.parent):
-        raise Skipped(f"a symbolic link now leads {file.parent} elsewhere, and is not followed")
-    if is_not_downloaded(file):
-        raise Skipped(f"{file} is not downloaded, and was left as it is")
-    status = status_of(file)
-    if status and not stat.S_ISREG(status.st_mode):
-        raise Skipped(f"{file} is no ordinary file now, and was left as it is")
-
-
-def _write(directory: Path, version: Version, file: Path, expected: str | None) -> None:
-    """`expected` is the SHA-256 of the file that was there when the restore was planned."""
-    changed = Skipped(f"{file} changed meanwhile, and was left as it is")
-
-    def look_again() -> None:
-        _require_real_place(file)
-        if file_digest(file) != expected:
-            raise changed
-
-    with open_history(directory) as history:
-        content = Lookup(history, file.parent).content(version)
-    look_again()
-    durable.make_directories(file.parent, private=False)
-    if expected is None:
-        if not durable.create_file(file, content, attributes_for(file)):
-            raise changed
-        return
-    durable.replace_file(file, content, attributes_to_supersede(file), look_again)
+    def _write(self, version: Version, path: str, before: bytes | None) -> None:
+        # Read again now, so that a large folder is never in memory whole.
+        with open_history(self._directory) as history:
+            content = Lookup(history, self._lookup.root).content(version)
+        try:
+            self._writer.write(path, before, content)
+        except Skipped as reason:
+            raise Skipped(f"{self._writer.root / path} {reason}") from None

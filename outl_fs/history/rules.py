@@ -42,13 +42,13 @@ _LEGACY_ENCODINGS = ("cp1252", "latin-1", "mac-roman", "cp1251", "cp437")
 class Suspicion(NamedTuple):
     kind: LossKind
     lost: set[Unit]  # What went. Unless it turns up elsewhere, that is a loss.
-    needs_words: float = 0  # How much of it must stay lost. With 0, it is damage all the same.
+    needs_words: float = 0  # Alarm only if so many words are found nowhere else. 0 always alarms.
     base: Version | None = None
     is_certain: bool = False
 
 
 class Edit(NamedTuple):
-    """One change to a file's bytes. The content of `after` is always known."""
+    """One change to a file's bytes. Either content may be unknown, as for a large file."""
 
     before: Text
     after: Text
@@ -63,10 +63,14 @@ class Edit(NamedTuple):
 def suspect(edit: Edit) -> Suspicion | None:
     """The most specific explanation of an edit as damage, if there is one."""
     before, after = edit.before.version, edit.after.version
-    if before.form is Form.DAMAGED or before.size == 0:
+    if before.size == 0:
         return None
+    if before.form is Form.DAMAGED:
+        return _lost_what_was_left(edit)
     if after.form is Form.DAMAGED:
         return Suspicion(LossKind.DAMAGED, set())
+    if after.size == 0 and before.hash and not before.is_text:
+        return Suspicion(LossKind.EMPTIED, set())
     rules = [_rolled_back, _rotted]
     if before.is_text:
         rules = [_emptied, _garbled, _doubled, _rolled_back, _rotted, _truncated, _overwritten]
@@ -81,6 +85,15 @@ def is_many(count: int, among: int) -> bool:
 def gone_from(before: Text, after: Text) -> set[Unit]:
     by_words = can_compare_words(before, after)
     return before.units(by_words) - after.units(by_words)
+
+
+def _lost_what_was_left(edit: Edit) -> Suspicion | None:
+    """A partly wiped note still has text, some of which may be in no other version."""
+    content = edit.before.content
+    if not edit.is_note or not content or b"\0" not in content or not content.strip(b"\0"):
+        return None
+    lost = gone_from(edit.before, edit.after)
+    return Suspicion(LossKind.TRUNCATED, lost, WORDS_WORTH_AN_ALARM)
 
 
 def _emptied(edit: Edit) -> Suspicion | None:
@@ -132,7 +145,7 @@ def _shares_most_lines(before: Text, original: bytes) -> bool:
         return False
     if before.content is not None and ungarbled(before.content):
         return False  # It was garbled already.
-    decoded_text = Text(before.version._replace(lines=None), original)
+    decoded_text = before.with_content(original)
     return len(set(before.lines) & set(decoded_text.lines)) * 5 > len(set(before.lines)) * 4
 
 
@@ -202,7 +215,9 @@ def _rolled_back(edit: Edit) -> Suspicion | None:
     elif went_back > _CLOCKS_DIFFER_SECONDS and not _truncated(edit):
         # A version from before this device looked, or one that it never saw.
         lost = gone_from(edit.before, edit.after)
-        return Suspicion(LossKind.ROLLED_BACK, lost, WORDS_WORTH_AN_ALARM, is_certain=True)
+        # A device with a slow clock also dates its edits back, but they mostly add something.
+        needs_words = WORDS_WORTH_AN_ALARM if gone_from(edit.after, edit.before) else 0.5
+        return Suspicion(LossKind.ROLLED_BACK, lost, needs_words, is_certain=True)
     return None
 
 

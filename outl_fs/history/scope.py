@@ -6,34 +6,37 @@ from outl_fs.sync.content import extension, is_prose_name, is_text_name
 from outl_fs.sync.names import classify_directory
 
 # What programs rewrite all the time or make anew, and outl's logs, which the witness keeps.
-_UNTRACKED = re.compile(
-    r"(?:^|/)(?:\.outl/|node_modules/|__pycache__/|\.venv/|ops/(?:\.|ops-|[0-9A-Z]{26}/)"
+_NOT_RECORDED = re.compile(
+    r"(?:^|/)(?:\.outl/|node_modules/|__pycache__/|\.venv/|ops/(?:\.?ops-|\.lock-)?[0-9A-Z]{26}"
     r"|(?:\.obsidian/(?:workspace[^/]*|cache|graph\.json)|\.DS_Store|Thumbs\.db|~\$[^/]*)\Z)"
     r"|(?:\.outl|\.sw[op]|-wal|-shm|-journal)\Z"
 )
 # Settings, backups and scratch files, which nobody misses.
-_UNWATCHED = re.compile(r"(?:^|/)(?:\.|logseq/|#[^/]*#\Z)|(?:~|\.bak|\.tmp|\.log)\Z")
+_SETTINGS_OR_SCRATCH = re.compile(
+    r"(?:^|/)(?:\.|logseq/(?:bak/|version-files/|[^/]*\.(?:edn|css|js)\Z)|#[^/]*#\Z)"
+    r"|(?:~|\.(?:bak|tmp|log|lock|pid))\Z"
+)
 
 
 def name_of(path: str) -> str:
     return path.rpartition("/")[2]
 
 
-def is_tracked(path: str) -> bool:
-    return _UNTRACKED.search(path) is None
+def is_recorded(path: str) -> bool:
+    return _NOT_RECORDED.search(path) is None
 
 
 def is_text(path: str) -> bool:
     return is_text_name(name_of(path))
 
 
-def is_hidden(path: str) -> bool:
-    return _UNWATCHED.search(path) is not None
+def is_settings_or_scratch(path: str) -> bool:
+    return _SETTINGS_OR_SCRATCH.search(path) is not None
 
 
-def is_watched(path: str) -> bool:
+def can_raise_alarm(path: str) -> bool:
     """Conflict copies have a finding of their own, and people delete them by the dozen."""
-    if is_hidden(path):
+    if is_settings_or_scratch(path):
         return False
     name = name_of(path)
     known = classify_directory([name]).get(name)

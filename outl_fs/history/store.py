@@ -7,13 +7,11 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import zstandard
 
-from outl_fs.errors import OutlError, newer_format
 from outl_fs.history.model import (
     LARGEST_TEXT,
     Event,
@@ -28,19 +26,14 @@ from outl_fs.history.model import (
 from outl_fs.history.text import Text
 from outl_fs.sync.changes import FileState
 from outl_fs.sync.scan_cache import pack_state, unpack_state
-from outl_fs.system import durable, locks
 from outl_fs.system.times import DAY
 
 Row = TypeVar("Row")
 
-FILE_NAME = "history.sqlite"
-DAMAGED_PREFIX = "history.damaged-"
 VERSION = 1
 
-_PATIENCE_SECONDS = 600
-_CACHE_KIB = 32 << 10
 _VERIFIED_DAILY_BYTES = 32 << 20
-_SCHEMA = (
+SCHEMA = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID",
     """CREATE TABLE files (
         id INTEGER PRIMARY KEY,
@@ -84,7 +77,6 @@ _SCHEMA = (
     )""",
     "CREATE INDEX losses_by_file ON losses (file)",
 )
-_TABLES = ("contents", "versions", "files", "vacated", "losses", "meta")
 
 
 def stored_path(path: str) -> str | bytes:
@@ -123,6 +115,11 @@ class HistoryStore:
     def remember(self, key: str, value: object) -> None:
         if self.recall(key) != value:
             self.database.execute("REPLACE INTO meta VALUES (?, ?)", (key, value))
+
+    def keep_changes(self) -> None:
+        """Make what was done so far last, whatever becomes of the rest."""
+        self.database.commit()
+        self.database.execute("BEGIN")
 
     def bytes_used(self) -> int:
         pages, free, size = (
@@ -287,112 +284,3 @@ def _one(rows: Iterator[Row]) -> Row:
     for row in rows:
         return row
     raise _MissingRow("a row is missing")
-
-
-class HistoryDamaged(OutlError):
-    """The file was damaged. What could be read of it is in a new one by now."""
-
-
-def has_history(directory: Path) -> bool:
-    return (directory / FILE_NAME).exists()
-
-
-@contextmanager
-def open_history(directory: Path) -> Iterator[HistoryStore]:
-    """The history in a folder's state directory, for this process alone, as one transaction."""
-    file = directory / FILE_NAME
-    with locks.exclusive(directory / "history.lock", _PATIENCE_SECONDS, needs_writing=False):
-        try:
-            with closing(_connect(file)) as database, database:
-                database.execute("BEGIN")
-                yield HistoryStore(database)
-        except sqlite3.Error as error:
-            if not _is_damage(error):
-                hint = "Free some space on that disk, and check its permissions."
-                raise OutlError("IO_ERROR", f"{file}: {error}", hint) from error
-            aside = _recover(file)
-            message = f"{file} was damaged ({error}), and was set aside as {aside.name}"
-            hint = "What could be read of it was kept. Run the command again."
-            raise HistoryDamaged("HISTORY_DAMAGED", message, hint) from error
-
-
-def _connect(file: Path) -> sqlite3.Connection:
-    if not file.exists():
-        _create(file)
-    database = sqlite3.connect(file, isolation_level=None)
-    try:
-        # What is erased must not linger in free pages.
-        database.execute("PRAGMA secure_delete = ON")
-        # Hashes arrive in no order, so a first record is slow unless their indexes stay in memory.
-        database.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
-        [version] = database.execute("PRAGMA user_version").fetchone()
-        if version > VERSION:
-            raise newer_format(file)
-        if version == 0:
-            raise sqlite3.DatabaseError("it was emptied")
-    except BaseException:
-        database.close()
-        raise
-    return database
-
-
-def _create(file: Path) -> None:
-    """Whole or not at all, so that an empty file can only be a damaged one."""
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.executescript(
-            "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL;"
-            f"{';'.join(_SCHEMA)}; PRAGMA user_version = {VERSION}"
-        )
-        durable.replace_file(file, database.serialize())
-
-
-def _is_damage(error: sqlite3.Error) -> bool:
-    if isinstance(error, sqlite3.OperationalError):
-        signs = ("no such", "unsupported file format", "Could not decode", "already exists")
-        return any(sign in str(error) for sign in signs)
-    return not isinstance(error, sqlite3.ProgrammingError)
-
-
-def damaged_files(directory: Path) -> list[Path]:
-    return sorted(directory.glob(f"{DAMAGED_PREFIX}*"))
-
-
-def _recover(file: Path) -> Path:
-    """Put a damaged file aside, and copy what can still be read of it into a new one."""
-    aside = file.rename(file.with_name(f"{DAMAGED_PREFIX}{time.time_ns()}.sqlite"))
-    Path(f"{file}-journal").unlink(missing_ok=True)
-    with suppress(sqlite3.Error), closing(sqlite3.connect(aside)) as old:
-        new = _connect(file)
-        with closing(new), new:
-            new.execute("BEGIN")
-            for table in _TABLES[:-1]:
-                _copy_rows(old, new, table)
-            _drop_incomplete_rows(new)
-    return aside
-
-
-def _copy_rows(old: sqlite3.Connection, new: sqlite3.Connection, table: str) -> None:
-    """From each end, as far as the damage."""
-    for direction in ("ASC", "DESC"):
-        with suppress(sqlite3.Error):
-            for row in old.execute(f"SELECT * FROM {table} ORDER BY rowid {direction}"):
-                new.execute(
-                    f"INSERT OR IGNORE INTO {table} VALUES ({','.join('?' * len(row))})", row
-                )
-            return
-
-
-def _drop_incomplete_rows(database: sqlite3.Connection) -> None:
-    """A file that is forgotten only looks new, so no loss is invented."""
-    versions = "(SELECT id FROM versions)"
-    for statement in (
-        f"DELETE FROM versions WHERE event NOT IN {tuple(map(str, Event))} "
-        f"OR form NOT IN {tuple(map(str, Form))}",
-        f"DELETE FROM files WHERE latest NOT IN {versions} OR length(state) != 32",
-        "DELETE FROM versions WHERE file NOT IN (SELECT id FROM files)",
-        f"DELETE FROM vacated WHERE version NOT IN {versions}",
-        f"UPDATE losses SET base = NULL WHERE base NOT IN {versions}",
-        f"DELETE FROM losses WHERE good NOT IN {versions} OR bad NOT IN {versions} "
-        f"OR kind NOT IN {tuple(map(str, LossKind))}",
-    ):
-        database.execute(statement)

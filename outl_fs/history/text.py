@@ -15,16 +15,15 @@ from functools import cached_property
 from itertools import pairwise
 
 from outl_fs.history.model import Version
-from outl_fs.system.text import decode_saved_text
+from outl_fs.system.text import UNSPACED_LETTERS, decode_saved_text
 
 Unit = str | int
 
 LARGEST_COMPARED = 4 << 20
 
 # Chinese, Japanese and Thai put no spaces between words, so each character counts as half of one.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
-_WORD_OR_LINE_END = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+|\n")
-_is_unspaced = re.compile(f"[{_UNSPACED}]").match
+_WORD_OR_LINE_END = re.compile(f"[{UNSPACED_LETTERS}]|[^\\W_{UNSPACED_LETTERS}]+|\n")
+_is_unspaced = re.compile(f"[{UNSPACED_LETTERS}]").match
 _TIME_STAMP = re.compile(
     r"(?im)^(?:date[ _-]?|last[ _-]?)?(?:created|updated|modified|edited|mod)(?:[ _-]?at)?:.*\d.*"
 )
@@ -88,6 +87,10 @@ class Text:
     def __init__(self, version: Version, content: bytes | None) -> None:
         self.version = version
         self.content = content
+
+    def with_content(self, content: bytes) -> "Text":
+        """Other content of the same file, to compare with this."""
+        return Text(self.version._replace(lines=None), content)
 
     @property
     def has_words(self) -> bool:

@@ -10,18 +10,15 @@ from pathlib import Path
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError, explain
 from outl_fs.folders.accepted import accepted_in
+from outl_fs.history.budget import Budget
+from outl_fs.history.erasing import erase_files, files_under, keep_only_needed
 from outl_fs.history.explaining import Explainer
 from outl_fs.history.model import Gap, Loss, LossKind, Policy
 from outl_fs.history.noticing import Noticer
+from outl_fs.history.opening import HistoryDamaged, damaged_files, has_history, open_history
 from outl_fs.history.recording import Recorder, Source
-from outl_fs.history.store import (
-    HistoryDamaged,
-    HistoryStore,
-    damaged_files,
-    has_history,
-    open_history,
-)
-from outl_fs.history.thinning import Budget, erase_files, files_under, keep_only_needed, thin
+from outl_fs.history.store import HistoryStore
+from outl_fs.history.thinning import thin
 
 
 @dataclass
@@ -37,6 +34,7 @@ class HistoryStatus:
     # Empty files that history has seen come to be so, without a loss.
     harmlessly_empty: set[str] = field(default_factory=set)
     arriving: set[str] = field(default_factory=set)  # Not judged yet: sync is still sending them.
+    unread: int = 0  # Files that could not be read, or were being written.
     gaps: dict[Gap, int] = field(default_factory=dict)
     bytes_used: int = 0
     problem: OutlError | None = None  # Why this scan could not be recorded.
@@ -82,6 +80,7 @@ def update_history(
                 history.remember("recorded_at", now)
             status = _status(history, directory)
             status.is_first, status.arriving = first_at is None, recorder.arriving
+            status.unread = len(recorder.postponed - recorder.arriving)
             status.harmlessly_empty = _harmlessly_empty(history, source, status)
         return status
 

@@ -1,14 +1,14 @@
 """Undoing one loss in a file's bytes, keeping what was written since. There is no I/O here."""
 
+import codecs
 import re
-from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from outl_fs.history import rules, scope
 from outl_fs.history.model import LossKind, Version, content_hash
 from outl_fs.history.text import Text, decoded, line_fingerprints, readable
-from outl_fs.sync.content import first_zeroed, is_replaced_by_damage
+from outl_fs.sync.content import WIDE_MARKS, first_zeroed, is_replaced_by_damage
 from outl_fs.sync.text_merge import is_mergeable, merge
 
 
@@ -36,7 +36,8 @@ def mend(path: str, kind: LossKind, versions: Versions, now: bytes) -> bytes | N
     if kind is LossKind.DAMAGED and is_replaced_by_damage(name, now):
         return good
     if kind is LossKind.DAMAGED and bad is not None:
-        return merge(name, bad, good, now)
+        # A change that kept the size and time may be rot, or a real edit by a program that does so.
+        return merge(name, bad, good, now) if is_replaced_by_damage(name, bad) else None
     if kind is LossKind.GARBLED and bad is not None:
         return _mend_garbled(name, good, bad, now)
     if bad and now != bad and (then := with_new_text(name, good, bad)):
@@ -52,7 +53,10 @@ def with_new_text(name: str, good: bytes, other: bytes) -> bytes | None:
         return good
     if not is_mergeable(name) and len(other) * 5 <= len(good) and _words(other) <= _words(good):
         return good  # Such as the `{"nodes":[]}` of a blank canvas.
-    if first_zeroed(other) is not None:
+    if other.startswith(WIDE_MARKS):
+        if first_zeroed(other, is_wide=True) is not None:
+            return None
+    elif first_zeroed(other) is not None:
         other = _without_wiped_parts(good, other)
     known = {line.strip() for line in readable(good).splitlines()}
     if all(
@@ -60,6 +64,13 @@ def with_new_text(name: str, good: bytes, other: bytes) -> bytes | None:
     ):
         return good
     return merge(name, None, good, other)
+
+
+def without_nuls(content: bytes) -> bytes:
+    """What is left of a partly wiped text. In UTF-16 the letters have NULs of their own."""
+    if content.startswith(WIDE_MARKS):
+        return re.sub(rb"(?s)\0\0|(..)", rb"\1", content)
+    return content.replace(b"\0", b"")
 
 
 def _words(content: bytes) -> set[str]:
@@ -121,7 +132,7 @@ def ungarble(good: Text, garbled: bytes) -> bytes | None:
             return candidate
     known = set(good.lines)
     for candidate in candidates:
-        shared = known.intersection(Text(good.version._replace(lines=None), candidate).lines)
+        shared = known.intersection(good.with_content(candidate).lines)
         if candidate != start and len(shared) * 2 > len(known) and decoded(candidate):
             return candidate
     return None
@@ -141,8 +152,7 @@ def undouble(path: str, good: Text, now: bytes) -> bytes | None:
             return start
     if not is_mergeable(scope.name_of(path)) or b"\0" in now:
         return None
-    once = _without_repeats(good, now)
-    return once if once != now else None
+    return _without_one_copy(good, now)
 
 
 def _starts(content: bytes, version: Version) -> Iterator[bytes]:
@@ -151,17 +161,28 @@ def _starts(content: bytes, version: Version) -> Iterator[bytes]:
         yield content[: version.size]
 
 
-def _without_repeats(good: Text, now: bytes) -> bytes:
-    allowed = Counter(good.lines)
-    seen: Counter[bytes] = Counter()
-    kept, is_in_repeat = [], False
-    for line in now.splitlines(keepends=True):
-        key = line.rstrip(b"\r\n").removeprefix(b"\xef\xbb\xbf")
-        prints = Text(good.version._replace(lines=None), key).lines
-        if prints:
-            is_in_repeat = 0 < allowed[prints[0]] <= seen[key]
-        # A line with no words goes with the one before it.
-        if not (is_in_repeat and seen[key]):
-            kept.append(line)
-        seen[key] += 1
-    return b"".join(kept)
+def _without_one_copy(good: Text, now: bytes) -> bytes | None:
+    """Take out the last run of lines that is just the good version. None if that is unsure."""
+    lines = now.splitlines(keepends=True)
+    prints = {number: good.with_content(line).lines for number, line in enumerate(lines)}
+    worded = [number for number in prints if prints[number]]
+    sequence, length = [prints[number][0] for number in worded], len(good.lines)
+    for start in reversed(range(len(worded) - length + 1) if length else ()):
+        if (
+            sequence[start] == good.lines[0]
+            and tuple(sequence[start : start + length]) == good.lines
+        ):
+            first, last = worded[start], worded[start + length - 1]
+            rest = lines[:first] + lines[last + 1 :]
+            texts = {line.removeprefix(codecs.BOM_UTF8).strip() for line in rest}
+            others = {*sequence[:start], *sequence[start + length :]}
+            alone = [
+                number
+                for number in range(first, last + 1)
+                if lines[number].removeprefix(codecs.BOM_UTF8).strip() not in texts
+            ]
+            # The other copy may have been edited. But a fingerprint is blind to punctuation, so
+            # a line with no words, or with a near twin, may itself be the edit.
+            is_unsure = any(not prints[n] or prints[n][0] in others for n in alone)
+            return None if is_unsure or len(alone) * 2 > length else b"".join(rest)
+    return None

@@ -31,8 +31,8 @@ class Selection(NamedTuple):
     kinds: frozenset[LossKind]
     covers: Callable[[str], bool]
     # Whether the person named this file, and so wants it back even if nothing looks lost.
-    names: Callable[[str], bool]
-    note: str | None = None  # The one file that the command was run on.
+    was_named: Callable[[str], bool]
+    only_path: str | None = None  # The one file that the command was run on.
 
 
 class Remedy(StrEnum):

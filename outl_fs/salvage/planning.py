@@ -8,7 +8,7 @@ from pathlib import Path
 
 from outl_fs.errors import Skipped
 from outl_fs.history import scope
-from outl_fs.history.model import Event, Loss, LossKind, Version, content_hash
+from outl_fs.history.model import Event, Form, Loss, LossKind, Version, content_hash
 from outl_fs.history.text import Text
 from outl_fs.salvage import mending
 from outl_fs.salvage.mending import Versions, lines_of
@@ -43,7 +43,7 @@ class _Draft:
         if mended is None:
             self.others.append(found.content)
             if kind is LossKind.ZEROED and self.content:
-                self.content = self.content.replace(b"\0", b"")
+                self.content = mending.without_nuls(self.content)
         else:
             self.content = mended
             self.is_merged = self.is_merged or mended != found.content
@@ -152,6 +152,8 @@ class Planner:
         if found is None:
             self._give_up(loss.path, loss.kind)
             return
+        if loss.good.form is Form.DAMAGED and scope.is_text(loss.path):
+            found = found._replace(content=mending.without_nuls(found.content))
         draft.take(loss.kind, found, self._mended(loss, found.content, now))
         if is_whole:
             draft.losses.append(loss)
@@ -210,14 +212,20 @@ class Planner:
         ]
         for found in self._sources.sound_copies(later):
             is_recorded = next(history.versions("hash = ?", content_hash(found.content)), None)
-            known, lines = set(self._text(good).lines), set(_text_of(good, found.content).lines)
+            known, lines = (
+                set(self._text(good).lines),
+                set(self._text(good).with_content(found.content).lines),
+            )
             if not is_recorded and lines - known and lines & known:
                 return found
         return None
 
     def _has_most_of(self, version: Version, content: bytes) -> bool:
         known = set(self._text(version).lines)
-        return len(known.intersection(_text_of(version, content).lines)) * 5 >= len(known) * 4
+        return (
+            len(known.intersection(self._text(version).with_content(content).lines)) * 5
+            >= len(known) * 4
+        )
 
     def _nearest_copy(self, loss: Loss) -> tuple[Found | None, bool]:
         """The copy that has most of what was lost, and whether that is all of it."""
@@ -232,7 +240,11 @@ class Planner:
         best, most = None, 0
         for copy in copies:
             found = self._sources.read(copy)
-            count = len(lost.intersection(_text_of(loss.good, found.content).lines)) if found else 0
+            count = (
+                len(lost.intersection(self._text(loss.good).with_content(found.content).lines))
+                if found
+                else 0
+            )
             # One that only has its name may be another note from the same template.
             if count > most and (copy.path == loss.path or count * 2 > len(lost)):
                 best, most = found, count
@@ -265,7 +277,7 @@ class Planner:
         folder, selection = self._folder, self._selection
         damage = dict(folder.reported)
         for path in folder.scan.empty.keys() - folder.status.harmlessly_empty - folder.accepted:
-            is_note = scope.is_watched(path) and not scope.is_untitled(path)
+            is_note = scope.can_raise_alarm(path) and not scope.is_untitled(path)
             if is_note and not is_page(folder, path):
                 damage.setdefault(path, LossKind.EMPTIED)
         for path, kind in sorted(damage.items()):
@@ -290,9 +302,9 @@ class Planner:
         for path, copies in self._sources.by_path.items():
             state = self._folder.scan.state_of(path)
             is_open = path not in handled and path not in self._drafts
-            if not (state and is_open and scope.is_note(path) and scope.is_watched(path)):
+            if not (state and is_open and scope.is_note(path) and scope.can_raise_alarm(path)):
                 continue
-            if path != self._selection.note:
+            if path != self._selection.only_path:
                 copies = [
                     copy
                     for copy in copies
@@ -355,8 +367,3 @@ def _remedy(draft: _Draft) -> Remedy:
 
 def _versions_of(loss: Loss) -> list[Version]:
     return [each for each in (loss.good, loss.bad, loss.base) if each]
-
-
-def _text_of(version: Version, content: bytes) -> Text:
-    """Other content of the same file, to compare with that version."""
-    return Text(version._replace(lines=None), content)

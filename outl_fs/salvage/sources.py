@@ -13,7 +13,7 @@ from outl_fs.history.model import LARGEST_TEXT, Version, content_hash
 from outl_fs.outline.sidecar import read_sidecar
 from outl_fs.salvage.model import Folder
 from outl_fs.sync import git
-from outl_fs.sync.content import first_zeroed, is_replaced_by_damage
+from outl_fs.sync.content import WIDE_MARKS, first_zeroed, is_replaced_by_damage
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.sync.versions import Archived, archived_files, backed_up_files
 from outl_fs.system.files import read_file
@@ -174,5 +174,5 @@ class Sources:
 def is_sound(path: str, content: bytes) -> bool:
     if is_replaced_by_damage(scope.name_of(path), content):
         return False
-    is_wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
+    is_wide = content.startswith(WIDE_MARKS)
     return not scope.is_text(path) or first_zeroed(content, is_wide) is None

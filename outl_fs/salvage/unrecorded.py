@@ -11,6 +11,7 @@ from typing import NamedTuple
 from outl_fs.errors import Skipped
 from outl_fs.history import rules, scope
 from outl_fs.history.model import Event, content_hash
+from outl_fs.history.text import LARGEST_COMPARED
 from outl_fs.outline.pages import FOLDERS
 from outl_fs.salvage.mending import lines_of
 from outl_fs.salvage.model import Available, Folder, Selection
@@ -21,7 +22,6 @@ from outl_fs.system.times import DAY
 
 EVENT_SECONDS = 600
 RECENT_SECONDS = 30 * DAY
-_LARGEST_COMPARED = 4 << 20
 
 
 class Absent(NamedTuple):
@@ -55,7 +55,7 @@ class Absences:
         for each in absent:
             if not self._selection.covers(each.path):
                 continue
-            if each.is_offered or each.path in lost or self._selection.names(each.path):
+            if each.is_offered or each.path in lost or self._selection.was_named(each.path):
                 wanted.append(each)
             else:
                 available.append(Available(each.path, each.source, each.at))
@@ -78,12 +78,12 @@ class Absences:
         """None if no copy is sound, or if the folder has that file under another path."""
         for copy in copies:
             source = self._sources.source_of(copy)
-            if copy.file and copy.file.size > _LARGEST_COMPARED:
+            if copy.file and copy.file.size > LARGEST_COMPARED:
                 # A trash can hold hours of video, and at such sizes no two files are alike.
                 is_accounted_for = copy.file.size in self._present
             elif found := self._sources.read(copy):
                 content = found.content
-                is_accounted_for = self._is_elsewhere(path, content) or self._is_anothers(
+                is_accounted_for = self._is_elsewhere(path, content) or self._is_recorded_elsewhere(
                     path, content
                 )
             else:
@@ -94,7 +94,7 @@ class Absences:
             return Absent(path, source, copy.at, is_offered, partial(self._sources.read, copy))
         return None
 
-    def _is_anothers(self, path: str, content: bytes) -> bool:
+    def _is_recorded_elsewhere(self, path: str, content: bytes) -> bool:
         """A trash may hold, at its top, a note that history knows by its true path."""
         history = self._folder.history
         if history is None or path in self._recorded:
@@ -104,7 +104,7 @@ class Absences:
     def _is_lacking(self, path: str) -> bool:
         if self._folder.scan.state_of(path) or is_page(self._folder, path) or is_archive(path):
             return False
-        if not (scope.is_tracked(path) and scope.is_watched(path)):
+        if not (scope.is_recorded(path) and scope.can_raise_alarm(path)):
             return False
         history = self._folder.history
         was_moved = history and path in self._recorded and history.file_at(path) is None
@@ -116,7 +116,7 @@ class Absences:
         if history is None:
             return
         for file in history.files("is_gone ORDER BY latest"):
-            is_named = self._selection.names(file.path) and not is_page(folder, file.path)
+            is_named = self._selection.was_named(file.path) and not is_page(folder, file.path)
             if is_named and folder.scan.state_of(file.path) is None:
                 versions = history.versions_of(file.id)
                 kept = [each for each in versions if each.event is not Event.DELETED and each.size]
@@ -136,7 +136,7 @@ class Absences:
         """The folder's files, by name and by size."""
         present: dict[str | int, list[str]] = defaultdict(list)
         for path, state in self._folder.scan.files():
-            if not scope.is_hidden(path):
+            if not scope.is_settings_or_scratch(path):
                 present[scope.name_of(path)].append(path)
                 present[state.size].append(path)
         return present
@@ -171,7 +171,7 @@ class Absences:
             if not events or each.at - events[-1][-1].at > EVENT_SECONDS:
                 events.append([])
             events[-1].append(each)
-        left = sum(scope.is_watched(path) for path, _ in self._folder.scan.files())
+        left = sum(scope.can_raise_alarm(path) for path, _ in self._folder.scan.files())
         lost: set[str] = set()
         for event in reversed(events):
             if rules.is_many(len(event), left + len(event)):

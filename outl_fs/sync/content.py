@@ -13,7 +13,8 @@ from typing import BinaryIO, NamedTuple, TypedDict
 from outl_fs.sync.error_pages import error_format, is_web_page
 from outl_fs.system.files import naming, open_regular, read_with_status
 
-_PROSE = frozenset({"md", "markdown", "mdx", "mdown", "rmd", "qmd", "org", "txt", "text", "adoc"})
+_MARKDOWN = {"md", "markdown", "mdx", "mdown", "rmd", "qmd"}
+_PROSE = _MARKDOWN | {"org", "norg", "txt", "text", "adoc", "fountain", "wiki", "typ"}
 _APPS = {"outl", "canvas", "base", "excalidraw", "ipynb", "edn", "opml", "taskpaper", "ledger"}
 _DATA = {"json", "jsonl", "yaml", "yml", "toml", "ini", "xml", "csv", "tsv", "ics", "vcf", "bib"}
 _MARKUP = {"svg", "html", "htm", "css", "tex", "rst"}
@@ -45,7 +46,7 @@ _HEAD_BYTES, _TAIL_BYTES = 4 << 20, 1 << 20
 _LONGEST_COUNTED = 64 << 20
 # UTF-32 text has up to six NULs in a row.
 _RUN = bytes(8)
-_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _CONTROLS = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
 
 
@@ -123,7 +124,7 @@ def examine_text(path: str, size: int) -> Damage:
             head = file.read(_HEAD_BYTES)
             start = file.seek(max(_HEAD_BYTES, os.fstat(file.fileno()).st_size - _TAIL_BYTES))
             zeroed = _find_zeroed(file, {0: head, start: file.read(_TAIL_BYTES)})
-    is_wide = head.startswith(_WIDE_MARKS)
+    is_wide = head.startswith(WIDE_MARKS)
     if not (zeroed or is_wide or b"<" in head or error_format(head)):
         return _NO_DAMAGE
     ending = extension(os.path.basename(path))
@@ -140,7 +141,7 @@ def examine_text(path: str, size: int) -> Damage:
 
 def _find_zeroed(file: BinaryIO, pieces: dict[int, bytes]) -> Zeroed | None:
     """`pieces` are what was read of the file, by offset."""
-    is_wide = pieces[0].startswith(_WIDE_MARKS)
+    is_wide = pieces[0].startswith(WIDE_MARKS)
     for start, piece in pieces.items():
         if (offset := first_zeroed(piece, is_wide)) is not None:
             file.seek(start + offset)

@@ -57,6 +57,14 @@ def files_before_last_move(directory: str) -> set[str]:
     return set(map(os.fsdecode, answer.output.split(b"\0"))) if answer else set()
 
 
+def has_switched_commits(directory: str, since: float) -> bool:
+    """Whether someone has run a checkout, reset, stash, rebase or merge since that moment."""
+    arguments = ("log", "-g", f"-{_MOST_COMMITS}", "--date=unix", "--format=%gd %gs")
+    answer = _ask(directory, *arguments, "--no-show-signature", timeout=_LISTING_SECONDS)
+    moves = rb"(?m)^HEAD@\{(\d+)\} (?:checkout|reset|rebase|merge)"
+    return any(int(at) >= int(since) for at in re.findall(moves, answer.output if answer else b""))
+
+
 def checked_out_files(directory: str) -> dict[str, str]:
     """The object id of each regular file that the index expects in the work tree."""
     answer = _ask(directory, "ls-files", "--stage", "-t", "-z", timeout=_LISTING_SECONDS)

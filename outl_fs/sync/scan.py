@@ -24,7 +24,7 @@ from outl_fs.system.globs import path_matcher
 from outl_fs.system.text import folded
 from outl_fs.system.times import DAY
 
-TRANSFER_SECONDS = 3600  # A temporary file that is older was abandoned.
+_TRANSFER_SECONDS = 3600  # A temporary file that is older was abandoned.
 _READS_BEFORE_PROGRESS = 1000
 _NAMES_FOLDED_AT_ONCE = 10_000
 _START_OF_1971_NS = 365 * 86_400 * 10**9
@@ -54,6 +54,7 @@ class Scan:
         self.unportable: dict[str, Unportable] = {}
         self.zeroed: dict[str, content.Zeroed] = {}
         self.damaged: dict[str, str] = {}  # Why the content cannot be what the name says.
+        self.in_transfer: set[str] = set()  # A sync tool is writing the next version beside each.
         self.arriving: set[str] = set()  # They would be `damaged`, but are still being sent.
         self.bad_times: dict[str, int] = {}  # Each mtime that is in 1970 or over a day ahead.
         self.databases: list[str] = []  # Each file that has a write-ahead log beside it.
@@ -189,7 +190,7 @@ def _names_in_transfer(directory: Directory) -> set[str]:
         if known.kind == "temp" and known.original:
             with suppress(OSError):
                 changed = os.lstat(os.path.join(directory.path, name)).st_ctime
-                if time.time() - changed < TRANSFER_SECONDS:
+                if time.time() - changed < _TRANSFER_SECONDS:
                     names.add(known.original)
     return names
 
@@ -265,8 +266,9 @@ class Scanner:
         for name in record.names:
             if name.endswith("-wal") and record.state_of(name.removesuffix("-wal")):
                 self._scan.databases.append(directory.prefix + name.removesuffix("-wal"))
-        if record.verdicts and directory.prefix not in self._unread:
-            in_transfer = _names_in_transfer(directory)
+        in_transfer = _names_in_transfer(directory)
+        self._scan.in_transfer.update(directory.prefix + name for name in in_transfer)
+        if directory.prefix not in self._unread:
             for name, verdict in record.verdicts.items():
                 if verdict.problem and name in in_transfer:
                     self._scan.arriving.add(directory.prefix + name)

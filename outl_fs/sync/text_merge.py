@@ -14,6 +14,7 @@ from rapidfuzz import fuzz, process
 from rapidfuzz.distance import LCSseq, Levenshtein
 
 from outl_fs.sync.content import extension, is_prose_name
+from outl_fs.system.text import UNSPACED_LETTERS
 
 Value = TypeVar("Value")
 
@@ -23,9 +24,7 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-# Chinese, Japanese and Thai put no spaces between words.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
-_TOKEN = re.compile(rf"[{_UNSPACED}]|\n|[ \t\r]+|[^ \t\r\n{_UNSPACED}]+")
+_TOKEN = re.compile(rf"[{UNSPACED_LETTERS}]|\n|[ \t\r]+|[^ \t\r\n{UNSPACED_LETTERS}]+")
 _STAMP = re.compile(
     r"(?i)((?:date[ _-]?)?(?:updated|modified)(?:[ _-]at)?::? *)\d{4}-[\d:T. -]+Z?\s*"
 )

@@ -16,6 +16,10 @@ WHITESPACE = (
 _UNPRINTABLE = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
+# For a regex: Chinese, Japanese and Thai put no spaces between words.
+UNSPACED_LETTERS = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+
+
 def trim(text: str) -> str:
     return text.strip(WHITESPACE)
 

@@ -12,8 +12,8 @@ from outl_fs.folders.known import KnownFolders
 from outl_fs.folders.local_copies import LocalCopies
 from outl_fs.folders.record import KnownFolder
 from outl_fs.history.model import Policy
+from outl_fs.history.opening import has_history
 from outl_fs.history.recording import Source
-from outl_fs.history.store import has_history
 from outl_fs.history.tracking import HistoryStatus, erase_history, update_history
 from outl_fs.outline.pages import FOLDERS
 from outl_fs.workspace.inspection import Inspection

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from outl_fs.history.model import content_hash
-from outl_fs.history.store import open_history
+from outl_fs.history.opening import open_history
 from tests.support.mounts import wait_until
 from tests.support.needs import need_programs
 from tests.support.vault import Vault, prose

@@ -208,9 +208,9 @@ def test_a_note_that_changes_meanwhile_is_left_for_the_next_run(vault, monkeypat
     note, repairs = vault.notes[0], Disk.repairs
     note.write_text("")
 
-    def type_first(*arguments):
+    def type_first(*arguments, **options):
         note.write_text(LATER)
-        return repairs(*arguments)
+        return repairs(*arguments, **options)
 
     with monkeypatch.context() as patched:
         patched.setattr(Disk, "repairs", type_first)

@@ -8,7 +8,7 @@ from unittest.mock import ANY
 
 from outl_fs.device.store import DeviceStore
 from outl_fs.folders.known import KnownFolders
-from outl_fs.history.store import open_history
+from outl_fs.history.opening import open_history
 from tests.support.folders import PlainFolder
 
 _SYLLABLES = [c + v for c in "bdfghklmnprstvz" for v in "aeiou"]

@@ -68,6 +68,8 @@ def _coverage(folder: FolderContext) -> Iterator[str]:
     status = folder.history
     if not folder.may_keep_text:
         yield "local copies are off, so deleted or overwritten files cannot be noticed"
+        if status.losses:
+            yield "earlier versions of the files above stay until they are salvaged or accepted"
         return
     if status.is_first:
         yield "first look, so there is nothing earlier to compare with"
@@ -82,6 +84,8 @@ def _coverage(folder: FolderContext) -> Iterator[str]:
         yield f"not covered: {counted(count, 'file')} over {size_text(LARGEST_OTHER)}"
     if count := status.gaps.get(Gap.NO_ROOM):
         yield f"not covered: {counted(count, 'file')} beyond the budget"
+    if status.unread:
+        yield f"not covered: {counted(status.unread, 'file')} that could not be read"
     if status.arriving:
         yield f"{counted(len(status.arriving), 'file')} still being sent"
 
