@@ -2,9 +2,13 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from outl_fs.catalog.database import Catalog
+from outl_fs.catalog.entries import BRIEFLY, select
+from outl_fs.catalog.settings import names_and_settings
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor import kinds
 from outl_fs.doctor.accepting import Acceptances
@@ -127,6 +131,18 @@ class _Choice:
             command = f"outl doctor {shell_word(report.only_root)}"
         hint = f"`{command}` shows the findings, with their ids."
         raise OutlError("FINDING_NOT_FOUND", f"{message}, so nothing was accepted", hint)
+
+
+def protected_folder_here(store: DeviceStore) -> Path | None:
+    """The nearest folder at or above the current directory that has `history` on."""
+    catalog = Catalog(store, BRIEFLY)
+    with suppress(OSError, OutlError):
+        if catalog.exists:
+            settings, here = catalog.read(names_and_settings), Path.cwd()
+            entries = catalog.read(select)
+            roots = {Path(e.root) for e in entries if settings.settings(e.number).get("history")}
+            return next((each for each in (here, *here.parents) if each in roots), None)
+    return None
 
 
 def sweep(store: DeviceStore, *, dry_run: bool) -> Checked:

@@ -19,6 +19,7 @@ from outl_fs.doctor.targets import Targets
 from outl_fs.errors import OutlError
 from outl_fs.folders import redirects
 from outl_fs.folders.known import KnownFolders
+from outl_fs.folders.local_copies import LocalCopies
 from outl_fs.folders.presence import Presence, find_renamed, look_at
 from outl_fs.folders.record import KnownFolder
 from outl_fs.history.forgetting import Forgetting
@@ -79,6 +80,7 @@ def default_path(store: DeviceStore, notify: Notify) -> Path:
         return here
     config, entries = catalog.read(names_and_settings), refreshed_entries(catalog)
     roots = [entry.root for entry in entries if config.settings(entry.number).get("history")]
+    roots = list(filter(LocalCopies(store).are_allowed, roots))
     if len(roots) > 1:
         hint = f"Name one: {', '.join(map(shell_word, roots))}."
         raise OutlError("NO_HISTORY", f"{here} is in no protected folder", hint)
@@ -295,10 +297,7 @@ class FolderHistory:
         """What may still hold the text once the plan is carried out."""
         remains = []
         live = [file for file in plan.files if os.path.lexists(file) and self.root in file.parents]
-        if plan.only:
-            folder = shell_word(self.root)
-            remains.append(f"other versions, which `outl history search TEXT {folder}` finds.")
-        elif live:
+        if live and not plan.only:
             names = [file.relative_to(self.root).as_posix() for file in live]
             globs = {_glob_for(self.path if is_within(n, self.path) else n) for n in names}
             setting = shell_word(",".join(dict.fromkeys([*self._ignored, *sorted(globs)])))
@@ -314,6 +313,8 @@ class FolderHistory:
             )
         if len(plan.related) > _RELATED_SHOWN:
             remains.append(f"{counted(len(plan.related) - _RELATED_SHOWN, 'more file')} like that.")
+        search = f"`outl history search TEXT {shell_word(self.root)}`"
+        remains.append(f"other notes and versions, which {search} finds.")
         remains += [f"{each}, a backup that cannot be read." for each in plan.unreadable]
         if self.folder.workspace_id:
             remains.append(

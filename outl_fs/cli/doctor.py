@@ -2,7 +2,7 @@
 
 import click
 
-from outl_fs.api.doctor import Checked, Doctor
+from outl_fs.api.doctor import Checked, Doctor, protected_folder_here
 from outl_fs.cli.app import App, Command, complete_workspace
 from outl_fs.cli.outcome import outcome_data, print_outcome, undo_advice
 from outl_fs.cli.output import print_json, print_table, say
@@ -72,6 +72,8 @@ def doctor(
         raise click.UsageError("Run --accept first, then --repair.", click.get_current_context())
     ids = select_ids(only, skip)
     folder = None if everywhere and not (path or app.workspace) else app.find_folder(path)
+    if folder is None and not everywhere:
+        folder = protected_folder_here(DeviceStore())
     with progress_bar("Checking") as show:
         options = Options(ids, force, no_cache=no_cache, progress=show, ignore=ignore)
         run = Doctor(DeviceStore(), options, folder, everywhere)

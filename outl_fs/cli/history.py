@@ -252,7 +252,7 @@ def restore(
 ) -> int:
     """Put a file or a folder back as it was. With no --at or --version, what was deleted.
 
-    No file is deleted, what is replaced stays in the history, and `outl undo` reverses it.
+    No file is deleted, what is replaced is backed up, and `outl undo` reverses it.
     Exits 1 if a file could not be restored.
     """
     if into == "":
@@ -317,6 +317,9 @@ def forget(
         plan = found.plan_forgetting(choice)
         found.forget(plan, dry_run=dry_run or not confirm)
     amount = f"{counted(plan.versions, 'version')} of {counted(len(plan.files), 'file')}"
+    if plan.unsalvaged:
+        count = counted(len(plan.unsalvaged), "file")
+        notify([f"this gives up the lost text of {count}, which was not yet salvaged."])
     if not (confirm or dry_run):
         message = f"this erases {amount} for good, from {shell_word(found.root / found.path)}"
         raise OutlError("CONFIRM_REQUIRED", message, "See it with --dry-run, then add --confirm.")

@@ -180,6 +180,9 @@ def set_setting(app: App, key: str, value: str) -> None:
     version = changes.set_setting(catalog, entry, key, value)
     if key == "local-copies":
         notify(api.kept_despite_privacy(catalog.store))
+        settings = catalog.read(names_and_settings).settings(entry.number)
+        if settings.get("history") and settings.get(key) is False:
+            notify([f"{entry.root} is no longer protected, and its versions were erased."])
     line = f"Set {key} of {entry.ref}." if value else f"Unset {key} of {entry.ref}."
     answer(app, _describe_now(catalog, entry) | {"version": version}, [line])
 

@@ -53,7 +53,7 @@ class Explainer:
             ours = self._our_changes(min(each.loss.good.at for each in suspects))
             with self._open_archives:
                 suspects = [each for each in suspects if not self._is_ours(each, ours)]
-        if suspects and self._is_under_git:
+        if suspects and self._is_under_git and self._has_switched:
             return self._not_by_git(suspects)
         return suspects
 
@@ -113,7 +113,7 @@ class Explainer:
         return False
 
     def _not_by_git(self, suspects: list[Suspect]) -> list[Suspect]:
-        """A checkout, pull or stash leaves a file as git's index has it, and keeps the old text.
+        """A checkout or a stash leaves a file as git's index has it, and keeps the old text.
 
         A change that git has not been told of is judged like any other, even if a commit holds the
         old text: that is what a sync tool does to a folder under git.
@@ -131,7 +131,7 @@ class Explainer:
                 is_held = is_held or (
                     loss.good.hash is None and loss.good.path in self._once_committed
                 )
-                return is_held and loss.path not in indexed and self._has_switched
+                return is_held and loss.path not in indexed
             if loss.bad.hash is None:
                 was_there = loss.kind in _ARRIVALS or loss.good.path in self._once_committed
                 return loss.path in indexed and was_there
@@ -141,7 +141,7 @@ class Explainer:
 
     @cached_property
     def _has_switched(self) -> bool:
-        """A commit on a timer, or a pull of one, does not show that anyone wanted a wipe."""
+        """A commit on a timer, or a pull of one, does not show that anyone wanted a loss."""
         since = self._history.recall("recorded_at") or 0
         return git.has_switched_commits(str(self._root), since)
 

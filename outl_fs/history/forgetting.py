@@ -1,6 +1,5 @@
 """Erasing all that this device keeps of some files: their versions, and their part of backups."""
 
-import posixpath
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -8,15 +7,16 @@ from typing import NamedTuple
 from outl_fs.backup.model import Backup, SavedFile, digest
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
+from outl_fs.folders.accepted import accepted_in
 from outl_fs.folders.backups import BackupFolders
 from outl_fs.folders.purge import erase_caches
 from outl_fs.folders.record import KnownFolder
 from outl_fs.history.erasing import erase_files, erase_versions
 from outl_fs.history.lookup import Lookup, Timeline, is_within
-from outl_fs.history.model import Version
+from outl_fs.history.model import Form, Version
 from outl_fs.history.opening import damaged_files, open_history
+from outl_fs.history.scope import original_of
 from outl_fs.history.store import HistoryStore
-from outl_fs.sync.names import classify_directory
 
 
 class Erasure(NamedTuple):
@@ -38,6 +38,7 @@ class Forgetting:
         self._names = {path}
         self._digests: set[str] = set()
         self.related: set[Path] = set()  # Other files that had its path, or have the same bytes.
+        self.unsalvaged: set[Path] = set()  # Files whose lost text goes for good with this.
         self.unreadable: list[Path] = []  # Backups that could not be looked into.
         self.erasures = [self._plan_erasure(folder, path) for folder in folders]
         self.backups = list(self._plan_backups())
@@ -67,18 +68,24 @@ class Forgetting:
             names = {path, *(version.path for each in files for version in each.versions)}
             ids = {each.last.file for each in files}
             others = [each for each in everything if each.last.file not in ids]
-            files += [each for each in others if _original_of(each.path) in names]
-            others = [each for each in others if _original_of(each.path) not in names]
+            files += [each for each in others if original_of(each.path) in names]
+            others = [each for each in others if original_of(each.path) not in names]
             if self.only:
                 files = list(_with_only(self.only, files))
             hashes = {version.hash for each in files for version in each.versions if version.size}
             hashes.discard(None)
             for other in others:
                 had_the_path = self.only is None and other.was_within(path)
-                if had_the_path or any(each.hash in hashes for each in other.versions):
+                same = (each for each in other.versions if each.hash in hashes)
+                if had_the_path or any(_could_hold_a_secret(history, each) for each in same):
                     self.related.add(root / other.path)
             hashes -= {version.hash for each in others for version in each.versions}
             self._digests.update(map(digest, filter(None, map(history.content, hashes))))
+            going = {version.id for each in files for version in each.versions}
+            accepted = accepted_in(folder.state_directory)
+            for loss in history.losses("is_raised"):
+                if loss.good.id in going and loss.key not in accepted:
+                    self.unsalvaged.add(root / loss.path)
         names.update(each.path for each in files)
         names -= {version.path for each in others for version in each.versions}
         self._names.update(root / name for name in names)
@@ -107,7 +114,7 @@ class Forgetting:
             return False
         real = Path(file.real_parent, Path(file.path).name) if file.real_parent else file.path
         path = origin.present_path(str(real))
-        original = Path(_original_of(path.as_posix()) or path)
+        original = Path(original_of(path.as_posix()) or path)
         return not self._names.isdisjoint((path, original, *path.parents))
 
     def carry_out(self) -> None:
@@ -134,6 +141,11 @@ class Forgetting:
                 history.database.execute("VACUUM")
 
 
+def _could_hold_a_secret(history: HistoryStore, version: Version) -> bool:
+    """Unrelated notes that sync has cut to a dash, or wiped, have the same bytes too."""
+    return bool(history.text(version).lines) if version.is_text else version.form is Form.OTHER
+
+
 def _with_only(wanted: Version, files: list[Timeline]) -> Iterator[Timeline]:
     for file in files:
         if versions := [each for each in file.versions if each.hash == wanted.hash]:
@@ -145,12 +157,3 @@ def _erase(history: HistoryStore, timelines: list[Timeline]) -> None:
     ids = {version.id for each in timelines for version in each.versions}
     erase_files(history, [file for file in history.files() if file.latest in ids])
     erase_versions(history, [version for each in timelines for version in each.versions])
-
-
-def _original_of(path: str) -> str | None:
-    """If it is a conflict copy, the file that it is a version of."""
-    directory, name = posixpath.split(path)
-    known = classify_directory([name]).get(name)
-    if known and known.kind == "conflict" and known.original:
-        return posixpath.join(directory, known.original)
-    return None

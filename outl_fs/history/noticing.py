@@ -43,6 +43,7 @@ class Noticer:
         self._explainer, self._accepted = explainer, accepted
         self._is_first = next(history.files(), None) is None
         self._suspects: list[Suspect] = []
+        self._deleted_copies: list[Suspect] = []
         self._moved_text = MovedTextFinder(history, now)
         self._has_changes = False
 
@@ -84,7 +85,7 @@ class Noticer:
             if loss.kind in (LossKind.RETURNED, LossKind.STRANDED):
                 self._history.drop_loss(loss)
                 was_unwanted = was_unwanted or loss.kind is LossKind.RETURNED
-        if last.size and not was_unwanted and scope.can_raise_alarm(last.path):
+        if last.size and not was_unwanted and not scope.is_settings_or_scratch(last.path):
             loss = Loss(
                 LossKind.DELETED,
                 self.now,
@@ -94,11 +95,16 @@ class Noticer:
                 is_certain=True,
                 is_raised=False,
             )
-            self._suspects.append(Suspect(loss, set(), 0, None))
+            is_copy = scope.original_of(last.path) is not None
+            (self._deleted_copies if is_copy else self._suspects).append(
+                Suspect(loss, set(), 0, None)
+            )
 
     def finish(self) -> None:
         if not self._has_changes:
             return
+        for each in self._explainer.unexplained(self._deleted_copies):
+            self._judge_deleted_copy(each.loss.good)
         unexplained = self._explainer.unexplained(self._suspects)
         suspects = self._moved_text.without_moved_text(unexplained)
         rollbacks = [each for each in suspects if each.loss.kind is LossKind.ROLLED_BACK]
@@ -145,6 +151,18 @@ class Noticer:
         loss = Loss(kind, self.now, path, before, after.version, base, is_certain)
         if lost or not needs_words:
             self._suspect(loss, after, lost, needs_words)
+
+    def _judge_deleted_copy(self, copy: Version) -> None:
+        """A conflict copy that was once the note itself may have been the last of that text."""
+        history = self._history
+        note = history.file_at(scope.original_of(copy.path) or "")
+        if note is None or note.is_gone or copy.hash is None or not scope.is_note(note.path):
+            return
+        current = history.text(history.version(note.latest))
+        if good := self._earlier_with(current.version, copy.hash):
+            loss = Loss(LossKind.OVERWRITTEN, self.now, note.path, good, current.version)
+            lost = rules.gone_from(history.text(good), current)
+            self._suspect(loss, current, lost, rules.WORDS_WORTH_AN_ALARM)
 
     def _earlier_with(self, latest: Version, digest: bytes) -> Version | None:
         # With the plus, SQLite searches by hash, however many versions the file has.

@@ -34,6 +34,7 @@ OVERWRITE_SECONDS = 14 * DAY
 _CLOCKS_DIFFER_SECONDS = 120
 _LEAST_OVERWRITTEN_LINES = 3
 _FEWEST_PAIRS_LOST = 3
+_WORDS_IN_A_LINE = 25
 _WORDS_IN_A_PARAGRAPH = 60
 _BYTES_WORTH_AN_ALARM = 40
 _LEGACY_ENCODINGS = ("cp1252", "latin-1", "mac-roman", "cp1251", "cp437")
@@ -74,6 +75,7 @@ def suspect(edit: Edit) -> Suspicion | None:
     rules = [_rolled_back, _rotted]
     if before.is_text:
         rules = [_emptied, _garbled, _doubled, _rolled_back, _rotted, _truncated, _overwritten]
+        rules.append(_replaced)
     return next(filter(None, (rule(edit) for rule in rules)), None)
 
 
@@ -198,6 +200,8 @@ def _rolled_back(edit: Edit) -> Suspicion | None:
     earlier = edit.earlier_with(after.hash) if after.hash else None
     # A time that was in the future when it was recorded proves nothing about the next.
     is_believable = before.mtime_ns / 1e9 < before.at + _CLOCKS_DIFFER_SECONDS
+    # Nor did the time go back if the file was written after that record.
+    is_believable = is_believable and after.mtime_ns / 1e9 < before.at
     went_back = (before.mtime_ns - after.mtime_ns) / 1e9 if is_believable else 0
     if not before.is_text:
         if earlier and went_back > 0:
@@ -281,7 +285,11 @@ def _overwritten_words(base: Text, before: Text, after: Text) -> set[Unit]:
     lost = added - theirs
     # A few pairs can be typed twice by chance, or be broken by the other edit.
     is_undone = len(added & theirs) <= len(added) // 10 + 1
-    is_back = len(removed - theirs) <= len(removed) // 5
+    # Where much was lost, both sides may also have rewritten the same line.
+    may_stay_removed = (
+        min(len(lost) // 4, _WORDS_IN_A_LINE) if len(lost) >= _WORDS_IN_A_PARAGRAPH else 0
+    )
+    is_back = len(removed - theirs) <= max(len(removed) // 5, may_stay_removed)
     # Whoever cuts a whole section also cuts the little that was lately added to it.
     most_cut = min(len(old) // 2, max(len(lost), _WORDS_IN_A_PARAGRAPH))
     if not (is_undone and is_back and len(old - theirs) <= most_cut):
@@ -298,10 +306,23 @@ def _overwritten_lines(base: Text, before: Text, after: Text) -> set[Unit]:
         return set()
     if removed:
         # Nobody retypes a changed line just as it was.
-        return added if removed <= theirs else set()
+        is_mostly_added = len(removed - theirs) == 1 and len(added) >= 4 * len(written) + 4
+        return added if removed <= theirs or is_mostly_added else set()
     are_fewer = len(added) >= _LEAST_OVERWRITTEN_LINES and len(written) < len(added)
     are_shorter = count_words(written) * 2 <= count_words(added)
     return added if are_fewer or are_shorter else set()
+
+
+def _replaced(edit: Edit) -> Suspicion | None:
+    """Another note of the same name took its place, as when two devices start one daily note."""
+    before, after = edit.before, edit.after
+    if not edit.is_note or not can_compare_words(before, after):
+        return None
+    lost = gone_from(before, after)
+    if len(lost) * 20 < len(before.units(by_words=True)) * 19:
+        return None
+    needs_words = max(count_words(lost) / 2, _WORDS_IN_A_PARAGRAPH)
+    return Suspicion(LossKind.OVERWRITTEN, lost, needs_words)
 
 
 def _words_needed(newer: Text, older: Text, lost: set[Unit]) -> float:

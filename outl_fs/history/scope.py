@@ -1,5 +1,6 @@
 """Which files have a history, and for which of those a change can raise an alarm."""
 
+import posixpath
 import re
 
 from outl_fs.sync.content import extension, is_prose_name, is_text_name
@@ -35,12 +36,17 @@ def is_settings_or_scratch(path: str) -> bool:
 
 
 def can_raise_alarm(path: str) -> bool:
-    """Conflict copies have a finding of their own, and people delete them by the dozen."""
-    if is_settings_or_scratch(path):
-        return False
-    name = name_of(path)
+    """Conflict copies have a finding of their own."""
+    return not is_settings_or_scratch(path) and original_of(path) is None
+
+
+def original_of(path: str) -> str | None:
+    """If it is a conflict copy, the file that it is a version of."""
+    directory, name = posixpath.split(path)
     known = classify_directory([name]).get(name)
-    return known is None or known.kind != "conflict"
+    if known and known.kind == "conflict" and known.original:
+        return posixpath.join(directory, known.original)
+    return None
 
 
 def is_note(path: str) -> bool:

@@ -1,7 +1,8 @@
 """Deciding what each file becomes. Nothing is changed here."""
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from outl_fs.salvage import mending
 from outl_fs.salvage.mending import Versions, lines_of
 from outl_fs.salvage.model import FilePlan, Folder, Recovery, Remedy, Selection, Unrecovered
 from outl_fs.salvage.sources import GIT, Found, Sources
-from outl_fs.salvage.unrecorded import Absences, is_page
+from outl_fs.salvage.unrecorded import RECENT_SECONDS, Absences, is_page
 from outl_fs.salvage.writing import Disk
 from outl_fs.sync.text_merge import merge
 from outl_fs.system.text import shell_word
@@ -22,6 +23,7 @@ from outl_fs.system.text import shell_word
 ITSELF = "the file itself"
 
 _MOST_COPIES_READ = 50
+_BLANK_BYTES = 8
 
 
 @dataclass
@@ -280,10 +282,27 @@ class Planner:
             is_note = scope.can_raise_alarm(path) and not scope.is_untitled(path)
             if is_note and not is_page(folder, path):
                 damage.setdefault(path, LossKind.EMPTIED)
+        for path in self._blanked_notes():
+            damage.setdefault(path, LossKind.TRUNCATED)
         for path, kind in sorted(damage.items()):
             if path not in handled and kind in selection.kinds and selection.covers(path):
                 with self._reporting(path, kind):
                     self._mend_from_archive(path, kind)
+
+    def _blanked_notes(self) -> Iterator[str]:
+        """Those that were down to a dash or so at the first look, and were archived lately."""
+        folder, history = self._folder, self._folder.history
+        for path, copies in self._sources.by_path.items():
+            state = folder.scan.state_of(path)
+            if not state or not 0 < state.size <= _BLANK_BYTES or is_page(folder, path):
+                continue
+            file = history.file_at(path) if history else None
+            has_changed = bool(history and file and history.version(file.latest).number > 1)
+            is_note = scope.is_note(path) and scope.can_raise_alarm(path)
+            if is_note and not has_changed and time.time() - copies[0].at < RECENT_SECONDS:
+                with suppress(Skipped):
+                    if not lines_of(self._disk.read(path) or b""):
+                        yield path
 
     def _mend_from_archive(self, path: str, kind: LossKind) -> None:
         draft = self._draft(path)

@@ -3,11 +3,13 @@
 import os
 import shutil
 import subprocess
+import time
 
 import pytest
 
 from outl_fs.device.store import DeviceStore
 from outl_fs.history.opening import open_history
+from tests.support.folders import TAG, PlainFolder
 from tests.support.machine import Machine
 from tests.support.needs import need_programs, without_privileges
 from tests.support.vault import Vault, prose
@@ -146,3 +148,68 @@ def test_restore_does_not_write_on_the_mount_point_of_an_unplugged_drive(vault, 
     mounts.unplug(point)
     vault.run("history", "restore", str(point / "a.md"), status=1)
     assert os.listdir(point) == []
+
+
+@pytest.mark.parametrize("is_protected", [True, False])
+def test_an_overwrite_in_which_both_sides_rewrote_one_line(tmp_path, is_protected):
+    vault = Vault(tmp_path / "vault", is_protected=is_protected)
+    note, (_, *rest) = vault.notes[0], prose(0).splitlines(keepends=True)
+    note.write_text(prose("here", 1) + "".join(rest) + prose("added", 30))
+    vault.report()
+    note.write_text(prose("there", 1) + "".join(rest))
+    assert vault.problems() == [("file.overwritten", "warn")]
+
+
+def test_two_devices_start_the_same_daily_note(vault):
+    vault.put({"today.md": prose("morning", 20)}).report()
+    assert vault.put({"today.md": prose("phone", 8)}).problems() == [("file.overwritten", "warn")]
+    vault.run("salvage")
+    assert (vault.root / "today.md").read_text() == prose("morning", 20) + prose("phone", 8)
+
+
+@pytest.mark.parametrize("is_merged", [False, True])
+def test_a_conflict_copy_that_had_the_notes_text_is_deleted(vault, is_merged):
+    note = vault.notes[0]
+    vault.append(note, prose("ours", 4))
+    vault.report()
+    copy = note.rename(note.with_stem(note.stem + TAG))
+    note.write_text(prose(0) + prose("theirs", 2))
+    assert vault.problems() == [("sync.conflict", "error")]
+    if is_merged:
+        vault.append(note, prose("ours", 4))
+    copy.unlink()
+    assert vault.problems() == ([] if is_merged else [("file.overwritten", "warn")])
+    vault.run("salvage")
+    assert all(prose(*each) in note.read_text() for each in (("ours", 4), ("theirs", 2)))
+
+
+def test_a_few_words_are_undone_just_after_a_salvage(vault):
+    note = vault.notes[0]
+    note.write_text(prose(0) + "- buy milk\n")
+    vault.report()
+    note.write_text("-")
+    vault.run("salvage")
+    time.sleep(0.02)  # A file's time can lag the clock by a tick.
+    note.write_text(prose(0))
+    assert vault.problems() == []
+
+
+def test_forgetting_says_what_it_gives_up_and_points_at_no_unrelated_note(vault):
+    for note in vault.notes[:2]:
+        note.write_text("-\n")
+    said = vault.run("history", "forget", str(vault.notes[0]), "--confirm").decode()
+    assert vault.notes[1].name not in said
+    assert "gives up the lost text of 1 file" in vault.stderr
+
+
+def test_a_bare_doctor_checks_the_protected_folder_that_it_is_run_in(vault, machine):
+    vault.notes[0].write_text("-")
+    assert "file.truncated" in machine.run("doctor", cwd=vault.notes[0].parent).stdout
+
+
+def test_the_day_after_a_note_that_is_down_to_a_dash_comes_back(tmp_path):
+    archived = f".stversions/a~{time.strftime('%Y%m%d-%H%M%S')}.md"
+    vault = PlainFolder(tmp_path / "vault", {"a.md": "-\n", archived: prose("a")})
+    assert "outl salvage" in vault.text()
+    vault.run("salvage")
+    assert (vault.root / "a.md").read_text() == prose("a")

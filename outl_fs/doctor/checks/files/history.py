@@ -73,6 +73,8 @@ def _coverage(folder: FolderContext) -> Iterator[str]:
         return
     if status.is_first:
         yield "first look, so there is nothing earlier to compare with"
+        if not folder.has_logs:
+            yield f"if notes are missing, `outl salvage {shell_word(folder.path)}` looks for them"
     protect = f"`outl protect {shell_word(folder.path)}`"
     if status.policy.keeps_contents:
         yield f"versions are kept, in {size_text(status.bytes_used)}"

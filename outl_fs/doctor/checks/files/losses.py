@@ -36,7 +36,7 @@ OVERWRITTEN = Kind(
     "file.overwritten",
     severities=(Severity.WARN,),
     many="times, notes were overwritten",
-    cause="Someone edited an older version, so the text written since is gone.",
+    cause="An edit of an older version, or another note of that name, took a note's place.",
     cure=_SALVAGE,
 )
 TRUNCATED = Kind(
@@ -85,8 +85,8 @@ _WORDING = {
     ),
     LossKind.OVERWRITTEN: (
         OVERWRITTEN,
-        "was overwritten by an edit of an older version",
-        "were overwritten by edits of older versions",
+        "was overwritten by a version that lacks some of its text",
+        "were overwritten by versions that lack some of their text",
     ),
     LossKind.TRUNCATED: (TRUNCATED, "was cut short", "were cut short"),
     LossKind.DOUBLED: (DOUBLED, "now holds itself twice", "now hold themselves twice"),
