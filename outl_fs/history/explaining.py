@@ -52,6 +52,7 @@ class Explainer:
         if suspects:
             ours = self._our_changes(min(each.loss.good.at for each in suspects))
             with self._open_archives:
+                self._open_archives.callback(self._archives.clear)
                 suspects = [each for each in suspects if not self._is_ours(each, ours)]
         if suspects and self._is_under_git and self._has_switched:
             return self._not_by_git(suspects)

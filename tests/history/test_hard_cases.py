@@ -154,7 +154,7 @@ def test_restore_does_not_write_on_the_mount_point_of_an_unplugged_drive(vault, 
 def test_an_overwrite_in_which_both_sides_rewrote_one_line(tmp_path, is_protected):
     vault = Vault(tmp_path / "vault", is_protected=is_protected)
     note, (_, *rest) = vault.notes[0], prose(0).splitlines(keepends=True)
-    note.write_text(prose("here", 1) + "".join(rest) + prose("added", 30))
+    note.write_text(prose("here", 1) + "".join(rest) + prose("added", 12))
     vault.report()
     note.write_text(prose("there", 1) + "".join(rest))
     assert vault.problems() == [("file.overwritten", "warn")]
