@@ -182,7 +182,7 @@ def set_setting(app: App, key: str, value: str) -> None:
         notify(api.kept_despite_privacy(catalog.store))
         settings = catalog.read(names_and_settings).settings(entry.number)
         if settings.get("history") and settings.get(key) is False:
-            notify([f"{entry.root} is no longer protected, and its versions were erased."])
+            notify([f"{entry.root} is no longer protected, since no versions may be kept."])
     line = f"Set {key} of {entry.ref}." if value else f"Unset {key} of {entry.ref}."
     answer(app, _describe_now(catalog, entry) | {"version": version}, [line])
 

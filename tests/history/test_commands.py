@@ -331,7 +331,7 @@ def test_turning_local_copies_off_says_what_a_loss_still_needs(vault, machine):
     vault.follow({"hint": vault.stderr}, "forget")
     assert not any(SECRET.encode() in kept for kept in everything_kept(machine.home))
     vault.run("workspace", "set", "local-copies", "off")
-    assert vault.stderr == ""
+    assert "no longer protected" in vault.stderr and "history.sqlite" not in vault.stderr
 
 
 NOON = datetime(2026, 4, 22, 12)
