@@ -19,6 +19,7 @@ from outl_fs.errors import OutlError
 from outl_fs.repair.engine import Outcome, Status, carry_out
 from outl_fs.repair.model import Repair
 from outl_fs.system.globs import path_matcher
+from outl_fs.system.markers import enclosing_workspace
 from outl_fs.system.text import shell_word
 
 
@@ -134,10 +135,10 @@ class _Choice:
 
 
 def protected_folder_here(store: DeviceStore) -> Path | None:
-    """The nearest folder at or above the current directory that has `history` on."""
+    """The nearest folder at or above here that has `history` on, outside any workspace."""
     catalog = Catalog(store, BRIEFLY)
     with suppress(OSError, OutlError):
-        if catalog.exists:
+        if catalog.exists and not enclosing_workspace(Path.cwd()):
             settings, here = catalog.read(names_and_settings), Path.cwd()
             entries = catalog.read(select)
             roots = {Path(e.root) for e in entries if settings.settings(e.number).get("history")}

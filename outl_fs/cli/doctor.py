@@ -1,5 +1,7 @@
 """`outl doctor`."""
 
+import os
+
 import click
 
 from outl_fs.api.doctor import Checked, Doctor, protected_folder_here
@@ -71,9 +73,13 @@ def doctor(
     if accept and repair:
         raise click.UsageError("Run --accept first, then --repair.", click.get_current_context())
     ids = select_ids(only, skip)
-    folder = None if everywhere and not (path or app.workspace) else app.find_folder(path)
-    if folder is None and not everywhere:
-        folder = protected_folder_here(DeviceStore())
+    folder = None
+    if path or app.workspace:
+        folder = app.find_folder(path)
+    elif not everywhere:
+        is_unnamed = path is None and app.workspace is None and not os.environ.get("OUTL_WORKSPACE")
+        folder = protected_folder_here(DeviceStore()) if is_unnamed else None
+        folder = folder or app.find_folder(path)
     with progress_bar("Checking") as show:
         options = Options(ids, force, no_cache=no_cache, progress=show, ignore=ignore)
         run = Doctor(DeviceStore(), options, folder, everywhere)
