@@ -6,9 +6,8 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from outl_fs.backup.archive import ArchiveReader
 from outl_fs.backup.model import ARCHIVE_NAME, Backup, SavedFile
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
@@ -18,6 +17,9 @@ from outl_fs.history.store import HistoryStore
 from outl_fs.history.text import Unit
 from outl_fs.outline.pages import FOLDERS
 from outl_fs.sync import git
+
+if TYPE_CHECKING:
+    from outl_fs.backup.archive import ArchiveReader
 
 _ARRIVALS = (LossKind.RETURNED, LossKind.STRANDED)
 
@@ -102,6 +104,9 @@ class Explainer:
         return loss.kind in _ARRIVALS or any(self._holds(*step, loss.good) for step in steps)
 
     def _holds(self, backup: Backup, file: SavedFile, version: Version) -> bool:
+        # Imported late: every check of a folder would load zipfile.
+        from outl_fs.backup.archive import ArchiveReader
+
         if not file.member:
             return False
         if version.hash is None:

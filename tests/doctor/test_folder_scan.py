@@ -162,7 +162,7 @@ def test_a_folder_seen_full_and_now_empty_has_lost_its_files(vault):
     for _ in range(2):
         assert problems(vault.report(status=1)) == ["file.deleted"]
         assert "healthy" not in vault.text(status=1).lower()
-    assert vault.put({"Welcome.md": "back\n"}).complaints() == []
+    assert vault.put({"Welcome.md": "# Welcome\n"}).complaints() == []
 
 
 @pytest.mark.parametrize("left", [".DS_Store", ".stfolder/"])
