@@ -135,16 +135,18 @@ def forget(
     dry_run: bool,
 ) -> None:
     """Drop entries from the catalog. Their folders are not touched."""
+    from outl_fs.api import forgetting  # Imported late, so that `workspace list` starts quickly.
+
     catalog = Catalog(DeviceStore())
     words = [] if ref is None else [ref, *more]
-    plan = api.plan_forgetting(catalog, words, missing=missing, purge=purge)
+    plan = forgetting.plan_forgetting(catalog, words, missing=missing, purge=purge)
     if plan.purges and not (confirm or dry_run):
         roots = ", ".join(entry.root for entry in plan.entries)
         message = f"--purge erases what may be the last copy of notes lost from {roots}"
         raise OutlError("CONFIRM_REQUIRED", message, "See it with --dry-run, then add --confirm.")
     erased = [path for each in plan.purges for path in each.erased]
     trimmed = [path for each in plan.purges for path in each.trimmed]
-    entries = plan.entries if dry_run else api.forget(catalog, plan)
+    entries = plan.entries if dry_run else forgetting.forget(catalog, plan)
     notify(plan.notices)
     forgotten = [{"ref": each.ref if each.number else None, "root": each.root} for each in entries]
     only = forgotten[0] if len(forgotten) == 1 else {"ref": None, "root": None}

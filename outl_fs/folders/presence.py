@@ -114,6 +114,9 @@ def _glance(path: str) -> Look | _NoFiles:
     try:
         if is_not_downloaded(path):
             return Look(Presence.NOT_DOWNLOADED, path, "is not downloaded")
+        # Listing each of a thousand workspaces would slow `workspace list`.
+        if os.access(path, os.R_OK) and (workspace_id := workspace_id_at(path)):
+            return Look(Presence.PRESENT, path, "", workspace_id)
         if has_files(path):
             return Look(Presence.PRESENT, path, "", _workspace_at(path))
         problem, has_hidden_files = "is empty", not holds_nothing(path)

@@ -65,10 +65,13 @@ def probe(
 def _by_mount(paths: Iterable[str]) -> dict[str, list[str]]:
     """A queue for each mount that can hang, and one under "" for all the others."""
     mounts = MountTable()
+    served = tuple(point for point, mount in mounts.by_point.items() if mount.is_served)
     queues: dict[str, list[str]] = {}
     for path in paths:
-        mount = mounts.holding(path)
-        point = mount.point if mount.is_served else ""
+        point = ""
+        # The test of the prefix spares most paths the slower search for their mount.
+        if path.startswith(served) and (mount := mounts.holding(path)).is_served:
+            point = mount.point
         if not _is_silent(path) and not _is_silent(point):
             queues.setdefault(point, []).append(path)
     return queues
