@@ -14,6 +14,7 @@ from outl_fs.history.model import (
 )
 from outl_fs.history.store import SCHEMA, VERSION, HistoryStore
 from outl_fs.system import durable, locks
+from outl_fs.system.files import status_of
 
 FILE_NAME = "history.sqlite"
 DAMAGED_PREFIX = "history.damaged-"
@@ -28,7 +29,7 @@ class HistoryDamaged(OutlError):
 
 
 def has_history(directory: Path) -> bool:
-    return (directory / FILE_NAME).exists()
+    return status_of(directory / FILE_NAME) is not None
 
 
 @contextmanager
@@ -51,7 +52,8 @@ def open_history(directory: Path) -> Iterator[HistoryStore]:
 
 
 def _connect(file: Path) -> sqlite3.Connection:
-    if not file.exists():
+    # Newer Pythons answer `exists` with False after any I/O error, and this would then replace it.
+    if status_of(file) is None:
         _create(file)
     database = sqlite3.connect(file, isolation_level=None)
     try:
