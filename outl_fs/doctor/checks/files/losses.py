@@ -13,7 +13,7 @@ from outl_fs.system.text import counted, shell_word
 from outl_fs.system.times import local_text, utc_text
 
 _NAMES_SHOWN = 3
-_PATHS_LISTED = 10_000
+PATHS_LISTED = 10_000
 _SALVAGE = "`outl salvage PATH`. If it was meant, `outl doctor PATH --accept ID`."
 
 DELETED = Kind(
@@ -126,7 +126,7 @@ def _finding(folder: FolderContext, losses: Sequence[Loss]) -> Finding:
         message = f"{counted(len(paths), 'file')} {of_many} ({seen}): {_some(paths, folders, kind)}"
     details = {
         "count": len(paths),
-        "paths": paths[:_PATHS_LISTED],
+        "paths": paths[:PATHS_LISTED],
         "folders": dict(folders),
         "first": utc_text(first),
         "last": utc_text(last),
@@ -156,6 +156,10 @@ def _some(paths: Sequence[str], folders: Counter[str], kind: Kind) -> str:
             f"{count:,} in {'the top folder' if name == '.' else name + '/'}"
             for name, count in folders.most_common()
         ]
+    return first_few(names)
+
+
+def first_few(names: Sequence[str]) -> str:
     more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
     return ", ".join(names[:_NAMES_SHOWN]) + more
 

@@ -6,13 +6,11 @@ import time
 from collections.abc import Iterator
 
 from outl_fs.doctor.accepting import accept_command
+from outl_fs.doctor.checks.files.losses import PATHS_LISTED, first_few
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.system.text import counted, shell_word, short_hash
 from outl_fs.system.times import DAY
-
-_NAMES_SHOWN = 3
-_PATHS_LISTED = 10_000
 
 BAD_TIME = Kind(
     "file.bad-time",
@@ -47,15 +45,13 @@ def _finding(folder: FolderContext, paths: list[str]) -> Finding:
     if only:
         message = f"{only} is {dated}"
     else:
-        message = f"{counted(len(paths), 'file')} are {dated}: {', '.join(paths[:_NAMES_SHOWN])}"
-    if len(paths) > _NAMES_SHOWN:
-        message += f" and {len(paths) - _NAMES_SHOWN:,} more"
+        message = f"{counted(len(paths), 'file')} are {dated}: {first_few(paths)}"
     return BAD_TIME.finding(
         message,
         path=posixpath.commonpath(paths) or None,
         hint=f"Sync may let the wrong version win. Check each device's clock, then "
         f"{_cure(folder, only)}. If it was meant: {accept_command(folder, BAD_TIME, only)}.",
-        details={"count": len(paths), "ahead": len(ahead), "paths": paths[:_PATHS_LISTED]},
+        details={"count": len(paths), "ahead": len(ahead), "paths": paths[:PATHS_LISTED]},
         keys=(short_hash(f"{BAD_TIME.id} {path} {times[path]}") for path in paths),
     )
 
