@@ -16,8 +16,9 @@ from outl_fs.repair.engine import attempt, backed_up
 from outl_fs.repair.model import Repair, RepairKind
 from outl_fs.system.text import shell_word
 from outl_fs.workspace.batch import add_page
-from outl_fs.workspace.editor import FIRST, LAST, Editor
+from outl_fs.workspace.editor import Editor
 from outl_fs.workspace.page_files import OnDisk, Rendering, rendering_of, why_unwritable
+from outl_fs.workspace.reconcile.applying import apply_plan
 from outl_fs.workspace.reconcile.edits import (
     WAIT_OR_FORCE,
     ImportPlanner,
@@ -149,7 +150,7 @@ class Reconciliation:
         if found is None:
             self._unchanged += 1
             return
-        _apply(self._editor, found.plan)
+        apply_plan(self._editor, found.plan)
         self._imports.append(found)
         self._reports[stem] = _describe(slug, found, is_new=page is None)
 
@@ -231,28 +232,6 @@ class Reconciliation:
         path, write = f"{disk.stem}.md", partial(files.write, disk, rendering, sidecar)
         root = self._replica.layout.root
         return Repair(REWRITE_PAGE, path, f"rewrite {path}", write, tuple(changes), root)
-
-
-def _apply(editor: Editor, plan: ImportPlan) -> None:
-    index = editor.index
-    for node_id, parent, after, text in plan.placements:
-        # Appending needs no list of siblings, which keeps a long new page linear.
-        previous_position = find_node(index, after).position if after else None
-        place = after or FIRST
-        if index.last_position(parent) == previous_position:
-            place = LAST
-        if text is None:
-            editor.move(find_node(index, node_id), parent, place)
-        else:
-            editor.create(parent, text, place, node_id)
-    for node_id, text in plan.edits.items():
-        editor.set_text(find_node(index, node_id), text)
-    for node_id, key, value in plan.properties:
-        editor.set_property(node_id, key, value)
-    trashed = {node.id for node in plan.trashed}
-    for node in plan.trashed:
-        if node.parent not in trashed:
-            editor.trash(find_node(index, node.id))
 
 
 def _describe(slug: str, found: _Import, *, is_new: bool) -> PageReport:
