@@ -26,7 +26,6 @@ from outl_fs.workspace.reconcile.edits import (
     markdown_stems,
     read_text,
 )
-from outl_fs.workspace.reconcile.orphans import record_orphans
 from outl_fs.workspace.replica import Replica
 from outl_fs.workspace.views import find_node, find_page
 
@@ -210,11 +209,9 @@ class Reconciliation:
                     self._left_unwritten(stem, action.detail)
 
     def _record_imports(self) -> None:
-        trashed, created = [], []
-        for disk, _, plan in self._imports:
-            trashed += [(f"{disk.stem}.md", node) for node in plan.trashed]
+        created = []
+        for _, _, plan in self._imports:
             created += [each.id for each in plan.placements if each.text is not None]
-        record_orphans(self._replica.layout, trashed)
         self._replica.files.hashes.note_pages(self._in_step)
         self._replica.files.hashes.note_reconciled(created)
 
