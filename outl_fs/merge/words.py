@@ -55,6 +55,11 @@ def words_in(text: str) -> list[str]:
     return _WORD.findall(text)
 
 
+def tokens_in(text: str) -> list[str]:
+    """The pieces that are edited whole, such as words, links and spaces. They add up to it."""
+    return _TOKEN.findall(text)
+
+
 def word_counts(lines: Iterable[str]) -> Counter[str]:
     return Counter(words_in("".join(lines)))
 

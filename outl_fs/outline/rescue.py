@@ -9,8 +9,9 @@ from typing import NamedTuple
 from outl_fs.oplog.ops import CREATE, EDIT, ROOT, SET_PROPERTY, TRASH, Op, stamp_time
 from outl_fs.outline.model import Outline
 from outl_fs.outline.pages import SLUG
-from outl_fs.outline.text import Document, Span, deletion_of, read_text
+from outl_fs.outline.text import Document, deletion_of, read_text
 from outl_fs.outline.tree import PLACING
+from outl_fs.outline.updates import Span
 
 OpsOf = Callable[[str], list[Op]]
 

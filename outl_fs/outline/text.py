@@ -4,13 +4,17 @@ pycrdt takes longer to import than a whole `daily append` may. So the commonest 
 that gives a new block its first text, is read and written here; all else goes through pycrdt.
 """
 
+import hashlib
+import json
 import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any, NamedTuple
 
-from outl_fs.outline.varints import Reader, numbers_in, varint
+from outl_fs.outline.updates import Parts, Span, encode_deletions, is_safe_to_apply, parts_of
+from outl_fs.outline.varints import numbers_in, varint
 
 _ROOT_NAME = "content"
 _CLIENT_BITS = 53
@@ -18,25 +22,24 @@ _VARINT = rb"[\x80-\xff]{0,7}[\x00-\x7f]"
 # One client, one item, at clock 0: a string in the root text.
 _FIRST_ITEM = b"\x00\x04\x01\x07content"
 _match_first_update = re.compile(b"\x01\x01%s%s(%s)" % (_VARINT, _FIRST_ITEM, _VARINT)).match
-
-# The parts of an item in a Yjs update.
-_COLLECTED, _DELETED, _SKIPPED = 0, 1, 10
-_NAMED_PARENT = 1
-# How many strings follow for binary data, text, an embed and a format. Other kinds can nest.
-_STRINGS = {3: 1, 4: 1, 5: 1, 6: 2}
-_HAS_LEFT, _HAS_RIGHT, _HAS_KEY, _KIND = 0x80, 0x40, 0x20, 0x1F
+# Finding each place takes a pass over the text, so past this many it is replaced whole.
+_MOST_SPLICES = 200
 
 
-class Span(NamedTuple):
-    """The text that one Yjs client typed between two values of its clock."""
+class Splice(NamedTuple):
+    """The text between two offsets, in UTF-8 bytes as pycrdt counts them, becomes `new`."""
 
-    client: int
     start: int
     end: int
+    new: str
 
 
-def _fresh_client() -> int:
-    return int.from_bytes(os.urandom(8)) >> (64 - _CLIENT_BITS)
+def _client_from(eight_bytes: bytes) -> int:
+    return int.from_bytes(eight_bytes) >> (64 - _CLIENT_BITS)
+
+
+def _client_for(change: bytes) -> int:
+    return _client_from(hashlib.sha256(change).digest()[:8])
 
 
 def _text_of_first_update(update: bytes) -> str | None:
@@ -52,10 +55,10 @@ def _text_of_first_update(update: bytes) -> str | None:
 
 
 class Document:
-    def __init__(self, updates: Sequence[bytes] = ()) -> None:
+    def __init__(self, updates: Sequence[bytes] = (), client: int | None = None) -> None:
         from pycrdt import Doc, Text
 
-        self._doc: Doc[Any] = Doc(client_id=_fresh_client())
+        self._doc: Doc[Any] = Doc(client_id=client or _client_from(os.urandom(8)))
         self._text: Text = self._doc.get(_ROOT_NAME, type=Text)
         self._applied: list[bytes] = []
         for update in updates:
@@ -63,7 +66,7 @@ class Document:
 
     def apply(self, update: bytes) -> bool:
         """False for an update that cannot be decoded, which outl skips too."""
-        if not _is_safe_to_apply(update):
+        if not is_safe_to_apply(update):
             return False
         try:
             self._doc.apply_update(update)
@@ -95,18 +98,53 @@ class Document:
 
     def awaits(self, update: bytes) -> bool:
         """Whether this update builds on one that the document lacks."""
-        return _is_safe_to_apply(update) and _needs_more_than(
+        return is_safe_to_apply(update) and _needs_more_than(
             update, self._doc.get_state(), self.clocks
         )
 
-    def replace(self, text: str) -> bytes:
-        """The update that turns the present text into `text`."""
+    @property
+    def fingerprint(self) -> bytes:
+        """Equal for documents that hold the same typing and deletions, however those came."""
+        deleted = self._parts_since(self._doc.get_state()).deleted
+        return repr(sorted(self.clocks.items())).encode() + encode_deletions(deleted)
+
+    @property
+    def can_be_spliced(self) -> bool:
+        """Whether an update of a few words would show all that its writer had seen."""
+        text = self.text
+        if len(self._text) != len(text.encode()) or self.is_incomplete:
+            return False
+        unnamed = self.clocks
+        for span in self._parts_since(self._doc.get_state()).deleted:
+            unnamed.pop(span.client, None)
+        for update in self._applied:
+            if unnamed and (parts := parts_of(update)):
+                for neighbour in parts.neighbours:
+                    unnamed.pop(neighbour.client, None)
+        # A text that no update names yet is sure to be named only if it is all there is.
+        return list(unnamed.values()) in ([], [len(text.encode("utf-16-le")) // 2])
+
+    def change(self, splices: Sequence[Splice] | str) -> bytes:
+        """Apply splices, given in order, or a whole new text. Returns the update."""
         before = self._doc.get_state()
         with self._doc.transaction():
-            self._text.clear()
-            if text:
-                self._text.insert(0, text)
-        return self._doc.get_update(before)
+            if isinstance(splices, str):
+                self._text.clear()
+                splices = [Splice(0, 0, splices)]
+            for start, end, new in reversed(splices):
+                del self._text[start:end]
+                if new:
+                    self._text.insert(start, new)
+            # Every later update repeats this deletion, which shows that it builds on this one.
+            self._text.insert(0, " ")
+            del self._text[0:1]
+        parts = self._parts_since(before)
+        return parts.items + encode_deletions(parts.deleted)
+
+    def _parts_since(self, state: bytes) -> Parts:
+        parts = parts_of(self._doc.get_update(state))
+        assert parts is not None
+        return parts
 
 
 def _clocks(state: bytes) -> dict[int, int]:
@@ -148,70 +186,50 @@ def read_text(updates: Sequence[bytes]) -> tuple[str, bool]:
     return merge_updates(updates)[:2]
 
 
-def write_text(earlier: Sequence[bytes], text: str) -> bytes:
-    """The update that replaces the text. It needs every earlier update, or the texts would join."""
-    if earlier or not text:
-        return Document(earlier).replace(text)
-    encoded = text.encode()
-    header = b"\x01\x01" + varint(_fresh_client()) + _FIRST_ITEM
-    return header + varint(len(encoded)) + encoded + b"\0"
+def write_text(earlier: Sequence[bytes], text: str, *, whole: bool = False) -> bytes:
+    """The update that gives this text. It needs every earlier update, or the texts would join.
+
+    The same change to the same state gives the same bytes on any device, so it applies once. Only
+    the words that changed are written, unless most did or `whole` is set.
+    """
+    if text and not earlier:
+        encoded = text.encode()
+        header = b"\x01\x01" + varint(_client_for(encoded)) + _FIRST_ITEM
+        return header + varint(len(encoded)) + encoded + b"\0"
+    document = Document(earlier)
+    change: Sequence[Splice] | str = text
+    if not whole and document.can_be_spliced:
+        change = _changed_words(document.text, text) or text
+    # The splices are hashed, not their result: a client id must never stand for two updates.
+    client = _client_for(b"\xff" + document.fingerprint + json.dumps(change).encode())
+    return Document(earlier, client).change(change)
+
+
+def _changed_words(old: str, new: str) -> list[Splice]:
+    """Empty if too little stays for the new text to be an edit of the old."""
+    from outl_fs.merge.edits import edits_between
+    from outl_fs.merge.words import tokens_in
+
+    tokens = tokens_in(old)
+    offsets = [0, *accumulate(len(token.encode()) for token in tokens)]
+    splices: list[Splice] = []
+    kept, done = "", 0
+    for edit in edits_between(tokens, tokens_in(new)):
+        between = "".join(tokens[done : edit.start])
+        splice = Splice(offsets[edit.start], offsets[edit.end], "".join(edit.new))
+        if splices and not between.strip(" "):
+            last = splices.pop()
+            splice = Splice(last.start, splice.end, last.new + between + splice.new)
+        splices.append(splice)
+        kept += between
+        done = edit.end
+    kept += "".join(tokens[done:])
+    kept_size, old_size, new_size = (len("".join(each.split())) for each in (kept, old, new))
+    if kept_size * 2 <= min(old_size, new_size) or len(splices) > _MOST_SPLICES:
+        return []
+    return splices
 
 
 def deletion_of(spans: Sequence[Span]) -> bytes:
     """An update that deletes these spans and inserts nothing."""
-    by_client: dict[int, list[Span]] = {}
-    for span in sorted(spans):
-        by_client.setdefault(span.client, []).append(span)
-    numbers = [0, len(by_client)]
-    for client in sorted(by_client, reverse=True):
-        numbers += [client, len(by_client[client])]
-        for span in by_client[client]:
-            numbers += [span.start, span.end - span.start]
-    return b"".join(map(varint, numbers))
-
-
-def _is_safe_to_apply(update: bytes) -> bool:
-    """Whether the update is whole, and has only the kinds of item that a text holds.
-
-    Other kinds can nest, and deep nesting crashes the whole process inside pycrdt.
-    """
-    reader = Reader(update)
-    try:
-        for _ in reader.items():
-            items = reader.items()
-            reader.number()  # The client.
-            reader.number()  # Its clock.
-            for _ in items:
-                _skip_item(reader)
-    except (LookupError, ValueError):
-        return False
-    return True
-
-
-def _skip_length(reader: Reader) -> None:
-    # pycrdt accepts an empty item, and afterwards cannot read the text.
-    if not 0 < reader.number() < 1 << 31:
-        raise ValueError("not a length")
-
-
-def _skip_item(reader: Reader) -> None:
-    info = reader.byte()
-    if info in (_COLLECTED, _SKIPPED):
-        _skip_length(reader)
-        return
-    for neighbour in (_HAS_LEFT, _HAS_RIGHT):
-        if info & neighbour:
-            reader.number()  # Its client.
-            reader.number()  # Its clock.
-    if not info & (_HAS_LEFT | _HAS_RIGHT):
-        # An id here would name another item as parent, which fails only once that item arrives.
-        if reader.number() != _NAMED_PARENT:
-            raise ValueError("not in a root")
-        reader.chunk()
-        if info & _HAS_KEY:
-            reader.chunk()
-    if info & _KIND == _DELETED:
-        _skip_length(reader)
-    else:
-        for _ in range(_STRINGS[info & _KIND]):
-            reader.chunk()
+    return b"\0" + encode_deletions(spans)

@@ -85,3 +85,57 @@ def test_an_update_without_its_predecessor_is_incomplete(kept):
 def test_an_undecodable_update_is_skipped(junk):
     assert read_text([junk]) == ("", False)
     assert read_text([FIRST, junk, SECOND]) == ("ok", False)
+
+
+def test_the_same_change_to_the_same_state_is_the_same_update():
+    assert write_text([], "call bob") == write_text([], "call bob")
+    base = successive("x", "TODO call bob about the red car")
+    one = write_text(base, "DONE call bob about the red car")
+    other = write_text(base, "TODO call bob about the blue car")
+    updates = [*base, one, other]
+    written = {
+        write_text([*order, one], "DONE call ann about the blue car")
+        for order in itertools.permutations(updates)
+    }
+    assert len(written) == 1
+    assert read_text([*updates, *written, *written]) == ("DONE call ann about the blue car", False)
+
+
+@pytest.mark.parametrize("other", ["", "b", "a long text", "a long text again"])
+def test_a_text_can_go_back_and_forth(other):
+    texts = ["a long text too", other] * 3
+    updates = successive(*texts)
+    assert [read_text(updates[:count])[0] for count in range(1, 7)] == texts
+
+
+@pytest.mark.parametrize(
+    ("base", "ours", "theirs", "merged"),
+    [
+        (
+            "meet at 10 in room A",
+            "meet at 11 in room A",
+            "meet at 10 in room B",
+            "meet at 11 in room B",
+        ),
+        ("🚀 é one 👩‍👧 two", "🚀 è one 👩‍👧 two", "🚀 é one 👩‍👧 2 🎉", "🚀 è one 👩‍👧 2 🎉"),
+        ("明天去北京开会", "后天去北京开会", "明天去上海开会", "后天去上海开会"),
+    ],
+)
+def test_changes_to_different_words_merge(base, ours, theirs, merged):
+    first = successive(base)
+    updates = [*first, write_text(first, ours), write_text(first, theirs)]
+    assert as_pycrdt_reads(updates) == merged
+
+
+def test_any_series_of_word_edits_gives_each_text():
+    chance = random.Random(5)
+    pieces = ["a ", "é ", "🚀", "北", "京", "\n", " ", "word ", "[[a b]]", "e\u0301", "\r\n"]
+    words, updates = chance.choices(pieces, k=20), []
+    for _ in range(80):
+        for _ in range(chance.randint(1, 3)):
+            at = chance.randrange(len(words) + 1)
+            words[at : at + chance.randrange(3)] = chance.choices(pieces, k=chance.randrange(3))
+        updates.append(write_text(updates, "".join(words)))
+        assert as_pycrdt_reads(updates) == "".join(words)
+    chance.shuffle(updates)
+    assert read_text(updates) == ("".join(words), False)

@@ -22,7 +22,6 @@ from outl_fs.outline.model import walk
 from outl_fs.outline.pages import KIND, SLUG, page_id
 from outl_fs.outline.render import render
 from outl_fs.outline.sidecar import write_sidecar
-from outl_fs.outline.text import write_text
 from outl_fs.outline.tree import Tree, in_order
 from outl_fs.system import ulid
 
@@ -84,10 +83,30 @@ def page_files(root, slug):
     return [path.read_bytes() if path.exists() else None for path in paths]
 
 
-class Peer:
-    """A device whose ops reach a workspace only when delivered. Each takes one millisecond."""
+def write_as_rust(earlier, text):
+    """Under a random client id, delete all and insert all."""
+    from pycrdt import Doc, Text
 
-    def __init__(self, actor=None, ms=LONG_AGO):
+    document = Doc()
+    content = document.get("content", type=Text)
+    for update in earlier:
+        document.apply_update(update)
+    before = document.get_state()
+    with document.transaction():
+        content.clear()
+        if text:
+            content.insert(0, text)
+    return document.get_update(before)
+
+
+class Peer:
+    """A device whose ops reach a workspace only when delivered. Each takes one millisecond.
+
+    It edits text as Rust does, or with `write=write_text` as we do.
+    """
+
+    def __init__(self, actor=None, ms=LONG_AGO, write=write_as_rust):
+        self._write = write
         self.actor = actor or ulid.fresh()
         self.ms = ms
         self.ops = []
@@ -119,7 +138,7 @@ class Peer:
         return self.op(SET_PROPERTY, node, key, value)
 
     def edit(self, node, text):
-        self._updates[node].append(write_text(self._updates[node], text))
+        self._updates[node].append(self._write(self._updates[node], text))
         return self.op(EDIT, node, "", self._updates[node][-1])
 
     def hear(self, ops):
