@@ -5,7 +5,7 @@ import click
 from outl_fs.cli.app import App, Group, shared_options
 from outl_fs.cli.input import STDIN, read_text, require_confirmation, text_option
 from outl_fs.cli.page_output import incompleteness, outline_lines
-from outl_fs.cli.session import opened, respond
+from outl_fs.cli.session import acknowledge, opened, respond
 from outl_fs.errors import OutlError
 from outl_fs.system import ulid
 from outl_fs.system.text import counted, trim
@@ -59,7 +59,7 @@ def append(app: App, slug: str | None, parent: str | None, text: str) -> None:
         parent = workspace.page(slug or "").id if parent is None else _canonical_id(parent)
         block_id = batch.append(parent, text)
     data = {"id": block_id, "parent": parent, "text": text}
-    respond(app, workspace, data, [f"Appended block {block_id} to {slug or parent}."])
+    acknowledge(app, workspace, data, [f"Appended block {block_id} to {slug or parent}."])
 
 
 @block.command()
@@ -75,7 +75,7 @@ def update(app: App, block_id: str, text: str, force: bool) -> None:
         raise OutlError("INVALID_ARG", "stdin is empty", "To empty the block, pass --text ''.")
     with opened(app.require_folder()) as workspace, workspace.batch() as batch:
         batch.update(block_id, new_text, force=force)
-    respond(app, workspace, {"id": block_id, "text": new_text}, [f"Updated block {block_id}."])
+    acknowledge(app, workspace, {"id": block_id, "text": new_text}, [f"Updated block {block_id}."])
 
 
 @block.command()
@@ -88,7 +88,7 @@ def move(app: App, block_id: str, parent: str | None, after: str | None) -> None
     with opened(app.require_folder()) as workspace, workspace.batch() as batch:
         parent = batch.move(block_id, parent=parent, after=after)
     data = {"id": block_id, "parent": parent}
-    respond(app, workspace, data, [f"Moved block {block_id} under {parent}."])
+    acknowledge(app, workspace, data, [f"Moved block {block_id} under {parent}."])
 
 
 @block.command()
@@ -100,4 +100,4 @@ def delete(app: App, block_id: str, confirm: bool) -> None:
     require_confirmation(confirm, f"block {block_id}")
     with opened(app.require_folder()) as workspace, workspace.batch() as batch:
         batch.delete(block_id)
-    respond(app, workspace, {"id": block_id}, [f"Deleted block {block_id}."])
+    acknowledge(app, workspace, {"id": block_id}, [f"Deleted block {block_id}."])

@@ -7,7 +7,7 @@ import click
 from outl_fs.cli.app import App, Group, shared_options
 from outl_fs.cli.input import read_text, text_option
 from outl_fs.cli.page_output import outline_data, page_data, page_lines
-from outl_fs.cli.session import opened, respond
+from outl_fs.cli.session import acknowledge, opened, respond
 from outl_fs.errors import OutlError
 from outl_fs.system.text import trim
 from outl_fs.workspace.dates import parse_date
@@ -73,4 +73,4 @@ def append(app: App, text: str, when: str) -> None:
         with workspace.batch() as batch:
             block_id = batch.append(batch.journal(day).id, text)
     data = {"date": day.isoformat(), "block_id": block_id, "text": text}
-    respond(app, workspace, data, [f"Appended block {block_id} to {day}."])
+    acknowledge(app, workspace, data, [f"Appended block {block_id} to {day}."])

@@ -4,7 +4,7 @@ import click
 
 from outl_fs.cli.app import App, Command, NotOurCommand
 from outl_fs.cli.output import field_lines
-from outl_fs.cli.session import opened, respond
+from outl_fs.cli.session import acknowledge, opened
 
 
 @click.command(cls=Command)
@@ -38,4 +38,4 @@ def init(app: App, path: str | None, scope: str) -> None:
         f"Initialized outl workspace at {root}",
         *(f"  {line}" for line in field_lines(places)),
     ]
-    respond(app, made, {**identity, **places}, lines)
+    acknowledge(app, made, {**identity, **places}, lines)

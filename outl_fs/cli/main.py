@@ -87,8 +87,9 @@ def run(arguments: Sequence[str], program: str = "outl-fs") -> int:
     except (click.Abort, KeyboardInterrupt):
         return 130
     except BrokenPipeError:
-        # Python would otherwise complain when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        from outl_fs.cli.output import abandon
+
+        abandon(sys.stdout)
         return 1
     except Exception as error:
         from outl_fs.cli.output import report_failure
@@ -105,6 +106,9 @@ def _is_for_another_outl(error: click.ClickException) -> bool:
 
 def main() -> NoReturn:
     name = os.path.basename(sys.argv[0]).removesuffix(".exe")
+    for stream in ("stdout", "stderr"):
+        if getattr(sys, stream) is None:  # It was closed, as by `>&-`.
+            setattr(sys, stream, os.fdopen(os.open(os.devnull, os.O_WRONLY), "w"))
     # Searching for cycles while importing, and again on exit, takes a sixth of a short command.
     gc.set_threshold(50_000)
     status = run(sys.argv[1:], "outl" if name == "outl" else "outl-fs")

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Protocol
+from typing import Protocol, TextIO
 
 import click
 
@@ -37,8 +37,18 @@ def say(line: str = "", *, mark: str = "", colour: str | None = None, err: bool 
 
 
 def notify(notices: Iterable[str]) -> None:
-    for notice in notices:
-        say(notice, mark="note: ", colour="yellow", err=True)
+    """A notice that cannot be printed is dropped: the command has not failed."""
+    try:
+        for notice in notices:
+            say(notice, mark="note: ", colour="yellow", err=True)
+    except OSError:
+        abandon(sys.stderr)
+
+
+def abandon(stream: TextIO) -> None:
+    """Discard what a broken stream holds, or Python would fail on flushing it at exit."""
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def can_print(text: str) -> bool:
@@ -164,10 +174,23 @@ def report_failure(failure: Exception, *, as_json: bool) -> int:
     else:
         hint = "This is a bug in outl-fs. Please report it, with the output under OUTL_DEBUG=1."
         error = OutlError("INTERNAL", repr(failure), hint)
-    if as_json:
-        _print_envelope(None, error)
-    else:
+    is_reported = False
+    try:
+        if as_json:
+            _print_envelope(None, error)
+        sys.stdout.flush()
+        is_reported = as_json
+    except OSError:
+        abandon(sys.stdout)
+    if not is_reported:
+        _print_error(error)
+    return 2 if error.code == "INTERNAL" else 1
+
+
+def _print_error(error: OutlError) -> None:
+    try:
         say(error.message, mark=f"error ({error.code}): ", colour="red", err=True)
         if error.hint:
             say(f"  {error.hint}", err=True)
-    return 2 if error.code == "INTERNAL" else 1
+    except OSError:
+        abandon(sys.stderr)

@@ -8,7 +8,7 @@ from outl_fs.cli.app import App, Group, shared_options
 from outl_fs.cli.input import Draft, argument_text, read_content, require_confirmation
 from outl_fs.cli.output import print_table, say
 from outl_fs.cli.page_output import outline_data, page_data, page_lines, text_lines
-from outl_fs.cli.session import opened, respond
+from outl_fs.cli.session import acknowledge, opened, respond
 from outl_fs.errors import OutlError
 from outl_fs.outline.pages import slugify
 from outl_fs.workspace.batch import Batch
@@ -81,7 +81,7 @@ def create(
         made = batch.create_page(slug, title=title, icon=icon)
         appended = {} if drafts is None else {"content": _append_all(batch, made.id, drafts)}
     data = {"meta": page_data(made), **appended}
-    respond(app, workspace, data, [f"Page {made.slug} is ready ({made.id})."])
+    acknowledge(app, workspace, data, [f"Page {made.slug} is ready ({made.id})."])
 
 
 def _append_all(batch: Batch, parent: str, drafts: list[Draft]) -> list[dict[str, object]]:
@@ -114,4 +114,4 @@ def delete(app: App, slug: str, confirm: bool) -> None:
     require_confirmation(confirm, f"page `{slug}`")
     with opened(app.require_folder()) as workspace, workspace.batch() as batch:
         gone = batch.delete_page(slug)
-    respond(app, workspace, {"slug": gone.slug, "id": gone.id}, [f"Deleted page {gone.slug}."])
+    acknowledge(app, workspace, {"slug": gone.slug, "id": gone.id}, [f"Deleted page {gone.slug}."])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from outl_fs.cli.app import App, Command
-from outl_fs.cli.session import opened, respond
+from outl_fs.cli.session import acknowledge, opened, respond
 from outl_fs.system.text import counted
 from outl_fs.workspace.reconcile.importing import PageReport, Report, Status
 
@@ -27,7 +27,8 @@ def reconcile(app: App, slugs: tuple[str, ...], dry_run: bool, force: bool) -> i
     with opened(app.require_folder()) as workspace:
         report = workspace.reconcile(*slugs, dry_run=dry_run, force=force)
     data = report._asdict() | {"dry_run": dry_run, "pages": list(map(_page_data, report.pages))}
-    respond(app, workspace, data, _lines(report, dry_run))
+    report_to = acknowledge if report.ops and not dry_run else respond
+    report_to(app, workspace, data, _lines(report, dry_run))
     return 1 if any(page.status is Status.REFUSED for page in report.pages) else 0
 
 

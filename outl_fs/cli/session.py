@@ -1,14 +1,16 @@
 """Opening the workspace for one command, and passing on what it has to say."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from outl_fs.catalog.entries import note_opened
 from outl_fs.cli.app import App
-from outl_fs.cli.output import answer, notify
+from outl_fs.cli.output import abandon, answer, notify
 from outl_fs.cli.progress import progress_bar
 from outl_fs.device.store import DeviceStore
+from outl_fs.errors import cause_of
 from outl_fs.workspace.workspace import Workspace, init_workspace, open_workspace
 
 
@@ -31,3 +33,15 @@ def respond(
 ) -> None:
     """Call it once the workspace is closed, so that a slow reader of our output holds no lock."""
     answer(app, {**data, "notices": workspace.notices} if workspace.notices else data, lines)
+
+
+def acknowledge(
+    app: App, workspace: Workspace, data: Mapping[str, object], lines: Iterable[str]
+) -> None:
+    """`respond` after a write. It never fails, since a script would then write the note again."""
+    try:
+        respond(app, workspace, data, lines)
+        sys.stdout.flush()
+    except OSError as error:
+        abandon(sys.stdout)
+        notify([f"the change is saved, but the result could not be printed: {cause_of(error)}."])

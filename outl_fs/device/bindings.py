@@ -30,6 +30,7 @@ class Origin(StrEnum):
     MOVED = "moved"
     REPLACED = "replaced"
     ROLLED_BACK = "rolled-back"
+    DATED_AHEAD = "dated-ahead"
     UNKNOWN = "unknown"
 
 

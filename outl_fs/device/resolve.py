@@ -141,7 +141,7 @@ class Resolver:
             "Look for a broken symbolic link among them, then run the command again.",
         )
 
-    def fork(self, actor: str) -> str | None:
+    def fork(self, actor: str, origin: Origin = Origin.ROLLED_BACK) -> str | None:
         """Rebind this copy to a new actor, unless it has left `actor` already."""
         with self._store.lock():
             machine = establish_machine(self._store)
@@ -149,7 +149,7 @@ class Resolver:
             if lookup.actor != actor:
                 return self._bind(machine, Claim()).actor
             fresh = ulid.fresh()
-            content = binding_content(fresh, machine, self.here, Origin.ROLLED_BACK, None)
+            content = binding_content(fresh, machine, self.here, origin, None)
             lookup.files.install(lookup.binding, content)
             return fresh
 

@@ -6,10 +6,39 @@ import stat
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from outl_fs.errors import OutlError, cause_of
 from outl_fs.oplog.ops import Op, encode_op
+from outl_fs.oplog.reading import MAX_LINE_BYTES
 from outl_fs.system.attributes import apply_attributes, attributes_for
-from outl_fs.system.durable import sync_directory, sync_file, write_all
+from outl_fs.system.durable import replace_file, sync_directory, sync_file, write_all
 from outl_fs.system.files import NO_FOLLOW, OPEN_FLAGS, naming
+from outl_fs.system.space import reserve
+
+
+def readable_lines(ops: Sequence[Op]) -> bytes:
+    """The ops as a log's lines. Refuses them all if one would not be read back as it is."""
+    # Imported late: msgspec would add an eighth to `page get`.
+    from outl_fs.oplog.decode import decode_line
+
+    lines = []
+    for op in ops:
+        try:
+            line = encode_op(op)
+        except (TypeError, ValueError, RecursionError):
+            raise _unreadable(op) from None
+        if len(line) > MAX_LINE_BYTES:
+            message = f"a change to {op.node} takes more than {MAX_LINE_BYTES:,} bytes in the log"
+            raise OutlError("LIMIT_EXCEEDED", message, "Nothing was written. Split the text.")
+        found, flaw = decode_line(line)
+        if flaw or [(each.stamp, each.body) for each in found] != [(op.stamp, op.body)]:
+            raise _unreadable(op)
+        lines.append(line)
+    return b"".join(lines)
+
+
+def _unreadable(op: Op) -> OutlError:
+    message = f"a change to {op.node} ({op.kind}) holds a value that a log cannot store"
+    return OutlError("INVALID_ARG", message, "Nothing was written. Give it as Unicode text.")
 
 
 def append_ops(
@@ -18,17 +47,11 @@ def append_ops(
     """Write and sync `ops`, and return the log's status before and after.
 
     Hold the actor's lock. `last_look` runs once the file is open, and may refuse by raising.
+    An OSError means that nothing was written.
     """
-    content = b"".join(map(encode_op, ops))
-    flags = os.O_RDWR | os.O_APPEND | NO_FOLLOW | OPEN_FLAGS
+    content = readable_lines(ops)
     with naming(path):
-        try:
-            descriptor = os.open(path, flags)
-        except FileNotFoundError:
-            last_look()
-            attributes = attributes_for(path)
-            descriptor = os.open(path, flags | os.O_CREAT | os.O_EXCL, 0o666)
-            apply_attributes(descriptor, attributes)
+        descriptor = _open_log(path, last_look)
         try:
             before = os.fstat(descriptor)
             if not stat.S_ISREG(before.st_mode):
@@ -39,13 +62,63 @@ def append_ops(
                 # End an unfinished last line first, or our first op would become part of it.
                 if os.read(descriptor, 1) != b"\n":
                     content = b"\n" + content
-            write_all(descriptor, content)
-            sync_file(descriptor)
-            after = os.fstat(descriptor)
+            # Sync may pass on each byte at once, so half a batch could not be taken back.
+            reserve(descriptor, path, before.st_size, len(content))
+            after = _write_durably(descriptor, path, content, before.st_size)
         finally:
             os.close(descriptor)
         if not os.path.samestat(after, path.lstat()):
             raise OSError(errno.ESTALE, "Replaced by another program during the write")
-    # Always, since the process that created the log may have been killed before it got here.
-    sync_directory(path.parent)
     return before, after
+
+
+def _open_log(path: Path, last_look: Callable[[], None]) -> int:
+    flags = os.O_RDWR | os.O_APPEND | NO_FOLLOW | OPEN_FLAGS
+    try:
+        return os.open(path, flags)
+    except FileNotFoundError:
+        last_look()
+    attributes = attributes_for(path)
+    descriptor = os.open(path, flags | os.O_CREAT | os.O_EXCL, 0o666)
+    apply_attributes(descriptor, attributes)
+    return descriptor
+
+
+def _write_durably(descriptor: int, path: Path, content: bytes, size: int) -> os.stat_result:
+    try:
+        write_all(descriptor, content)
+        sync_file(descriptor)
+        # Always, since the process that created the log may have been killed before it got here.
+        sync_directory(path.parent)
+    except OSError as error:
+        if os.fstat(descriptor).st_size == size:
+            raise
+        raise interrupted(path, error) from error
+    return os.fstat(descriptor)
+
+
+def interrupted(log: Path, error: OSError) -> OutlError:
+    """The error for a write that failed after some of it had reached the log."""
+    return OutlError(
+        "IO_ERROR",
+        f"{log}: {cause_of(error)}, after some or all of the changes were written",
+        "Put that right, then look at `outl page get SLUG` and repeat only what is missing.",
+    )
+
+
+def start_log(path: Path, ops: Sequence[Op], first: Callable[[], None]) -> None:
+    """Make a whole log for a fresh actor. It appears only after `first`, unless that raises."""
+    has_run = False
+
+    def run_first() -> None:
+        nonlocal has_run
+        first()
+        has_run = True
+
+    try:
+        # Content in a list is tried only once, so `first` is not repeated.
+        replace_file(path, [readable_lines(ops)], attributes_for(path), run_first)
+    except OSError as error:
+        if has_run:
+            raise interrupted(path, error) from error
+        raise

@@ -17,6 +17,8 @@ SNOOZE = "SnoozeRemind"
 # A stamp is milliseconds, a counter and the actor, as fixed-width text that sorts in op order.
 _MS_END, _TIME_END = 16, 24
 _LAST_COUNTER = 2**32 - 1
+# outl's peer sync drops an op that is dated further ahead than this.
+FUTURE_MS = 24 * 3600 * 1000
 
 
 def make_stamp(ms: int, counter: int, actor: str) -> str:
@@ -34,6 +36,10 @@ def stamp_time(stamp: str) -> str:
 
 def now_ms() -> int:
     return time.time_ns() // 1_000_000
+
+
+def is_far_ahead(stamp: str) -> bool:
+    return stamp_parts(stamp)[0] > now_ms() + FUTURE_MS
 
 
 def next_stamp(last: str, now: int) -> str:

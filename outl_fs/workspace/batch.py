@@ -10,8 +10,13 @@ from outl_fs.errors import OutlError
 from outl_fs.oplog.ops import ROOT, TRASH
 from outl_fs.outline.model import Node, ancestry, walk
 from outl_fs.outline.pages import JOURNAL, KIND, SLUG, page_id, slug_of, slug_problem
-from outl_fs.system import ulid
 from outl_fs.system.text import trim
+from outl_fs.workspace.arguments import (
+    require_flags,
+    require_strings,
+    require_strings_or_none,
+    require_type,
+)
 from outl_fs.workspace.editor import LAST, Editor, require_text
 from outl_fs.workspace.limits import MAX_SLUG_BYTES
 from outl_fs.workspace.views import Page, find_node, find_page, page_view
@@ -42,7 +47,7 @@ def add_page(editor: Editor, slug: str, kind: str) -> str:
         _revive_empty(editor, earlier)
     elif earlier.parent != ROOT or slug_of(earlier) is not None:
         # A page that was renamed still has the id of its old slug.
-        node_id = editor.create(ROOT, node_id=ulid.fresh())
+        node_id = editor.create(ROOT, node_id=editor.unused_id("page", slug))
     editor.set_property(node_id, SLUG, slug)
     editor.set_property(node_id, KIND, kind)
     return node_id
@@ -87,6 +92,7 @@ class Batch:
         self._open_editor = None
 
     def _block(self, block_id: str) -> Node:
+        require_strings(block_id=block_id)
         node = find_node(self._editor.index, block_id)
         if slug := slug_of(node):
             message = f"{block_id} is the page `{slug}`, not a block"
@@ -108,6 +114,8 @@ class Batch:
     @_all_or_nothing
     def create_page(self, slug: str, *, title: str | None = None, icon: str | None = None) -> Page:
         """Create a page. One that exists is returned as it is; a deleted one starts empty."""
+        require_strings(slug=slug)
+        require_strings_or_none(title=title, icon=icon)
         if self._editor.index.page(slug) is None:
             require_text(f"{title}{icon}")
             node_id = add_page(self._editor, slug, "page")
@@ -120,6 +128,7 @@ class Batch:
     @_all_or_nothing
     def delete_page(self, slug: str) -> Page:
         """Move a page to the trash. The logs keep its text."""
+        require_strings(slug=slug)
         page = find_page(self._editor.index, slug)
         self._editor.trash(page)
         return page_view(page)
@@ -127,6 +136,7 @@ class Batch:
     @_all_or_nothing
     def journal(self, day: date | None = None) -> Page:
         """That day's journal, by default today's. A new one is made from the template."""
+        require_type("day", day, date | None, "a datetime.date or None")
         day = day or self._now().date()
         slug = date.isoformat(day)
         if self._editor.index.page(slug) is None:
@@ -153,7 +163,11 @@ class Batch:
 
         copies = {template.id: journal_id}
         for _, node in walk(self._editor.index, template.id):
-            copy = self._editor.create(copies[node.parent], trim(filled(node.text)))
+            text = trim(filled(node.text))
+            # Devices that start this journal at once make the same block. Its text is part of its
+            # id, since two texts for one block, as `{{time}}` gives, would be joined.
+            copy = self._editor.unused_id("copy", journal_id, node.id, text)
+            self._editor.create(copies[node.parent], text, node_id=copy)
             copies[node.id] = copy
             for key, value in sorted(node.properties.items()):
                 if key in _NOT_COPIED or "List" in value:
@@ -165,10 +179,14 @@ class Batch:
     @_all_or_nothing
     def append(self, parent_id: str, text: str) -> str:
         """Add a block, trimmed, as the last child of a page or a block. Returns its id."""
+        require_strings(parent_id=parent_id, text=text)
         return self._editor.create(self._parent(parent_id).id, trim(text))
 
+    @_all_or_nothing
     def update(self, block_id: str, text: str, *, force: bool = False) -> None:
         """Replace a block's text. `force` does so even while part of it has yet to arrive."""
+        require_strings(text=text)
+        require_flags(force=force)
         block = self._block(block_id)
         if block.incomplete and not force:
             raise OutlError(
@@ -182,6 +200,7 @@ class Batch:
     @_all_or_nothing
     def move(self, block_id: str, *, parent: str | None = None, after: str | None = None) -> str:
         """Put a block under `parent`, by default its own, after `after` or else last."""
+        require_strings_or_none(parent=parent, after=after)
         block = self._block(block_id)
         target = self._parent(block.parent if parent is None else parent)
         place = LAST
@@ -204,6 +223,8 @@ class Batch:
     @_all_or_nothing
     def set_property(self, node_id: str, key: str, value: str | None) -> None:
         """Set a property of a page or a block. None removes it."""
+        require_strings(node_id=node_id, key=key)
+        require_strings_or_none(value=value)
         node = find_node(self._editor.index, node_id)
         if key in (SLUG, KIND) or not re.fullmatch(r"(?!.*::)\S+", key):
             hint = "Use one word without `::`, other than page-slug and page-kind."

@@ -1,16 +1,31 @@
 """Turning single changes into ops. Each reaches the index at once, so the next one sees it."""
 
+import hashlib
+import itertools
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
 from outl_fs.errors import OutlError
 from outl_fs.oplog import ops
-from outl_fs.oplog.ops import ROOT, TRASH, Op, compact_json, next_stamp, now_ms
+from outl_fs.oplog.ops import (
+    ROOT,
+    TRASH,
+    Op,
+    compact_json,
+    is_far_ahead,
+    make_stamp,
+    next_stamp,
+    now_ms,
+    stamp_parts,
+    stamp_time,
+)
 from outl_fs.outline import positions
 from outl_fs.outline.model import Node, Value, ancestry, walk
 from outl_fs.outline.pages import slug_of
 from outl_fs.outline.text import write_text
+from outl_fs.outline.tree import PLACING
 from outl_fs.system import ulid
 from outl_fs.workspace.index.replaying import replay_more
 from outl_fs.workspace.index.tables import Index
@@ -42,6 +57,9 @@ class Editor:
         # killed after logging that same change, so their page files may still be out of date.
         self.named: set[str] = set()
         self._stamp = index.last_stamp(actor, now_ms())
+        self._overruling_stamp: str | None = None
+        # For each node that was put in a gap, the position at which its run of siblings began.
+        self._run_starts: dict[str, str] = {}
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[Self]:
@@ -62,10 +80,43 @@ class Editor:
                 database.execute("RELEASE change")
 
     def _emit(self, kind: str, node: str, target: str, value: Any, old: Any = None) -> None:
-        self._stamp = next_stamp(self._stamp, now_ms())
-        op = Op(self._stamp, kind, node, target, value, old)
+        op = Op(self._next_stamp(kind, node, target), kind, node, target, value, old)
         replay_more(self.index, [op])
         self.ops.append(op)
+
+    def _next_stamp(self, kind: str, node: str, target: str) -> str:
+        """The actor's next stamp, unless an op that is dated far ahead would undo this one.
+
+        Then it is just after that op's, under an actor for this edit alone. Under our own, every
+        later op would have to be dated as far ahead.
+        """
+        rival = self._rival_far_ahead(kind, node, target)
+        if rival is None:
+            self._stamp = next_stamp(self._stamp, now_ms())
+            return self._stamp
+        last = self._overruling_stamp or make_stamp(0, 0, ulid.fresh())
+        actor = stamp_parts(last)[2]
+        self._overruling_stamp = next_stamp(stamp_time(max(last, rival)) + actor, 0)
+        return self._overruling_stamp
+
+    def _rival_far_ahead(self, kind: str, node: str, target: str) -> str | None:
+        """The latest stamp far ahead of an op that sets the same place or property."""
+        if kind == ops.MOVE:
+            rivals = self.index.ops(f"node = ? AND kind IN {PLACING}", node)
+        elif kind == ops.SET_PROPERTY:
+            rivals = self.index.ops("node = ? AND kind = ? AND target = ?", node, kind, target)
+        else:
+            return None
+        return max((op.stamp for op in rivals if is_far_ahead(op.stamp)), default=None)
+
+    def unused_id(self, *origin: str) -> str:
+        """An id that every device derives alike from `origin`, and that no node has had yet."""
+        for generation in itertools.count():
+            digest = hashlib.sha256(json.dumps([*origin, generation]).encode()).digest()
+            node_id = ulid.encode(int.from_bytes(digest[:16]))
+            if self.index.node(node_id) is None:
+                break
+        return node_id
 
     def _touch(self, node_id: str) -> int:
         """Note the page that holds a node, and return how many levels below it the node is."""
@@ -79,19 +130,40 @@ class Editor:
                 self.touched[page_id] = None
         return len(below) - 1
 
-    def _position(self, parent: str, after: str, moving: str | None = None) -> str:
-        if after == LAST and (position := positions.after(self.index.last_position(parent))):
-            return position
-        siblings = [node for node in self.index.children(parent) if node.id != moving]
+    def _position(self, node_id: str, parent: str, after: str) -> str:
+        """A position for the node. Siblings are shifted only if the gap has no room."""
+        if after == LAST:
+            position = positions.choose(node_id, self.index.last_position(parent), None)
+        else:
+            position = self._position_in_gap(node_id, parent, after)
+        return position or self._make_room(node_id, parent, after)
+
+    def _position_in_gap(self, node_id: str, parent: str, after: str) -> str | None:
+        previous = None if after == FIRST else self.index.node(after)
+        left = previous.position if previous else None
+        right = self.index.next_position(parent, previous, skipping=node_id)
+        first = self._run_starts.get(after)
+        if first and left and right:
+            position = positions.continue_run(node_id, first, left, right)
+            if position:
+                self._run_starts[node_id] = first
+                return position
+        if position := positions.choose(node_id, left, right):
+            self._run_starts[node_id] = position
+        return position
+
+    def _make_room(self, node_id: str, parent: str, after: str) -> str:
+        siblings = [node for node in self.index.children(parent) if node.id != node_id]
         if after == FIRST:
             at = 0
         elif after == LAST:
             at = len(siblings)
         else:
             at = [node.id for node in siblings].index(after) + 1
-        position, shifted = positions.make_room([node.position for node in siblings], at)
+        position, shifted = positions.make_room(node_id, siblings, at)
         for number, new in shifted.items():
             self._place(siblings[number], parent, new)
+        self._run_starts[node_id] = position
         return position
 
     def _place(self, node: Node, parent: str, position: str) -> None:
@@ -106,7 +178,7 @@ class Editor:
         require_text(text)
         _require_depth(self._touch(parent) + 1)
         node_id = node_id or ulid.fresh()
-        self._emit(ops.CREATE, node_id, parent, self._position(parent, after))
+        self._emit(ops.CREATE, node_id, parent, self._position(node_id, parent, after))
         if parent == ROOT:
             self.touched.setdefault(node_id, None)
         if text:
@@ -124,7 +196,7 @@ class Editor:
             _require_depth(new_depth + levels_below)
         if parent == ROOT:
             self.touched.setdefault(node.id, None)
-        self._place(node, parent, self._position(parent, after, node.id))
+        self._place(node, parent, self._position(node.id, parent, after))
 
     def trash(self, node: Node) -> None:
         self._touch(node.id)
@@ -167,5 +239,5 @@ def _clock_skew_error(node_id: str) -> OutlError:
     return OutlError(
         "CLOCK_SKEW",
         f"{node_id} has a change stamped later than this device's clock, which would undo this one",
-        "Nothing was written. Check the clocks of your devices, then try again.",
+        "Nothing was written. Check the clocks of your devices. This ends within a day.",
     )

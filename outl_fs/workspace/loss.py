@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from outl_fs.errors import cause_of
 from outl_fs.oplog.listing import NOT_DOWNLOADED, Listing, actor_of
-from outl_fs.oplog.ops import Op, now_ms, stamp_time
+from outl_fs.oplog.ops import FUTURE_MS, Op, now_ms, stamp_time
 from outl_fs.oplog.reading import lines_of
 from outl_fs.oplog.witness.frames import StreamReader
 from outl_fs.oplog.witness.streams import FROM_COPY, Witness
@@ -14,8 +14,6 @@ from outl_fs.sync.placeholders import is_not_downloaded, stands_for
 from outl_fs.system.files import naming, open_regular
 from outl_fs.workspace.flaws import FlawedLine, fingerprint, flawed_lines, is_accounted_for
 from outl_fs.workspace.index.tables import Index
-
-FUTURE_MS = 24 * 3600 * 1000
 
 
 def op_key(op: Op) -> str:

@@ -50,7 +50,8 @@ def project(
         except Skipped as reason:
             yield f"{reason}. {_SAVED} Run `outl reconcile`."
         except (OSError, OutlError) as error:
-            yield f"{stem}.md was not updated. {_SAVED} {explain(error)}"
+            step = "Once that is put right, run `outl doctor --repair`."
+            yield f"{stem}.md was not updated: {explain(error).message}. {_SAVED} {step}"
 
 
 def _slug_now_or_before(index: Index, page_id: str, before: Rendering | None) -> str | None:

@@ -1,6 +1,8 @@
 """An open workspace: the public way to read and write notes."""
 
 import os
+import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
@@ -9,12 +11,19 @@ from typing import TYPE_CHECKING, Self
 
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError, explain
+from outl_fs.oplog.ops import is_far_ahead, now_ms
 from outl_fs.outline.model import Node, Rows, walk
 from outl_fs.outline.pages import JOURNAL, is_journal
 from outl_fs.outline.render import render
 from outl_fs.system.files import read_file
 from outl_fs.system.text import decode_saved_text, split_lines, trim
 from outl_fs.workspace import projection, settings, views
+from outl_fs.workspace.arguments import (
+    require_flags,
+    require_strings,
+    require_strings_or_none,
+    require_type,
+)
 from outl_fs.workspace.batch import Batch, journal_template
 from outl_fs.workspace.editor import Editor
 from outl_fs.workspace.index.building import OnProgress
@@ -36,7 +45,7 @@ def open_workspace(
 
     `progress` is called with bytes done and bytes in all, while much of the logs is being read.
     """
-    layout, store = Layout(Path(path)), DeviceStore()
+    layout, store = _checked_layout(path, progress), DeviceStore()
     return Workspace(Replica(layout, store, progress), identify(layout, store))
 
 
@@ -44,7 +53,7 @@ def init_workspace(
     path: str | os.PathLike[str], *, progress: OnProgress | None = None
 ) -> "Workspace":
     """Create a workspace with a journal template and today's journal, keeping what exists."""
-    layout, store = Layout(Path(path)), DeviceStore()
+    layout, store = _checked_layout(path, progress), DeviceStore()
     workspace = Workspace(Replica(layout, store, progress), initialise(layout, store))
     try:
         with workspace._editing() as editor:
@@ -53,6 +62,15 @@ def init_workspace(
         workspace.close()
         raise
     return workspace
+
+
+def _checked_layout(path: str | os.PathLike[str], progress: OnProgress | None) -> Layout:
+    require_type("path", path, str | os.PathLike, "a string or a Path")
+    if "\0" in str(path):
+        raise OutlError("INVALID_ARG", f"the path {path!r} holds a NUL", "Remove it.")
+    if progress is not None and not callable(progress):
+        raise OutlError("INVALID_ARG", "progress cannot be called", "Pass a function or None.")
+    return Layout(Path(path))
 
 
 def _add_first_pages(editor: Editor, replica: Replica) -> None:
@@ -65,9 +83,12 @@ def _add_first_pages(editor: Editor, replica: Replica) -> None:
     else:
         template = batch.create_page("templates-journal", title="templates/journal")
         batch.set_property(template.id, "template", JOURNAL)
-        lines = _legacy_template(replica) or [""]
-        for line in lines:
-            batch.append(template.id, line)
+        seen: Counter[str] = Counter()
+        for line in map(trim, _legacy_template(replica) or [""]):
+            seen[line] += 1
+            # Devices that run `init` at once make the same blocks.
+            block_id = editor.unused_id("template", template.id, line, str(seen[line]))
+            editor.create(template.id, line, node_id=block_id)
     batch.journal()
 
 
@@ -88,6 +109,7 @@ class Workspace:
         self._replica = replica
         self._writer = identity.writer
         self._is_editing = False
+        self._is_closed = False
         self._presence = replica.layout.announce_presence()
         self.root: Path = replica.layout.root
         self.workspace_id: str | None = identity.workspace_id
@@ -101,6 +123,9 @@ class Workspace:
         self.close()
 
     def close(self) -> None:
+        if self._is_editing:
+            raise OutlError("INVALID_ARG", "a batch is still open", "Close the workspace after it.")
+        self._is_closed = True
         self._replica.close()
         if self._presence is not None:
             os.close(self._presence)
@@ -123,8 +148,13 @@ class Workspace:
         if notice not in self.notices:
             self.notices.append(notice)
 
+    def _require_open(self) -> None:
+        if self._is_closed:
+            raise OutlError("INVALID_ARG", f"the workspace {self.root} is closed", "Open it again.")
+
     @contextmanager
     def _reading(self) -> Iterator[Index]:
+        self._require_open()
         with self._replica.reading() as index:
             for name, reason in self._replica.listing.unavailable.items():
                 self._add_notice(f"ops/{name} {reason}, so some notes may be missing.")
@@ -148,6 +178,10 @@ class Workspace:
 
     def pages(self, *, kind: str | None = None, tag: str | None = None) -> list[Page]:
         """Pages and journals by slug: all, those of one `kind`, or those that mention `#tag`."""
+        require_strings_or_none(kind=kind, tag=tag)
+        if kind not in (None, "page", JOURNAL):
+            message = f"`{kind}` is not a kind of page"
+            raise OutlError("INVALID_ARG", message, "Use `page` or `journal`.")
         with self._reading() as index:
             pages = []
             for node in index.pages():
@@ -159,22 +193,26 @@ class Workspace:
         return pages
 
     def page(self, slug: str) -> Page:
+        require_strings(slug=slug)
         with self._reading() as index:
             return views.page_view(views.find_page(index, slug))
 
     def outline(self, slug: str) -> list[Block]:
         """A page's top-level blocks."""
+        require_strings(slug=slug)
         with self._reading() as index:
             return views.block_views(self._walk(index, views.find_page(index, slug)))
 
     def render(self, slug: str) -> str:
         """A page as Markdown, from the logs."""
+        require_strings(slug=slug)
         with self._reading() as index:
             page = views.find_page(index, slug)
             return render(page, self._walk(index, page))
 
     def block(self, block_id: str) -> Block:
         """A block by id, even one in the trash."""
+        require_strings(block_id=block_id)
         with self._reading() as index:
             node = views.find_node(index, block_id)
             return views.block_view(node, views.block_views(self._walk(index, node)))
@@ -197,6 +235,9 @@ class Workspace:
         # Imported late: it would add a tenth to `page get` and `daily append`.
         from outl_fs.workspace.reconcile.importing import Reconciliation
 
+        for slug in slugs:
+            require_strings(slug=slug)
+        require_flags(dry_run=dry_run, force=force)
         with self._writing() as actor:
             with self._drafting(actor) as editor:
                 run = Reconciliation(self._replica, editor, force=force)
@@ -218,10 +259,17 @@ class Workspace:
 
     @contextmanager
     def _writing(self) -> Iterator[str]:
+        self._require_open()
         if self._is_editing:
             raise OutlError("INVALID_ARG", "a batch is already open", "Use that one.")
         self._is_editing = True
         try:
+            with self._writer.turn() as actor:
+                with self._reading() as index:
+                    if not is_far_ahead(index.last_stamp(actor, now_ms())):
+                        yield actor
+                        return
+                self._writer.leave_dated_ahead(actor)
             with self._writer.turn() as actor, self._reading():
                 yield actor
         finally:
@@ -230,12 +278,8 @@ class Workspace:
     @contextmanager
     def _drafting(self, actor: str) -> Iterator[Editor]:
         """An editor whose changes to the index are rolled back. They last only once logged."""
-        with self._reading() as index:
-            index.database.execute("BEGIN")
-            try:
-                yield Editor(index, actor)
-            finally:
-                index.database.rollback()
+        with self._reading() as index, index.trial():
+            yield Editor(index, actor)
 
     def _commit(self, actor: str, editor: Editor) -> None:
         if not editor.ops:
@@ -247,6 +291,12 @@ class Workspace:
             for notice in projection.project(index, self._replica.files, editor.touched):
                 self._add_notice(notice)
         except (OSError, OutlError) as error:
-            self._add_notice(
-                f"the change is saved in the log, but no page was updated: {explain(error)}"
-            )
+            self._note_pages_behind(explain(error).message)
+        except (sqlite3.Error, MemoryError) as error:
+            self._note_pages_behind(f"the index failed ({error!r})")
+
+    def _note_pages_behind(self, cause: str) -> None:
+        self._add_notice(
+            f"the change is saved in the log, but its page was not updated: {cause}. "
+            "Once that is put right, run `outl doctor --repair`."
+        )

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from outl_fs.device import records
+from outl_fs.device.bindings import Origin
 from outl_fs.device.machine import observe_machine
 from outl_fs.device.moves import refuse_if_moving
 from outl_fs.device.resolve import Claim, Resolver
 from outl_fs.device.store import MARKS, STANDBY, DeviceStore
 from outl_fs.errors import OutlError, explain
-from outl_fs.oplog.appending import append_ops
+from outl_fs.oplog.appending import append_ops, start_log
 from outl_fs.oplog.listing import log_name
 from outl_fs.oplog.marks import Marks
 from outl_fs.oplog.ops import Op
@@ -82,6 +83,24 @@ class Writer:
             f"{self.actor}. Run `outl doctor` to see whether notes are missing."
         )
 
+    def leave_dated_ahead(self, actor: str) -> None:
+        """Stop using an actor whose log is dated far ahead, since its stamps must keep rising.
+
+        Call it inside `turn`, then take another turn.
+        """
+        try:
+            if actor == self.actor:
+                self.actor = self._resolver().fork(actor, Origin.DATED_AHEAD)
+            elif self.actor:
+                self._new_standby(self.actor)
+        except OSError as error:
+            outcome = f"So is this one, as no new log can be started: {explain(error).message}."
+        else:
+            outcome = "A new log is used, with this device's present time."
+        self._notices.append(
+            f"ops/{log_name(actor)} has changes dated more than a day ahead of the clock. {outcome}"
+        )
+
     def _lock_actor(self, actor: str, held: ExitStack) -> bool:
         path = self._layout.folder("ops") / f".lock-{actor}"
         descriptor = locks.open_lock_file(path, attributes_for(path))
@@ -97,16 +116,20 @@ class Writer:
 
     def _standby(self, actor: str, held: ExitStack) -> str:
         """Lock the one spare actor, which is used while another program holds the first."""
-        name = f"{STANDBY}/{actor}"
-        record, _ = records.inspect(self._store.read(name) or b"")
+        record, _ = records.inspect(self._store.read(f"{STANDBY}/{actor}") or b"")
         standby = ulid.parse(record.values.get("actor"))
         if standby and (objection := self._marks.objection(standby)):
             self._notices.append(f"{objection}, so it is not extended: a new log is used.")
             standby = None
         if standby is None or not self._lock_actor(standby, held):
-            standby = ulid.fresh()
-            self._store.replace(name, records.serialise({"version": "1", "actor": standby}))
+            standby = self._new_standby(actor)
             self._lock_actor(standby, held)
+        return standby
+
+    def _new_standby(self, actor: str) -> str:
+        standby = ulid.fresh()
+        record = records.serialise({"version": "1", "actor": standby})
+        self._store.replace(f"{STANDBY}/{actor}", record)
         return standby
 
     def is_actor_taken(self) -> bool:
@@ -119,8 +142,29 @@ class Writer:
         return False
 
     def append(self, actor: str, ops: Sequence[Op]) -> Appended:
-        """Append ops to the actor's log and sync it. Call it inside `turn`."""
+        """Append ops to the actor's log and sync it. Call it inside `turn`.
 
+        Ops of another actor, which overrule some that are dated far ahead, get a log of their own.
+        """
+        own = [op for op in ops if op.actor == actor]
+        overruling = [op for op in ops if op.actor != actor]
+        if not overruling:
+            return self._append_own(actor, own)
+        appended: dict[str, tuple[str, str]] = {}
+
+        def append_own() -> None:
+            if own:
+                appended.update(self._append_own(actor, own))
+
+        name = log_name(overruling[0].actor)
+        start_log(self._layout.ops / name, overruling, append_own)
+        self._notices.append(
+            "this replaces a change that is dated more than a day ahead of the clock, so it has "
+            f"that date too, in ops/{name}. Check the clocks of your devices."
+        )
+        return appended
+
+    def _append_own(self, actor: str, ops: Sequence[Op]) -> Appended:
         def last_look() -> None:
             if objection := self._marks.objection(actor):
                 hint = "Nothing was written. Run the command again, and it will use a new log."
@@ -135,7 +179,8 @@ class Writer:
             self._marks.advance(ops[-1], after.st_size)
         except OSError as error:
             self._notices.append(
-                f"the notes are saved, but the log's mark is not: {explain(error)}"
+                "the change is saved, but this device could not record that, and may not notice "
+                f"if sync loses it: {explain(error).message}."
             )
         return {log_name(actor): (signature(before), signature(after))}
 

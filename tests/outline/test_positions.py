@@ -1,8 +1,9 @@
 import itertools
 import random
 import re
+from types import SimpleNamespace
 
-from outl_fs.outline.positions import after, between, make_room
+from outl_fs.outline.positions import between, choose, make_room
 
 
 def test_the_first_positions_are_those_of_rust():
@@ -39,17 +40,26 @@ def test_an_invalid_neighbour_never_gives_a_position_out_of_order():
 
 def test_appending_keeps_positions_short():
     last = None
-    for _ in range(20_000):
-        last, before = after(last), last
+    for number in range(20_000):
+        last, before = choose(str(number), last, None), last
         assert before is None or before < last
-        assert len(last) <= 32
+        assert len(last) <= 20
+
+
+def test_different_nodes_get_different_positions_in_one_gap():
+    for left, right in [(None, None), ("n", None), (None, "n"), ("a", "b"), ("n", "nb")]:
+        chosen = {choose(str(number), left, right) for number in range(100)}
+        assert len(chosen) == 100
+        assert all((left or "") < each < (right or "~") for each in chosen)
 
 
 def test_random_insertions_stay_in_order():
-    chance, positions = random.Random(3), ["a"]
-    for _ in range(500):
-        index = chance.choice([0, 1, chance.randrange(len(positions))])
-        position, shifted = make_room(positions, index)
-        positions = [shifted.get(number, each) for number, each in enumerate(positions)]
-        positions.insert(index, position)
+    chance, siblings = random.Random(3), [SimpleNamespace(id="first", position="a")]
+    for number in range(1000):
+        index = chance.choice([0, 1, chance.randrange(len(siblings))])
+        position, shifted = make_room(str(number), siblings, index)
+        for moved, new in shifted.items():
+            siblings[moved].position = new
+        siblings.insert(index, SimpleNamespace(id=str(number), position=position))
+    positions = [sibling.position for sibling in siblings]
     assert positions == sorted(set(positions))

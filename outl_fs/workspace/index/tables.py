@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +71,20 @@ class Index:
     def __init__(self, database: sqlite3.Connection, file: Path | None = None) -> None:
         self.database = database
         self._file = file
+
+    @contextmanager
+    def trial(self) -> Iterator[None]:
+        """Undo every change afterwards. None reaches the file, so its disk may be full."""
+        self.database.executescript(
+            "PRAGMA journal_mode = MEMORY; PRAGMA temp_store = MEMORY; PRAGMA cache_spill = OFF;"
+            "BEGIN"
+        )
+        try:
+            yield
+        finally:
+            self.database.rollback()
+            if self._file is not None:
+                self.database.executescript("PRAGMA journal_mode = DELETE; PRAGMA cache_spill = ON")
 
     def reopened(self) -> "Index":
         """A second connection for a child to read. Its parent must add no ops meanwhile."""
@@ -146,6 +160,16 @@ class Index:
         query = "SELECT max(position) FROM nodes WHERE parent = ?"
         position: str | None = self.database.execute(query, (parent,)).fetchone()[0]
         return position
+
+    def next_position(self, parent: str, after: Node | None, skipping: str) -> str | None:
+        """The position of the child that follows `after`, or else of the first child."""
+        query = """
+            SELECT position FROM nodes
+            WHERE parent = ?1 AND position >= ?2 AND (position > ?2 OR id > ?3) AND id != ?4
+            ORDER BY position LIMIT 1"""
+        start = (after.position, after.id) if after else ("", "")
+        row = self.database.execute(query, (parent, *start, skipping)).fetchone()
+        return row[0] if row else None
 
     def descendants(self, node_id: str) -> Iterable[Node]:
         query = f"""

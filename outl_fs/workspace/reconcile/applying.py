@@ -1,22 +1,17 @@
 """Turning the plan of an import into ops."""
 
 from outl_fs.outline.merge import ImportPlan
-from outl_fs.workspace.editor import FIRST, LAST, Editor
+from outl_fs.workspace.editor import FIRST, Editor
 from outl_fs.workspace.views import find_node
 
 
 def apply_plan(editor: Editor, plan: ImportPlan) -> None:
     index = editor.index
     for node_id, parent, after, text in plan.placements:
-        # Appending needs no list of siblings, which keeps a long new page linear.
-        previous_position = find_node(index, after).position if after else None
-        place = after or FIRST
-        if index.last_position(parent) == previous_position:
-            place = LAST
         if text is None:
-            editor.move(find_node(index, node_id), parent, place)
+            editor.move(find_node(index, node_id), parent, after or FIRST)
         else:
-            editor.create(parent, text, place, node_id)
+            editor.create(parent, text, after or FIRST, node_id)
     for node_id, text in plan.edits.items():
         editor.set_text(find_node(index, node_id), text)
     for node_id, key, value in plan.properties:
