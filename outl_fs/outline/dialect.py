@@ -1,31 +1,73 @@
-"""Lines that outl's Markdown has no place for. An import keeps them, but reshapes them."""
+"""The kinds of line in outl's Markdown, and the lines that it has no place for."""
 
 import re
 from collections.abc import Iterator
 
-from outl_fs.system.text import split_lines, trim
+from outl_fs.system.text import WHITESPACE, split_lines, trim
 
-_match_bullet = re.compile(r"( *)-( |$)").match
+# Text that is pasted from the web or a word processor has any of these for a space.
+SPACES = " \t\xa0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+# Zero-width characters and direction marks.
+_INVISIBLE = "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
+_MARGIN = f"[{SPACES}{_INVISIBLE}]*"
+_REST = f"[{_INVISIBLE}]*(?:[{SPACES}](.*))?"
+
+# outl (Rust) ends a block's text with this line if the file leaves a fence open.
+ADDED_FENCE_END = "```"
+
+match_bullet = re.compile(f"({_MARGIN})-{_REST}").fullmatch
+match_property = re.compile(rf"{_MARGIN}+(\S+?)::{_REST}").fullmatch
+match_fence = re.compile(f"[{SPACES}]*(?:(`{{3,}})[^`]*|(~{{3,}}).*)").fullmatch
 
 
-def _bullet_indent(line: str) -> int | None:
-    match = _match_bullet(line)
-    return len(match[1]) if match else None
+def bare(line: str) -> str:
+    """The line without the whitespace around it, or a byte order mark."""
+    return line.strip(WHITESPACE + "\ufeff")
+
+
+def without_bullet(line: str) -> str:
+    if bullet := match_bullet(line):
+        return bullet[2] or ""
+    return line
+
+
+def loose_property(line: str) -> tuple[str, str] | None:
+    """The trimmed key and value, also of `key :: value`, which only outl (Rust) takes for one."""
+    if "::" not in line:
+        return None
+    key, separator, value = f"{bare(line)} ".partition(":: ")
+    return (trim(key), trim(value)) if separator else None
+
+
+def indent_of(line: str) -> str:
+    """Invisible marks belong to the indent of a bullet or a property, and to the text otherwise."""
+    rest = line.lstrip(SPACES)
+    if rest and rest[0] in _INVISIBLE and (match_bullet(line) or match_property(line)):
+        rest = line.lstrip(SPACES + _INVISIBLE)
+    return line[: len(line) - len(rest)]
+
+
+def column_of(line: str, tab: int = 2) -> int:
+    indent = indent_of(line)
+    width = len(indent) + indent.count("\t") * (tab - 1)
+    if not indent.isascii():
+        width -= sum(map(indent.count, _INVISIBLE))
+    return width
 
 
 def odd_lines(text: str) -> Iterator[tuple[int, str]]:
     """The number of each line that does not fit, and what is wrong with it."""
-    lines = [line.expandtabs(2) for line in split_lines(text)]
-    bullets = [_bullet_indent(line) for line in lines]
+    lines = split_lines(text)
+    bullets = [column_of(line) if match_bullet(line) else None for line in lines]
     step = min((indent for indent in bullets if indent), default=2)
     deepest, in_fence, in_header = 0, False, True
     for number, (line, indent) in enumerate(zip(lines, bullets, strict=True), 1):
-        in_header = in_header and re.match(r"\S+::( |$)", line) is not None
+        in_header = in_header and match_property(line) is not None
         if indent is not None and not in_fence:
             if indent > deepest:
                 yield number, "skips a level of indentation"
             deepest = indent + min(step, 4)
-        elif trim(line) and not line.startswith(" ") and not in_header and not in_fence:
+        elif trim(line) and not column_of(line) and not in_header and not in_fence:
             yield number, "is neither a bullet nor indented under one"
-        if re.match(r" *(- )?(```[^`]*|~~~.*)$", line):
+        if match_fence(without_bullet(line)):
             in_fence = not in_fence

@@ -1,17 +1,24 @@
 """Recognising, in a file, the texts and properties that the page is known to have had.
 
 Rendering escapes nothing. A line `- x` may be a child, or the second line of a block's text,
-and only the known texts can tell which.
+and only the known texts can tell which. outl (Rust) also imports a file without tidying it, so a
+known text may be there in another shape than its rendering.
 """
 
-import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
+from outl_fs.outline.dialect import (
+    ADDED_FENCE_END,
+    bare,
+    column_of,
+    loose_property,
+    match_bullet,
+    match_property,
+)
 from outl_fs.outline.render import INDENT, property_line
-
-match_bullet = re.compile(r"([ \t]*)-(?:[ \t](.*))?").fullmatch
-match_property = re.compile(r"[ \t]*(\S+?)::(?:[ \t](.*))?").fullmatch
+from outl_fs.system.text import WHITESPACE, trim
 
 _INDENT_STYLES = (INDENT, "\t", INDENT * 2)
 
@@ -32,6 +39,19 @@ def _is_continuation(found: str, indent: str, line: str) -> bool:
     return False
 
 
+def _is_untidy_continuation(found: str, indent: str, line: str) -> bool:
+    """Like `_is_continuation`, but trailing spaces and one space too many do not count."""
+    found, line = found.rstrip(WHITESPACE), line.rstrip(WHITESPACE)
+    return any(_is_continuation(each, indent, line) for each in (found, found.removeprefix(" ")))
+
+
+class FoundText(NamedTuple):
+    text: str
+    end: int  # The line after it.
+    properties: dict[str, str]  # Those that stand between its lines.
+    is_verbatim: bool
+
+
 class KnownTexts:
     def __init__(
         self, lines: Sequence[str], texts: Sequence[str], properties: Iterable[tuple[str, str]]
@@ -41,36 +61,95 @@ class KnownTexts:
         self._split = [lines_of(text) for text in texts]
         self._starting: dict[str, list[int]] = defaultdict(list)
         for number, split in enumerate(self._split):
-            self._starting[split[0]].append(number)
+            self._starting[trim(split[0])].append(number)
         self._expected = 0
         self._taken: set[int] = set()
         self._properties: dict[str, list[tuple[str, str, list[str]]]] = defaultdict(list)
+        self._trimmed_properties: dict[tuple[str, str], tuple[str, str]] = {}
         for key, value in sorted(set(properties), key=lambda pair: (-len(pair[1]), pair)):
             first, *rest = lines_of(property_line(0, key, value)[:-1])
             self._properties[first.lstrip(" \t")].append((key, value, rest))
+            self._trimmed_properties[key, trim(value)] = key, value
+        self._without_bullet = self._find_without_bullet()
+
+    def _find_without_bullet(self) -> dict[str, str]:
+        """The texts of one line for which the file has too few bullets, by their bare form."""
+        spare = Counter(text for text in self._texts if "\n" not in text)
+        if spare:
+            spare.subtract(bullet[2] or "" for bullet in map(match_bullet, self._lines) if bullet)
+        return {bare(text): text for text, count in spare.items() if count > 0}
+
+    def line_without_bullet(self, at: int) -> str | None:
+        """The known text that is all of line `at`, as outl (Rust) imports a heading or prose."""
+        if not self._without_bullet:
+            return None
+        return self._without_bullet.get(bare(self._lines[at]))
+
+    def has_text(self, text: str) -> bool:
+        first = trim(text.partition("\n")[0])
+        return any(self._texts[number] == text for number in self._starting.get(first, ()))
 
     def property_at(self, at: int) -> tuple[str, str, int] | None:
         """The key and value that start on line `at`, and the number of lines that they fill."""
         for key, value, rest in self._properties.get(self._lines[at].lstrip(" \t"), ()):
             if self._lines[at + 1 : at + 1 + len(rest)] == rest:
                 return key, value, 1 + len(rest)
+        pair = loose_property(self._lines[at])
+        if pair and pair in self._trimmed_properties:
+            return *self._trimmed_properties[pair], 1
         return None
 
-    def take_text(self, at: int, indent: str, first: str) -> str | None:
+    def take_text(self, at: int, indent: str, first: str) -> FoundText | None:
         """The known text of the bullet on line `at`, whose first line is `first`."""
         number = self._expected
-        if not (self._fits(number, at, indent, first) and self._is_followed_by_next(number, at)):
-            fitting = [n for n in self._starting.get(first, ()) if self._fits(n, at, indent, first)]
+        if self._fits(number, at, indent, first) and self._is_followed_by_next(number, at):
+            found = self._verbatim(number, at)
+        else:
+            fitting = {}
+            for each in self._starting.get(trim(first), ()):
+                if self._fits(each, at, indent, first):
+                    fitting[each] = self._verbatim(each, at)
+                elif untidy := self._untidy(each, at, indent):
+                    fitting[each] = untidy
             if not fitting:
                 return None
-            number = max(fitting, key=self._preference)
+            number = max(fitting, key=lambda each: self._preference(each, fitting[each]))
+            found = fitting[number]
         self._taken.add(number)
         self._expected = number + 1
-        return self._texts[number]
+        return found
 
-    def _preference(self, number: int) -> tuple[bool, int, bool]:
-        """Prefer a text that is unused, then a longer one, then one that is still to come."""
-        return number not in self._taken, len(self._split[number]), number >= self._expected
+    def _preference(self, number: int, found: FoundText) -> tuple[bool, int, bool, bool]:
+        """Prefer a text that is unused, then longer, then verbatim, then still to come."""
+        return number not in self._taken, found.end, found.is_verbatim, number >= self._expected
+
+    def _verbatim(self, number: int, at: int) -> FoundText:
+        return FoundText(self._texts[number], at + len(self._split[number]), {}, is_verbatim=True)
+
+    def _untidy(self, number: int, at: int, indent: str) -> FoundText | None:
+        """The text with stray spaces, properties among its lines, or its last fence left open."""
+        properties: dict[str, str] = {}
+        pending = self._split[number][:0:-1]
+        at += 1
+        while pending and at < len(self._lines):
+            if _is_untidy_continuation(self._lines[at], indent, pending[-1]):
+                pending.pop()
+                at += 1
+                continue
+            found = self.property_at(at) if self._is_below(at, indent) else None
+            if found is None or found[0] in properties:
+                break
+            key, value, length = found
+            properties[key] = value
+            at += length
+        if pending and (pending != [ADDED_FENCE_END] or self._is_below(at, indent)):
+            return None
+        return FoundText(self._texts[number], at, properties, is_verbatim=False)
+
+    def _is_below(self, at: int, indent: str) -> bool:
+        if at >= len(self._lines) or not trim(self._lines[at]):
+            return False
+        return column_of(self._lines[at]) > column_of(indent)
 
     def _fits(self, number: int, at: int, indent: str, first: str) -> bool:
         if number >= len(self._split) or self._split[number][0] != first:

@@ -1,15 +1,20 @@
 """Reading a page's Markdown, however it was edited. No line that holds anything is dropped."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from outl_fs.outline.known_texts import KnownTexts, lines_of, match_bullet, match_property
+from outl_fs.outline.dialect import (
+    SPACES,
+    column_of,
+    indent_of,
+    match_bullet,
+    match_fence,
+    match_property,
+)
+from outl_fs.outline.known_texts import KnownTexts, lines_of
 from outl_fs.outline.pages import KIND, SLUG
 from outl_fs.outline.render import INDENT
 from outl_fs.system.text import trim
-
-_match_fence = re.compile(r"[ \t]*(?:(`{3,})[^`]*|(~{3,}).*)").fullmatch
 
 
 class ParsedBlock(NamedTuple):
@@ -31,15 +36,11 @@ def parse_page(
     return _Parser(lines, KnownTexts(lines, known_texts, known_properties)).parse()
 
 
-def _indent_of(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]
-
-
 def _level_width(lines: Sequence[str]) -> int:
     """Four columns if the file's structure is indented so throughout, else two."""
-    spaced = [line for line in lines if line.startswith(" ") and trim(line)]
-    is_wide = all(_indent_of(line).count(" ") % 4 < 2 for line in spaced) and any(
-        match_bullet(line) or match_property(line) or _match_fence(line) for line in spaced
+    spaced = [line for line in lines if column_of(line, tab=0) and line[0] != "\t" and trim(line)]
+    is_wide = all(column_of(line, tab=0) % 4 < 2 for line in spaced) and any(
+        match_bullet(line) or match_property(line) or match_fence(line) for line in spaced
     )
     return 4 if is_wide else 2
 
@@ -50,6 +51,10 @@ class _Draft(NamedTuple):
     is_bullet: bool
     lines: list[str]
     properties: dict[str, str]
+
+    @property
+    def is_indented_too_far(self) -> bool:
+        return self.is_bullet and self.column // len(INDENT) > self.depth
 
 
 class _Parser:
@@ -62,6 +67,7 @@ class _Parser:
         self._open: list[_Draft] = []  # The latest block and its ancestors.
         # How far a fence is known to stay open, so that no line is searched twice.
         self._unclosed: dict[tuple[str, int | None], int] = {}
+        self._split_fence_end = 0  # Lines before it are in a fence that is known line by line.
 
     def parse(self) -> ParsedPage:
         properties = self._read_page_properties()
@@ -74,8 +80,7 @@ class _Parser:
         return ParsedPage(properties, blocks)
 
     def _column(self, line: str) -> int:
-        indent = _indent_of(line)
-        return len(indent) + indent.count("\t") * (self._level - 1)
+        return column_of(line, tab=self._level)
 
     def _property(self) -> tuple[str, str, int] | None:
         """The key, value and number of lines of the property on the present line, if any."""
@@ -90,6 +95,8 @@ class _Parser:
         while self._at < len(self._lines) and not trim(self._lines[self._at]):
             self._at += 1
         while self._at < len(self._lines) and (found := self._property()):
+            if self._known.line_without_bullet(self._at) and not trim(self._lines[0]):
+                break  # After an empty first line, outl (Rust) made a block of it.
             key, value, length = found
             # The slug and kind name the page's file, so a line in that file cannot set them.
             if key in properties or key in (SLUG, KIND):
@@ -102,51 +109,99 @@ class _Parser:
     def _take(self, length: int) -> list[str]:
         first, *rest = self._lines[self._at : self._at + length]
         self._at += length
-        return [first.lstrip(" \t"), *rest]
+        return [first.lstrip(SPACES), *rest]
 
     def _read_next(self) -> None:
         line = self._lines[self._at]
         column = self._column(line)
         while self._open and self._open[-1].column >= column:
             self._open.pop()
-        if self._open and (found := self._property()):
-            owner = self._open[-1]
-            key, value, length = found
-            if key in owner.properties:
-                owner.lines.extend(self._take(length))
-            else:
-                owner.properties[key] = value
-                self._at += length
+        owner = self._open[-1] if self._open else None
+        if owner and self._is_own_block(owner):
+            if owner.is_indented_too_far:
+                self._open.pop()  # outl (Rust) put the line beside that bullet.
+        elif owner and self._read_property(owner):
             return
         bullet = match_bullet(line)
+        known_line = self._known.line_without_bullet(self._at)
+        if known_line and not f"{known_line.lstrip(SPACES)} ".startswith("- "):
+            bullet = None  # To outl (Rust), only a dash and a plain space make a bullet.
         draft = _Draft(len(self._open), column, bool(bullet), [], {})
         self._drafts.append(draft)
-        self._open.append(draft)
-        first, known = line, None
+        if bullet or self._at >= self._split_fence_end:
+            self._open.append(draft)
         if bullet:
-            first = bullet[2] or ""
-            known = self._known.take_text(self._at, bullet[1], first)
-        if known is None:
-            self._add_text(draft, first.lstrip(" \t"))
+            self._read_bullet(draft, bullet[1], bullet[2] or "")
         else:
-            draft.lines.append(known)
-            self._at += known.count("\n") + 1
-        if bullet:
-            self._read_more_text(draft)
+            self._read_plain_line(draft, known_line)
+
+    def _read_property(self, owner: _Draft) -> bool:
+        """Give `owner` the property on the present line. False if there is none."""
+        found = self._property()
+        if found is None:
+            return False
+        key, value, length = found
+        if key in owner.properties:
+            owner.lines.extend(self._take(length))
+        else:
+            owner.properties[key] = value
+            self._at += length
+        return True
+
+    def _read_bullet(self, draft: _Draft, indent: str, first: str) -> None:
+        if known := self._known.take_text(self._at, indent, first):
+            draft.lines.append(known.text)
+            draft.properties.update(known.properties)
+            self._at = known.end
+        else:
+            self._add_text(draft, first.lstrip(SPACES))
+        self._read_more_text(draft)
+
+    def _read_plain_line(self, draft: _Draft, known_line: str | None) -> None:
+        start, text = self._at, self._lines[self._at].lstrip(SPACES)
+        if start < self._split_fence_end:
+            draft.lines.append(known_line or text)
+            self._at += 1
+            return
+        self._add_text(draft, text)
+        is_fence = len(draft.lines) > 1
+        if known_line is None or (is_fence and self._known.has_text("\n".join(draft.lines))):
+            return
+        draft.lines[:] = [known_line]
+        if is_fence:
+            # outl (Rust) made a block of each line of this fence, all on one level.
+            self._split_fence_end, self._at = self._at, start + 1
+            self._open.pop()
+
+    def _is_own_block(self, above: _Draft) -> bool:
+        """Whether outl (Rust) made a block of the present line, where we would add it to `above`.
+
+        It adds nothing to a plain line or to a bullet that is indented too far, and no text to a
+        bullet that starts with a fence.
+        """
+        if self._known.line_without_bullet(self._at) is None:
+            return False
+        if not above.is_bullet or self._lines[self._at][0] not in " \t":
+            return True
+        if above.is_indented_too_far:
+            return True
+        return above.lines[0].startswith("```") and self._property() is None
 
     def _read_more_text(self, draft: _Draft) -> None:
         blanks = 0
         while self._at < len(self._lines):
             line = self._lines[self._at]
-            if self._column(line) <= draft.column or match_bullet(line) or self._property():
+            if self._column(line) <= draft.column or match_bullet(line):
                 return
-            if trim(line):
+            if not trim(line):
+                blanks += 1
+                self._at += 1
+            elif self._is_own_block(draft):
+                return
+            elif not self._read_property(draft):
                 draft.lines.extend([""] * blanks)
                 blanks = 0
                 self._add_text(draft, self._dedented(line, draft))
-            else:
-                blanks += 1
-                self._at += 1
 
     def _add_text(self, draft: _Draft, text: str) -> None:
         """Take the present line as `text`, and with it any code fence that it opens."""
@@ -160,7 +215,7 @@ class _Parser:
 
         A fence that is never closed counts as plain text, or it would swallow the blocks below.
         """
-        if fence := _match_fence(opening):
+        if fence := match_fence(opening):
             marker = fence[1] or fence[2]
             search = marker, draft.column if draft.is_bullet else None
             if self._at < self._unclosed.get(search, 0):
@@ -178,11 +233,11 @@ class _Parser:
         columns = draft.column
         if draft.is_bullet:
             columns += self._level
-        indent, cut = _indent_of(line), 0
+        indent, cut = indent_of(line), 0
         while cut < len(indent) and columns > 0:
             columns -= self._level if indent[cut] == "\t" else 1
             cut += 1
         # A tab after spaces belongs to the text, as in a Makefile; after tabs it is more indent.
-        if cut and " " not in indent[:cut]:
+        if cut and not indent[:cut].strip("\t"):
             return indent[cut:].replace("\t", INDENT) + line[len(indent) :]
         return line[cut:]

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from outl_fs.outline.history import History, HistoryOf
-from outl_fs.outline.model import Rows
-from outl_fs.outline.render import block_lines, property_line
+from outl_fs.outline.model import Node, Rows
+from outl_fs.outline.render import block_lines, property_line, shown_properties
 from outl_fs.outline.sidecar import Sidecar, file_hash
 
 if TYPE_CHECKING:
@@ -27,20 +27,48 @@ def unlogged_entries(sidecar: Sidecar, rows: Rows, history_of: HistoryOf) -> "li
 
 def is_older_rendering(markdown: bytes, sidecar: Sidecar, history_of: HistoryOf) -> bool:
     """Whether the file matches its sidecar, and all that it shows was once in the logs."""
-    if file_hash(markdown) != sidecar.markdown_hash:
+    blocks = _logged_blocks(markdown, sidecar, history_of)
+    if blocks is None:
         return False
+    page = history_of(sidecar.page_id)
+    if _is_verbatim(markdown, page, blocks):
+        return True
+    return _properties_in(markdown, sidecar.page_id, page, blocks) is not None
+
+
+def shows_page(
+    markdown: bytes, sidecar: Sidecar, page: Node, rows: Rows, history_of: HistoryOf
+) -> bool:
+    """Whether the file matches its sidecar and says what the page now says, tidy or not.
+
+    outl (Rust) imports an edit without rewriting the file.
+    """
+    listed = [(entry.id, entry.depth) for entry in sidecar.entries]
+    if sidecar.page_id != page.id or listed != [(node.id, depth) for depth, node in rows]:
+        return False
+    blocks = _logged_blocks(markdown, sidecar, history_of)
+    if blocks is None or [text for _, text, _ in blocks] != [node.text for _, node in rows]:
+        return False
+    shown = {node.id: shown_properties(node) for _, node in rows}
+    shown[page.id] = shown_properties(page, is_page=True)
+    return _properties_in(markdown, page.id, history_of(page.id), blocks) == shown
+
+
+_Blocks = list[tuple["SidecarBlock", str, History]]
+
+
+def _logged_blocks(markdown: bytes, sidecar: Sidecar, history_of: HistoryOf) -> _Blocks | None:
+    """The sidecar's blocks. None unless it describes this file, and the logs have them all."""
+    if file_hash(markdown) != sidecar.markdown_hash:
+        return None
     blocks = []
     for entry in sidecar.entries:
         history = history_of(entry.id)
         text = history.logged_text(entry)
         if text is None:
-            return False
+            return None
         blocks.append((entry, text, history))
-    page = history_of(sidecar.page_id)
-    return _is_verbatim(markdown, page, blocks) or _reads_the_same(markdown, page, blocks)
-
-
-_Blocks = list[tuple["SidecarBlock", str, History]]
+    return blocks
 
 
 def _is_verbatim(markdown: bytes, page: History, blocks: _Blocks) -> bool:
@@ -62,21 +90,17 @@ def _skip_properties(markdown: bytes, at: int, depth: int, history: History) -> 
     return at
 
 
-def _reads_the_same(markdown: bytes, page: History, blocks: _Blocks) -> bool:
-    """Whether the file parses to these blocks. outl imports an edit without tidying the file."""
+def _properties_in(
+    markdown: bytes, page_id: str, page: History, blocks: _Blocks
+) -> dict[str, dict[str, str]] | None:
+    """The properties that the file gives each node. None if it has a line that is in no log."""
     # Imported late: these would add 4% to `page get`.
+    from outl_fs.outline.accounting import Listed, account_for
     from outl_fs.outline.encoding import decode_markdown
-    from outl_fs.outline.parse import parse_page
 
     try:
-        parsed = parse_page(decode_markdown(markdown), [text for _, text, _ in blocks])
+        text = decode_markdown(markdown)
     except ValueError:
-        return False
-    if len(parsed.blocks) != len(blocks) or not page.properties.issuperset(
-        parsed.properties.items()
-    ):
-        return False
-    for block, (_, text, history) in zip(parsed.blocks, blocks, strict=True):
-        if block.text != text or not history.properties.issuperset(block.properties.items()):
-            return False
-    return True
+        return None
+    listed = [Listed(entry.id, logged, history.properties) for entry, logged, history in blocks]
+    return account_for(text, Listed(page_id, "", page.properties), listed)

@@ -12,6 +12,7 @@ from outl_fs.outline.render import block_lines, property_line
 CLEAN = "title:: Café 東京\n\n- one\n  two\n  k:: v\n  - child\n    more\n    - 🚀\n-\n- last\n"
 BLOCKS = [(0, "one\ntwo", {"k": "v"}), (1, "child\nmore", {}), (2, "🚀", {}), (0, "", {})]
 PIECES = ["a", "b", "", " a ", "- a", "  - b", "k:: v", "```", "\ta", "-", "# h", "a\r", "\x85"]
+PIECES += ["-\xa0a", "\xa0a", "\u200b- a", "k::\xa0v", "k :: v", "\u3000", "a "]
 
 
 def reindented(unit):
@@ -31,8 +32,15 @@ def reindented(unit):
         CLEAN[:-1].encode(),
         reindented("\t").encode(),
         reindented("    ").encode(),
+        reindented("\xa0\xa0").encode(),
+        reindented("\xa0 \xa0 ").encode(),
+        reindented("\u3000").encode(),
+        *(CLEAN.replace("- ", f"-{space}").encode() for space in "\xa0\u2003\u202f\u3000"),
+        CLEAN.replace(":: ", "::\xa0").encode(),
+        CLEAN.replace("-", "\u200b-").encode(),
+        re.sub(r"(?m)^(?= *(-|k::))", "\ufeff", CLEAN).encode(),
     ],
-    ids=range(10),
+    ids=range(20),
 )
 def test_every_way_of_saving_reads_like_the_clean_file(content):
     page = parse_page(decode_markdown(content))
@@ -58,6 +66,7 @@ def test_another_encoding_is_refused_by_name(codec, name):
         ("~~~\n- x\n~~~\n- a\n", [(0, "~~~\n- x\n~~~"), (0, "a")]),
         ("- ```\n  - x\n- b\n", [(0, "```"), (1, "x"), (0, "b")]),
         ("- a\n  std::vector\nk:: v\n", [(0, "a\nstd::vector"), (0, "k:: v")]),
+        ("- 5\xa0km\n  \u200fa\n-\u200bb\n", [(0, "5\xa0km\n\u200fa"), (0, "-\u200bb")]),
         ("page-slug:: other\n", [(0, "page-slug:: other")]),
     ],
 )
@@ -75,6 +84,20 @@ def test_known_text_that_looks_like_structure_survives_an_edit_nearby(unit):
     text = f"- new\n- a\n{unit}- b\n{unit}k:: v\n"
     blocks = parse_page(text, ["a", "a\n- b\nk:: v"]).blocks
     assert blocks[1:] == [(0, "a\n- b\nk:: v", {})]
+
+
+def test_text_below_a_property_continues_the_block():
+    assert parse_page("- a\n  k:: v\n  b\n").blocks == [(0, "a\nb", {"k": "v"})]
+
+
+def test_taking_the_dash_off_a_known_block_joins_it_to_the_one_above():
+    page = parse_page("- a\n  b\n  k:: v\n", ["a", "b", "k:: v"])
+    assert page.blocks == [(0, "a\nb", {"k": "v"})]
+
+
+def test_a_fence_that_we_imported_whole_is_read_whole_again():
+    fence = "```\nx\n```"
+    assert parse_page(f"{fence}\n", [fence, "```"]).blocks == [(0, fence, {})]
 
 
 def test_a_known_property_may_span_lines():
