@@ -21,6 +21,12 @@ MOST_PAGES = 20
 
 def lines_removed(mismatch: Mismatch) -> int:
     before = Counter((mismatch.disk.markdown or b"").split(b"\n"))
+    if mismatch.state is PageState.MARKED:
+        from outl_fs.workspace.page_markers import versions_in
+
+        before = Counter()
+        for version in versions_in(mismatch.disk.markdown or b""):
+            before |= Counter(version.encode().split(b"\n"))
     removed = before - Counter(mismatch.rendering.markdown.split(b"\n"))
     return sum(count for line, count in removed.items() if line)
 

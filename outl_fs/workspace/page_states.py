@@ -1,15 +1,17 @@
 """Comparing every page's files with the logs, skipping those unchanged since they last matched."""
 
 import os
+import time
 from collections.abc import Iterator, Sequence
 from enum import Enum
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.outline.model import Node, ancestry
 from outl_fs.outline.pages import FOLDERS, file_stem
 from outl_fs.outline.sidecar import file_hash
-from outl_fs.outline.unlogged import is_older_rendering, unlogged_entries
+from outl_fs.outline.unlogged import is_older_rendering, shows_page, unlogged_entries
 from outl_fs.system.files import entries_of, signature
 from outl_fs.system.workers import share_out
 from outl_fs.workspace.index.tables import Index
@@ -29,6 +31,8 @@ class PageState(Enum):
     SIDECAR_AHEAD = "sidecar ahead"  # The sidecar holds text that is in no op.
     EDITED = "edited"
     UNLOGGED = "unlogged"
+    MARKED = "marked"  # git left markers in the page or its sidecar; the logs hold every side.
+    MARKED_UNLOGGED = "marked, unlogged"  # The page has markers, and a side that the logs lack.
 
 
 def judge_page(index: Index, rendering: Rendering, disk: OnDisk) -> PageState:
@@ -44,13 +48,36 @@ def judge_page(index: Index, rendering: Rendering, disk: OnDisk) -> PageState:
         return PageState.SIDECAR_AHEAD
     if disk.markdown is None:
         return PageState.MISSING
+    if not disk.is_in_step and (marked := _judge_markers(index, rendering, disk)):
+        return marked
     if is_current:
         ids = [node.id for _, node in rendering.rows]
         has_our_ids = sidecar is not None and [each.id for each in sidecar.entries] == ids
         return PageState.MATCHING if has_our_ids and disk.is_in_step else PageState.SIDECAR
+    page, rows = rendering.page, rendering.rows
+    if sidecar and shows_page(disk.markdown, sidecar, page, rows, index.history):
+        return PageState.MATCHING
     if sidecar and is_older_rendering(disk.markdown, sidecar, index.history):
         return PageState.STALE
     return PageState.EDITED if sidecar and not disk.is_in_step else PageState.UNLOGGED
+
+
+def _judge_markers(index: Index, rendering: Rendering, disk: OnDisk) -> PageState | None:
+    """None if git's markers are not what is wrong with the page."""
+    if not any(b"<<<<<<<" in (each or b"") for each in (disk.markdown, disk.sidecar_bytes)):
+        return None
+    # Imported late: few folders have markers.
+    from outl_fs.workspace.page_markers import logs_hold_each_version, markers_in
+
+    in_page, in_sidecar = markers_in(disk.markdown), markers_in(disk.sidecar_bytes)
+    if not (in_page or in_sidecar):
+        return None
+    if disk.markdown == rendering.markdown or logs_hold_each_version(index, rendering, disk):
+        return PageState.MARKED
+    # Beside a sound sidecar, markers in a code fence are someone's example.
+    if (in_page and in_sidecar) or markers_in(disk.markdown, "page.md"):
+        return PageState.MARKED_UNLOGGED
+    return None
 
 
 class Mismatch(NamedTuple):
@@ -64,6 +91,7 @@ class PageComparison(NamedTuple):
     mismatches: list[Mismatch]
     strays: list[str]  # Page files and sidecars that belong to no page.
     hashes: dict[str, str]  # Of each page file that was read and found in step with its sidecar.
+    edited_since: dict[str, float]  # For each edited page, since when the edit has waited here.
     memory: dict[str, object] | None  # What lets the next comparison skip pages, if it is new.
 
 
@@ -94,15 +122,43 @@ def compare_pages(replica: Replica, index: Index) -> PageComparison:
             hashes[stem] = result
             if all(marks[stem]):
                 matched[stem] = marks[stem]
-    memory: dict[str, object] = {"state": index.bookmark(), "pages": matched}
+    waiting = _waiting_edits(replica.files, mismatches, remembered.get("waiting", {}))
+    memory: dict[str, object] = {"state": index.bookmark(), "pages": matched, "waiting": waiting}
     strays = [name for name in signatures if name.rpartition(".")[0] not in pages]
     return PageComparison(
         matching=len(pages) - len(mismatches),
         mismatches=sorted(mismatches, key=lambda each: each.disk.stem),
         strays=strays,
         hashes=hashes,
+        edited_since={stem: min(times.values()) for stem, times in waiting.items()},
         memory=None if memory == remembered else memory,
     )
+
+
+def _waiting_edits(
+    files: PageFiles, mismatches: Sequence[Mismatch], before: dict[str, dict[str, float]]
+) -> dict[str, dict[str, float]]:
+    """When each edited page was first changed here, by its stem and its sidecar's hash.
+
+    Saving it again does not restart the wait. An import does, since it changes that hash.
+    """
+    waiting = {}
+    for state, _, disk in mismatches:
+        if state is PageState.EDITED and disk.sidecar:
+            base = disk.sidecar.markdown_hash
+            since = _changed_here_at(files.paths(disk.stem)[0])
+            waiting[disk.stem] = {base: min(since, before.get(disk.stem, {}).get(base, since))}
+    return waiting
+
+
+def _changed_here_at(path: Path) -> float:
+    """Sync brings another device's mtime along, but the ctime is when the file arrived."""
+    now = time.time()
+    try:
+        status = path.lstat()
+    except OSError:
+        return now
+    return max((at for at in (status.st_mtime, status.st_ctime) if at <= now), default=now)
 
 
 def record_comparison(replica: Replica, index: Index, comparison: PageComparison) -> None:
@@ -122,7 +178,7 @@ def _compare(
         disk = files.read(rendering.stem)
         state = judge_page(index, rendering, disk)
         if state is PageState.MATCHING:
-            yield disk.stem, file_hash(rendering.markdown)
+            yield disk.stem, file_hash(disk.markdown or b"")
         else:
             yield disk.stem, Mismatch(state, rendering, disk)
 

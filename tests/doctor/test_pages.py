@@ -1,7 +1,10 @@
 """The doctor's `page.*` findings, and which pages it may rewrite."""
 
 import json
+import os
+import shlex
 import shutil
+import time
 
 import pytest
 
@@ -228,4 +231,45 @@ def test_an_edit_of_an_older_file_never_retypes_a_block_that_it_did_not_show(out
     page.write_bytes(b"- one\n- two\n- mine\n")  # Their sidecar won the conflict, and our file.
     # It cannot be told from a deletion, so it must be as visible as one.
     assert b"theirs" in outl.run("reconcile")
-    assert "theirs" in (outl.root / ".outl/orphans.log").read_text()
+
+
+def test_an_edit_that_waits_for_days_becomes_a_warning_though_it_is_saved_again(
+    outl, page, days_pass
+):
+    page.write_bytes(b"- one\n- two\n- mine\n")
+    os.utime(page, (1e9, 1e9))  # Sync brings another device's time along.
+    assert with_id(outl.data("doctor"), "page.edited")[0]["severity"] == "info"
+    days_pass(3)
+    page.write_bytes(b"- one\n- two\n- mine\n- more\n")
+    os.utime(page, (time.time(), time.time()))
+    (finding,) = with_id(outl.data("doctor"), "page.edited")
+    assert finding["severity"] == "warn"
+    outl.run(*shlex.split(finding["hint"].split("`")[1])[1:])
+    assert ids(outl.data("doctor")) == []
+    page.write_bytes(page.read_bytes() + b"- later\n")
+    os.utime(page, (time.time(), time.time()))
+    assert with_id(outl.data("doctor"), "page.edited")[0]["severity"] == "info"
+
+
+def test_odd_lines_and_trashed_blocks_are_not_written_to_the_shared_orphans_log(outl, peer, page):
+    page.write_bytes(b"- one\n# Heading\nprose\n")
+    assert "page.dialect" in ids(outl.data("doctor", "--repair"))
+    outl.run("reconcile")
+    assert (outl.root / ".outl/orphans.log").read_bytes() == b""
+    assert outl.data("block", "get", peer.blocks[1])["text"] == "two"
+
+
+@pytest.mark.parametrize("original", [b"shared\nours\n", b"shared\nours", b"", b"shared\n", None])
+def test_a_conflict_copy_of_the_orphans_log_is_cleared_with_no_line_lost(outl, original):
+    log = outl.root / ".outl/orphans.log"
+    copy = log.with_name("orphans.sync-conflict-20260314-091502-K7QW2ZD.log")
+    copy.write_bytes(b"shared\ntheirs\n")
+    log.unlink()
+    if original is not None:
+        log.write_bytes(original)
+    (finding,) = with_id(outl.data("doctor", status=1), "sync.conflict")
+    outl.run(*shlex.split(finding["hint"].split("`")[1])[1:])
+    assert sorted(log.read_bytes().split()) == sorted(
+        {b"shared", b"theirs", *(original or b"").split()}
+    )
+    assert problems(outl.data("doctor")) == []

@@ -34,7 +34,7 @@ def test_an_edit_is_imported_reported_and_backed_up(machine, notes, page):
     assert f"trashed {second}: second" in machine.run("reconcile", "-w", notes).stdout
     assert page.read_text() == "- third\n  - child\n- water the ferns!\n  k:: v\n- # Heading\n"
     assert ids(notes)[:2] == [third, first]
-    assert f'id={second} text="second"' in (notes / ".outl" / "orphans.log").read_text()
+    assert (notes / ".outl" / "orphans.log").read_text() == ""
     assert machine.data("reconcile", "-w", notes)["pages"] == []
     machine.run("restore")
     assert page.read_bytes() == edited
@@ -98,15 +98,6 @@ def test_a_refused_page_is_untouched_and_stops_no_other(notes, page, content, re
 
 def test_an_unknown_slug_is_an_error(machine, notes):
     assert machine.error("reconcile", "nope", "-w", notes)["code"] == "PAGE_NOT_FOUND"
-
-
-def test_a_linked_orphans_log_is_not_written_through(machine, notes, page, tmp_path):
-    (outside := tmp_path / "outside").write_text("")
-    (notes / ".outl" / "orphans.log").unlink()
-    (notes / ".outl" / "orphans.log").symlink_to(outside)
-    page.write_text("- second\n- third\n")
-    assert machine.error("reconcile", "-w", notes)["code"] == "IO_ERROR"
-    assert (outside.read_text(), len(logged_texts(notes, "p"))) == ("", 3)
 
 
 def test_reconciling_a_rendered_page_writes_no_op(notes):

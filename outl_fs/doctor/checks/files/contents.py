@@ -58,7 +58,8 @@ MERGE_MARKERS = Kind(
     severities=(Severity.ERROR,),
     many="files have unresolved merges",
     cause="A file holds git's conflict markers.",
-    cure="`outl conflicts resolve --auto PATH`, or finish the merge in an editor.",
+    cure="`outl conflicts resolve --auto PATH`, or finish the merge in an editor. "
+    "For a page whose sides are both in the logs, `outl doctor --repair`.",
 )
 
 
@@ -141,7 +142,10 @@ class _Losses:
 
 
 def check_markers(folder: FolderContext) -> Iterator[Finding]:
+    covered = _covered_by_page_checks(folder) if folder.scan.markers else set()
     for path, found in sorted(folder.scan.markers.items()):
+        if path in covered:
+            continue
         message = (
             f"{path} has an unresolved merge at lines {found['lines'][0]} to {found['lines'][2]}"
         )
@@ -150,6 +154,21 @@ def check_markers(folder: FolderContext) -> Iterator[Finding]:
             f"`outl conflicts resolve {shell_word(folder.path)}` asks about the rest."
         )
         yield MERGE_MARKERS.finding(message, path=path, hint=hint, details=found)
+
+
+def _covered_by_page_checks(folder: FolderContext) -> set[str]:
+    """The files of a workspace whose markers are reported with their page, which has the cure."""
+    if not folder.has_logs:
+        return set()
+    from outl_fs.workspace.page_states import PageState
+
+    covered = set()
+    for state, _, disk in folder.pages.mismatches:
+        if state in (PageState.MARKED, PageState.MARKED_UNLOGGED):
+            covered.add(f"{disk.stem}.md")
+        if state is not PageState.BLOCKED:
+            covered.add(f"{disk.stem}.outl")
+    return covered
 
 
 def check_emptied(folder: FolderContext) -> Iterator[Finding]:

@@ -50,8 +50,8 @@ ORPHANS = Kind(
     "page.orphans",
     severities=(Severity.INFO,),
     many="workspaces have entries in orphans.log",
-    cause="`.outl/orphans.log` lists blocks that an import trashed, "
-    "or lines that it could not read.",
+    cause="`.outl/orphans.log` lists blocks that outl's apps trashed in an import, "
+    "or lines that they could not read.",
     cure="Copy out what you still need, then empty the file.",
 )
 OLD_BACKUP = Kind(

@@ -1,18 +1,22 @@
 """Checks of page files against the logs. Only a provably older rendering is ever rewritten."""
 
+import time
 from collections.abc import Iterator
 from functools import partial
 
 from outl_fs.doctor.accepting import Acceptances, state_of
+from outl_fs.doctor.checks.files.contents import MERGE_MARKERS
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Recording, Severity, Summary
 from outl_fs.outline.pages import slug_of
 from outl_fs.system.text import counted, shell_word
+from outl_fs.system.times import DAY, local_text
 from outl_fs.workspace.page_files import NOT_DOWNLOADED, why_unwritable
 from outl_fs.workspace.page_repairs import MOST_LINES, MOST_PAGES, lines_removed, page_repair
 from outl_fs.workspace.page_states import Mismatch, PageState, record_comparison
 
-_REPAIRABLE = (PageState.MISSING, PageState.STALE, PageState.SIDECAR)
+_REPAIRABLE = (PageState.MISSING, PageState.STALE, PageState.SIDECAR, PageState.MARKED)
+_DAYS_TO_WAIT = 2
 _RENDER = "`outl doctor --repair` renders it from the logs, after a backup."
 
 
@@ -46,10 +50,11 @@ BAD_SIDECAR = Kind(
 )
 EDITED = Kind(
     "page.edited",
-    severities=(Severity.INFO,),
+    severities=(Severity.INFO, Severity.WARN),
     many="pages have changes that are in no log",
-    cause="A page differs from what its sidecar recorded. It is never overwritten.",
-    cure="`outl reconcile`.",
+    cause="A page differs from what its sidecar recorded. It is never overwritten. "
+    f"A warning once it has waited on this device for {_DAYS_TO_WAIT} days.",
+    cure="`outl reconcile SLUG`.",
 )
 BLOCKED = Kind(
     "page.blocked",
@@ -170,6 +175,8 @@ def _describe(folder: FolderContext, mismatch: Mismatch) -> Finding:
         return finding(MISSING, "is missing", _RENDER)._replace(subject=subject)
     if state is PageState.STALE:
         return finding(STALE, "is an older rendering", _RENDER)
+    if state in (PageState.MARKED, PageState.MARKED_UNLOGGED):
+        return _describe_markers(folder, mismatch, slug)
     if disk.sidecar_problem or state is PageState.SIDECAR:
         problem = (disk.sidecar_problem or "").removeprefix("its sidecar ")
         what = "is missing" if disk.sidecar is None else "is out of date"
@@ -182,7 +189,14 @@ def _describe(folder: FolderContext, mismatch: Mismatch) -> Finding:
         return finding(BAD_SIDECAR, problem or what, hint, severity, f"{disk.stem}.outl")
     if state is PageState.EDITED:
         hint = f"If that was you, {reconcile} imports it. Otherwise its ops may be on their way."
-        return finding(EDITED, "has changes that are in no log", hint)
+        since, severity = folder.pages.edited_since[disk.stem], Severity.INFO
+        if time.time() - since >= _DAYS_TO_WAIT * DAY:
+            severity = Severity.WARN
+            hint = (
+                f"They have waited since {local_text(since)}, and the page gets no other "
+                f"changes meanwhile. {reconcile} imports them."
+            )
+        return finding(EDITED, "has changes that are in no log", hint, severity)
     cure = folder.command(f"reconcile --force {shell_word(slug)}") + " imports it"
     if _only_the_sidecar_is_ahead(mismatch):
         cure = "`outl doctor --repair --force` backs up the sidecar and rebuilds it"
@@ -190,6 +204,33 @@ def _describe(folder: FolderContext, mismatch: Mismatch) -> Finding:
         cure = "copy what you need from the sidecar, and move that away"
     hint = f"Its ops may be on their way. If they never come, {cure}."
     return finding(UNLOGGED, "or its sidecar holds text that is in no op", hint)
+
+
+def _describe_markers(folder: FolderContext, mismatch: Mismatch, slug: str) -> Finding:
+    """One finding for a page and its sidecar."""
+    from outl_fs.workspace.page_markers import markers_in
+
+    disk = mismatch.disk
+    path, lines = f"{disk.stem}.md", markers_in(disk.markdown)
+    if not lines:
+        path, lines = f"{disk.stem}.outl", markers_in(disk.sidecar_bytes)
+    message = f"{path} has an unresolved merge at lines {lines[0]} to {lines[2]}"
+    if mismatch.state is PageState.MARKED:
+        message += ", and the logs hold both sides"
+        hint = (
+            f"{folder.command('doctor --repair')} renders the page from the logs, after a backup. "
+            "Then add it in git, and finish the merge or rebase."
+        )
+    else:
+        message += ", and the logs lack some of it"
+        file = shell_word(folder.path / path)
+        hint = (
+            f"`outl conflicts resolve --auto {file}` merges it if it can, and "
+            f"`outl conflicts resolve {file}` asks you. "
+            f"Then {folder.command(f'reconcile {shell_word(slug)}')} imports the result."
+        )
+    details = {"lines": lines, "slug": slug}
+    return MERGE_MARKERS.finding(message, path=path, hint=hint, details=details)
 
 
 def check_strays(folder: FolderContext) -> Iterator[Finding]:
@@ -218,7 +259,17 @@ CHECKS = (
     Check(
         "Pages",
         check_pages,
-        (STALE, MISSING, BAD_SIDECAR, EDITED, UNLOGGED, BLOCKED, REPAIRS_HELD, REPAIR_SIZE),
+        (
+            STALE,
+            MISSING,
+            BAD_SIDECAR,
+            EDITED,
+            UNLOGGED,
+            BLOCKED,
+            REPAIRS_HELD,
+            REPAIR_SIZE,
+            MERGE_MARKERS,
+        ),
     ),
     Check("Pages", check_strays, (UNLOGGED, ORPHAN_SIDECAR)),
 )
