@@ -11,7 +11,7 @@ from outl_fs.conflicts.finder import Conflict, grouped_by_original
 from outl_fs.conflicts.judge import REDUNDANT, is_app_state, is_log_copy, page_stem
 from outl_fs.conflicts.notes import LARGEST_MERGED, Note, read_marked, read_note
 from outl_fs.conflicts.plan import ConflictPlan
-from outl_fs.conflicts.proposals import Proposal, base_for, propose
+from outl_fs.conflicts.proposals import Method, Proposal, base_for, propose
 from outl_fs.conflicts.settle import Choice, sides_of
 from outl_fs.errors import Skipped, explain
 from outl_fs.sync.relation import Relation
@@ -37,7 +37,10 @@ def plan_automatic(
     plan, root = ConflictPlan(), bases.root
 
     def add(note: Note) -> None:
-        proposal = propose(note, base_for(note, bases))
+        if _is_orphans_log(note.path) and len(note.sides) > 1:
+            proposal = Proposal(note, _all_lines(note), Method.ADDED)
+        else:
+            proposal = propose(note, base_for(note, bases))
         if approve:
             approve(proposal)
         plan.add_proposal(proposal)
@@ -60,6 +63,17 @@ def plan_automatic(
     if approve is None:
         _add_without_merging(plan, unmerged)
     return plan
+
+
+def _is_orphans_log(path: Path) -> bool:
+    return path.parts[-2:] == (".outl", "orphans.log")
+
+
+def _all_lines(note: Note) -> bytes:
+    """Every line of every side, once, and in the same order on any device."""
+    contents = sorted(side.content for side in note.sides)
+    lines = dict.fromkeys(line for content in contents for line in content.splitlines())
+    return b"".join(line + b"\n" for line in lines)
 
 
 def _reason(error: OSError | Skipped) -> str:
@@ -85,7 +99,7 @@ def _can_be_merged(conflict: Conflict) -> bool:
     if conflict.copy.is_directory or any(map(_is_huge, (conflict.path, conflict.original))):
         return False
     folder, stem = conflict.folder, page_stem(conflict.copy)
-    if not _belongs_to_outl(conflict):
+    if not _belongs_to_outl(conflict) or _is_orphans_log(conflict.original):
         return True
     if stem is None or conflict.original.suffix != ".md":
         return False
