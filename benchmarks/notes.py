@@ -49,3 +49,22 @@ def read_and_append(bench):
     bench.time(append)
     for name, command in (("page get", get), ("daily append", append)):
         bench.compare(f"`{name}`, {size}", command, "≤ 4 C, ≤ 80 MiB", runs=21, with_peer=True)
+
+
+def paste(bench):
+    """Lines above a page's blocks should take no longer to import than lines below them."""
+    count = 1600 * bench.scale
+    lines = "".join(f"- pasted line {number}\n" for number in range(count))
+    roots = {place: bench.directory / place for place in ("above", "below")}
+
+    def start_again():
+        for place, root in roots.items():
+            shutil.rmtree(root, ignore_errors=True)
+            bench.time([OUTL, "init", root])
+            bench.time([OUTL, "-w", root, "page", "create", "p", "--content", '{"text": "old"}'])
+            text = f"{lines}- old\n" if place == "above" else f"- old\n{lines}"
+            (root / "pages" / "p.md").write_text(text)
+
+    above, below = ([OUTL, "-w", root, "reconcile", "p"] for root in roots.values())
+    work = f"`reconcile`, {count:,} lines pasted above a page; B is the same below it"
+    bench.compare(work, above, "", baseline=below, unit_name="B", before=start_again, runs=3)

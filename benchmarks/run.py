@@ -20,6 +20,7 @@ GROUPS = {
     "start-up": store.start_up,
     "repair": store.repair,
     "notes": notes.read_and_append,
+    "paste": notes.paste,
     "doctor": doctor.first_and_again,
     "folder": folder.spread_and_flat,
     "history": history.first_and_again,

@@ -2,13 +2,13 @@
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import date, datetime, timedelta
 from typing import Concatenate, ParamSpec, TypeVar
 
 from outl_fs.errors import OutlError
 from outl_fs.oplog.ops import ROOT, TRASH
-from outl_fs.outline.model import Node, ancestry, walk
+from outl_fs.outline.model import Node, Value, ancestry, walk
 from outl_fs.outline.pages import JOURNAL, KIND, SLUG, page_id, slug_of, slug_problem
 from outl_fs.system.text import trim
 from outl_fs.workspace.arguments import (
@@ -140,41 +140,28 @@ class Batch:
         day = day or self._now().date()
         slug = date.isoformat(day)
         if self._editor.index.page(slug) is None:
-            self._copy_template(add_page(self._editor, slug, JOURNAL), slug)
+            self._start_journal(slug)
         return self._view(slug)
 
-    def _copy_template(self, journal_id: str, slug: str) -> None:
-        template = journal_template(self._editor)
+    def _start_journal(self, slug: str) -> None:
+        """Devices that start one journal at once make the same blocks from the template."""
+        editor = self._editor
+        template = journal_template(editor)
         if template is None:
+            add_page(editor, slug, JOURNAL)
             return
-        now = self._now()
-        today = now.date()
-        variables = {
-            "date": slug,
-            "page": slug,
-            "time": f"{now:%H:%M}",
-            "yesterday": (today - timedelta(days=1)).isoformat(),
-            "today": today.isoformat(),
-            "tomorrow": (today + timedelta(days=1)).isoformat(),
-        }
-
-        def filled(text: str) -> str:
-            return re.sub(r"\{\{(\w+)\}\}", lambda match: variables.get(match[1], match[0]), text)
-
-        copies = {template.id: journal_id}
-        for _, node in walk(self._editor.index, template.id):
-            text = trim(filled(node.text))
-            # Devices that start this journal at once make the same block. Its text is part of its
-            # id, since two texts for one block, as `{{time}}` gives, would be joined.
-            copy = self._editor.unused_id("copy", journal_id, node.id, text)
-            self._editor.create(copies[node.parent], text, node_id=copy)
-            copies[node.id] = copy
-            for key, value in sorted(node.properties.items()):
-                if key in _NOT_COPIED or "List" in value:
-                    continue
-                if "Text" in value:
-                    value = {"Text": filled(value["Text"])}
-                self._editor.set_property(copy, key, value)
+        fill = _placeholder_filler(slug, self._now())
+        originals = [node for _, node in walk(editor.index, template.id)]
+        texts, copies = {}, {}
+        for node in originals:
+            texts[node.id] = trim(fill(node.text))
+            # Two texts for one block, as `{{time}}` gives, would be joined. So they get two ids.
+            copies[node.id] = editor.unused_id("copy", slug, node.id, texts[node.id])
+            for key, value in _copied_properties(node, fill):
+                editor.set_default(copies[node.id], key, value)
+        copies[template.id] = add_page(editor, slug, JOURNAL)
+        for node in originals:
+            editor.create(copies[node.parent], texts[node.id], node_id=copies[node.id])
 
     @_all_or_nothing
     def append(self, parent_id: str, text: str) -> str:
@@ -231,6 +218,32 @@ class Batch:
             raise OutlError("INVALID_ARG", f"`{key}` cannot be a property's key", hint)
         self._editor.named.add(node.id)
         self._editor.set_property(node.id, key, value)
+
+
+def _placeholder_filler(slug: str, now: datetime) -> Callable[[str], str]:
+    today = now.date()
+    variables = {
+        "date": slug,
+        "page": slug,
+        "time": f"{now:%H:%M}",
+        "yesterday": (today - timedelta(days=1)).isoformat(),
+        "today": today.isoformat(),
+        "tomorrow": (today + timedelta(days=1)).isoformat(),
+    }
+
+    def fill(text: str) -> str:
+        return re.sub(r"\{\{(\w+)\}\}", lambda match: variables.get(match[1], match[0]), text)
+
+    return fill
+
+
+def _copied_properties(node: Node, fill: Callable[[str], str]) -> Iterator[tuple[str, Value]]:
+    for key, value in sorted(node.properties.items()):
+        if key in _NOT_COPIED or "List" in value:
+            continue
+        if "Text" in value:
+            value = {"Text": fill(value["Text"])}
+        yield key, value
 
 
 def journal_template(editor: Editor) -> Node | None:

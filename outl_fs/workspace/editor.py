@@ -34,6 +34,7 @@ from outl_fs.workspace.page_files import Rendering, rendering_of
 
 # Where among its siblings a node goes: after the one with that id, or at either end.
 FIRST, LAST = "first", "last"
+_EARLIEST_DEFAULT_MS = 7 * 24 * 3600 * 1000
 
 
 def require_text(text: str) -> None:
@@ -50,6 +51,7 @@ def require_text(text: str) -> None:
 class Editor:
     def __init__(self, index: Index, actor: str) -> None:
         self.index = index
+        self._actor = actor
         self.ops: list[Op] = []
         # Each page that was touched, as it was before; None if it was not a page then.
         self.touched: dict[str, Rendering | None] = {}
@@ -80,7 +82,9 @@ class Editor:
                 database.execute("RELEASE change")
 
     def _emit(self, kind: str, node: str, target: str, value: Any, old: Any = None) -> None:
-        op = Op(self._next_stamp(kind, node, target), kind, node, target, value, old)
+        self._apply(Op(self._next_stamp(kind, node, target), kind, node, target, value, old))
+
+    def _apply(self, op: Op) -> None:
         replay_more(self.index, [op])
         self.ops.append(op)
 
@@ -219,6 +223,19 @@ class Editor:
             self._emit(ops.SET_PROPERTY, node_id, key, encoded, before)
             if self._property(node_id, key) != new:
                 raise _clock_skew_error(node_id)
+
+    def set_default(self, node_id: str, key: str, value: Value) -> None:
+        """Give a property to a node that is about to be created, here and perhaps elsewhere.
+
+        The latest value wins, and another device may have created the node and changed this one
+        already. So it is dated as early as the actor's log allows, up to a week ago.
+        """
+        encoded = compact_json(value)
+        require_text(key + encoded)
+        if not self.ops:
+            self._stamp = self.index.last_stamp(self._actor, now_ms() - _EARLIEST_DEFAULT_MS)
+        self._stamp = next_stamp(self._stamp, 0)
+        self._apply(Op(self._stamp, ops.SET_PROPERTY, node_id, key, encoded))
 
     def _property(self, node_id: str, key: str) -> Value | None:
         node = self.index.node(node_id)

@@ -74,14 +74,22 @@ def test_a_journal_that_both_start_has_the_template_once(pair):
         pair.sync()
 
 
-def test_an_edit_of_the_template_text_survives_a_later_start_elsewhere(pair):
+def test_what_was_filled_in_survives_a_later_start_elsewhere(pair):
     pair.start("Mood:")
     with open_workspace(pair.on(0)) as workspace, workspace.batch() as batch:
+        batch.set_property(workspace.outline("templates-journal")[0].id, "sleep", "?")
+    pair.sync()
+    with open_workspace(pair.on(0)) as workspace, workspace.batch() as batch:
         batch.journal(DAY)
-        batch.update(workspace.outline("2026-03-01")[0].id, "Mood: good")
+        [block] = workspace.outline("2026-03-01")
+        assert block.properties == {"sleep": "?"}
+        batch.update(block.id, "Mood: good")
+        batch.set_property(block.id, "sleep", "8 h")
     capture(pair.on(1), "phone")
     pair.sync()
-    assert texts(pair.on(1), "2026-03-01") == ["Mood: good", "phone"]
+    with open_workspace(pair.on(1)) as workspace:
+        assert workspace.render("2026-03-01") == "- Mood: good\n  sleep:: 8 h\n- phone\n"
+    assert_each_log_rises(pair.on(1))
 
 
 def test_two_times_in_a_template_are_not_joined(pair, monkeypatch):
