@@ -41,7 +41,8 @@ def account_for(
             continue
         forms = bare(line), bare(without_bullet(bare(line)))
         level = column_of(line) // len(INDENT)
-        if pending and pending[-1].is_optional and pending[-1].line != bare(line):
+        closes_fence = bare(line) == ADDED_FENCE_END and level > open_nodes[-1][0]
+        if pending and pending[-1].is_optional and not closes_fence:
             pending.pop()
         if pending and pending[-1].line in forms:
             if block := pending.pop().starts:

@@ -73,17 +73,19 @@ class KnownTexts:
         self._without_bullet = self._find_without_bullet()
 
     def _find_without_bullet(self) -> dict[str, str]:
-        """The texts of one line for which the file has too few bullets, by their bare form."""
+        """The texts of one line for which the file has too few bullets, bare and as they are."""
         spare = Counter(text for text in self._texts if "\n" not in text)
         if spare:
             spare.subtract(bullet[2] or "" for bullet in map(match_bullet, self._lines) if bullet)
-        return {bare(text): text for text, count in spare.items() if count > 0}
+        texts = [text for text, count in spare.items() if count > 0]
+        return {bare(text): text for text in texts} | {text: text for text in texts}
 
     def line_without_bullet(self, at: int) -> str | None:
         """The known text that is all of line `at`, as outl (Rust) imports a heading or prose."""
         if not self._without_bullet:
             return None
-        return self._without_bullet.get(bare(self._lines[at]))
+        line = self._lines[at]
+        return self._without_bullet.get(line.lstrip(" \t"), self._without_bullet.get(bare(line)))
 
     def has_text(self, text: str) -> bool:
         first = trim(text.partition("\n")[0])
@@ -121,7 +123,8 @@ class KnownTexts:
 
     def _preference(self, number: int, found: FoundText) -> tuple[bool, int, bool, bool]:
         """Prefer a text that is unused, then longer, then verbatim, then still to come."""
-        return number not in self._taken, found.end, found.is_verbatim, number >= self._expected
+        length = len(self._split[number])
+        return number not in self._taken, length, found.is_verbatim, number >= self._expected
 
     def _verbatim(self, number: int, at: int) -> FoundText:
         return FoundText(self._texts[number], at + len(self._split[number]), {}, is_verbatim=True)

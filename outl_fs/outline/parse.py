@@ -51,10 +51,7 @@ class _Draft(NamedTuple):
     is_bullet: bool
     lines: list[str]
     properties: dict[str, str]
-
-    @property
-    def is_indented_too_far(self) -> bool:
-        return self.is_bullet and self.column // len(INDENT) > self.depth
+    is_indented_too_far: bool = False  # A bullet that is over one level below the bullets above.
 
 
 class _Parser:
@@ -95,8 +92,9 @@ class _Parser:
         while self._at < len(self._lines) and not trim(self._lines[self._at]):
             self._at += 1
         while self._at < len(self._lines) and (found := self._property()):
-            if self._known.line_without_bullet(self._at) and not trim(self._lines[0]):
-                break  # After an empty first line, outl (Rust) made a block of it.
+            is_misplaced = not trim(self._lines[0]) or column_of(self._lines[self._at]) > 0
+            if is_misplaced and self._known.line_without_bullet(self._at):
+                break  # Indented, or after an empty first line, it was a block to outl (Rust).
             key, value, length = found
             # The slug and kind name the page's file, so a line in that file cannot set them.
             if key in properties or key in (SLUG, KIND):
@@ -126,7 +124,8 @@ class _Parser:
         known_line = self._known.line_without_bullet(self._at)
         if known_line and not f"{known_line.lstrip(SPACES)} ".startswith("- "):
             bullet = None  # To outl (Rust), only a dash and a plain space make a bullet.
-        draft = _Draft(len(self._open), column, bool(bullet), [], {})
+        is_too_far = bool(bullet) and column // len(INDENT) > self._next_bullet_level()
+        draft = _Draft(len(self._open), column, bool(bullet), [], {}, is_too_far)
         self._drafts.append(draft)
         if bullet or self._at >= self._split_fence_end:
             self._open.append(draft)
@@ -134,6 +133,15 @@ class _Parser:
             self._read_bullet(draft, bullet[1], bullet[2] or "")
         else:
             self._read_plain_line(draft, known_line)
+
+    def _next_bullet_level(self) -> int:
+        """The deepest level of indentation at which outl (Rust) expects a bullet."""
+        if not self._open:
+            return 0
+        parent = self._open[-1]
+        if not parent.is_bullet or parent.is_indented_too_far:
+            return 0
+        return parent.column // len(INDENT) + 1
 
     def _read_property(self, owner: _Draft) -> bool:
         """Give `owner` the property on the present line. False if there is none."""

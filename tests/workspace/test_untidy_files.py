@@ -21,6 +21,7 @@ IMPORTED = {
         "- a\n  k:: v\n  ```\n  j:: w\n",
         [(0, "a\n```\nj:: w\n```", KV)],
     ),
+    "fence closed too far left": ("- ```\n  x\n```\n", [(0, "```\nx\n```"), (0, "```")]),
     "prose after a fence": ("- ```\n  x\n  ```\n  prose\n", [(0, "```\nx\n```"), (1, "prose")]),
     "CRLF": ("- a\r\n  b\r\n  k:: v\r\n\t- c\r\n", [(0, "a\nb", KV), (1, "c")]),
     "stray spaces": ("-  a \n   b  \n  k :: v \n# h \n", [(0, "a\nb", KV), (0, "# h ")]),
