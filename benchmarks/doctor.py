@@ -1,9 +1,10 @@
-"""Checking a large workspace for the first time, and again after a few new ops."""
+"""Checking a large workspace for the first time, and again after a few new ops; and salvage."""
 
 import shutil
+import sys
 
 from measure import OUTL
-from notes import USUAL_PAGES, make_workspace, parse_logs
+from notes import MAKE_WORKSPACE, USUAL_PAGES, make_workspace, parse_logs
 
 
 def first_and_again(bench):
@@ -33,3 +34,20 @@ def first_and_again(bench):
             forks=True,
             with_peer=True,
         )
+
+
+def zeroed_lines(bench):
+    """Four times the damage must take no more than four times as long."""
+    seconds = []
+    for count in (1200 * bench.scale, 4800 * bench.scale):
+        root = bench.directory / f"zeroed-{count}"
+        bench.time([sys.executable, MAKE_WORKSPACE, root, "--pages", count // 10])
+        bench.time([OUTL, "-w", root, "page", "list"])
+        log = max(root.glob("ops/*.jsonl"), key=lambda each: each.stat().st_size)
+        lines = log.read_bytes().split(b"\n")
+        for number in range(0, 2 * count, 2):
+            lines[number] = bytes(len(lines[number]))
+        log.write_bytes(b"\n".join(lines))
+        seconds.append(bench.time([OUTL, "-w", root, "salvage"]).seconds)
+    ratio = seconds[1] / seconds[0]
+    print(f"| `salvage`, four times as many zeroed lines | {ratio:.1f} times | | ≤ 4.4 | |")

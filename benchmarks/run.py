@@ -22,6 +22,7 @@ GROUPS = {
     "notes": notes.read_and_append,
     "paste": notes.paste,
     "doctor": doctor.first_and_again,
+    "salvage": doctor.zeroed_lines,
     "folder": folder.spread_and_flat,
     "history": history.first_and_again,
     "versions": history.many_versions,

@@ -36,7 +36,8 @@ from outl_fs.workspace.replica import Replica
 from outl_fs.workspace.salvage import ops, rebuild
 from outl_fs.workspace.salvage.ops import Discarded, Salvage
 
-_LOG_IDS = ("log.lost-ops", "log.forked", "log.bad-line")
+_LOSS_IDS = ("log.lost-ops", "log.forked", "log.bad-line")
+_LOG_IDS = (*_LOSS_IDS, "log.tied-position")
 _VISIBLE_DAMAGE = {
     f"file.{kind}": kind for kind in (LossKind.EMPTIED, LossKind.ZEROED, LossKind.DAMAGED)
 }
@@ -83,6 +84,9 @@ def salvage(
     salvaged_ops, notices = None, []
     if has_logs and wants_ops and (part or request.globs):
         notices.append(f"The logs were left out. `outl salvage {shell_word(root)}` covers them.")
+    elif has_logs and wants_ops and not any(kinds.is_wanted(each, ids) for each in _LOSS_IDS):
+        with closing(Replica(Layout(root), store, progress)) as replica:
+            salvaged_ops = ops.part_ties(replica, dry_run=request.dry_run)
     elif has_logs and wants_ops:
         salvaged_ops = _salvage_ops(store, root, request, progress)
     if has_logs:

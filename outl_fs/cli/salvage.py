@@ -16,10 +16,11 @@ from outl_fs.cli.output import answer, notify
 from outl_fs.cli.progress import progress_bar
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
+from outl_fs.oplog.listing import log_name
 from outl_fs.salvage.model import FilePlan, Recovery, Remedy
 from outl_fs.system.text import counted, shell_word
 from outl_fs.system.times import utc_text
-from outl_fs.workspace.salvage.ops import Discarded, PageSalvage, Salvage
+from outl_fs.workspace.salvage.ops import Discarded, Left, PageSalvage, Salvage
 
 _LISTED = 20
 _BACKUPS_STAY = "Backups were not touched; `outl undo --list` shows them."
@@ -66,7 +67,7 @@ def salvage(
     merged in, or both versions are kept. Exits 1 if something could not be brought back.
 
     In a workspace, lost ops go into new logs, from this device's witness, conflict copies of logs
-    and damaged lines. No log is edited or removed.
+    and damaged lines. Blocks that share a position are parted. No log is edited or removed.
     """
     if (only or globs) and (discard or into):
         raise click.UsageError("--only and --path go with neither --discard nor --into.")
@@ -94,7 +95,9 @@ def salvage(
     with progress_bar("Reading the folder") as show:
         result = api.salvage(store, root, api.Request(sources, only, globs, dry_run), show)
     _report(app, result, dry_run)
-    return 1 if result.files.unrecovered else 0
+    left = result.ops.left if result.ops else None
+    is_missing = left and any(not trace.may_be_on_its_way for trace in left.traces)
+    return 1 if result.files.unrecovered or is_missing else 0
 
 
 def _page_lines(pages: Sequence[PageSalvage], *, with_text: bool) -> Iterator[str]:
@@ -109,10 +112,12 @@ def _report(app: App, result: api.Salvaged, dry_run: bool) -> None:
     notify(ops.notices)
     lines = []
     is_uneventful = not (plan.recoveries or plan.unrecovered or plan.returned)
-    if result.ops and (ops.ops or is_uneventful):
+    missing = list(_missing_lines(result.root, ops.left)) if ops.left else []
+    if result.ops and (ops.ops or ops.moved or (is_uneventful and not missing)):
         lines += _ops_lines(ops, dry_run)
-    elif is_uneventful:
+    elif is_uneventful and not missing:
         lines.append("Nothing to salvage: no loss is known here.")
+    lines += missing
     if not app.as_json:
         lines += _recovery_lines(result, dry_run)
         lines += _left_lines(result.root, plan)
@@ -136,17 +141,61 @@ def _ops_lines(result: Salvage, dry_run: bool) -> list[str]:
         f"Block {block} keeps its newer text. The lost text was: {text}"
         for block, text in result.superseded
     ]
-    if not result.ops:
+    lines += [
+        f"Damage had altered a change to {node}, in a line that still reads as valid."
+        for node in result.mended
+    ]
+    deeds = []
+    if result.ops:
+        deeds.append(("bring back", "brought back", counted(result.ops, "op")))
+    if result.moved:
+        deeds.append(("reposition", "repositioned", counted(result.moved, "block")))
+    if not deeds:
         lines.append("Nothing to salvage: the logs hold every op that this device knows of.")
     elif dry_run:
-        lines.append(f"Would bring back {counted(result.ops, 'op')}. Nothing was changed.")
+        planned = " and ".join(f"{verb} {what}" for verb, _, what in deeds)
+        lines.append(f"Would {planned}. Nothing was changed.")
     else:
-        lines.append(f"Brought back {counted(result.ops, 'op')}, in {', '.join(result.logs)}.")
+        done = " and ".join(f"{verb} {what}" for _, verb, what in deeds)
+        lines.append(f"{done.capitalize()}, in {', '.join(result.logs)}.")
     return lines
 
 
+def _missing_lines(root: Path, left: Left) -> Iterator[str]:
+    folder, ids = shell_word(root), []
+    for trace in left.traces:
+        log = f"ops/{log_name(trace.actor)}"
+        if trace.snapshot:
+            yield f"Not recovered: changes that {trace.snapshot} includes, and {log} lacks."
+        else:
+            yield f"Not recovered: {counted(len(trace.times), 'change')} that {log} once held."
+    if left.traces:
+        ids.append("log.lost-ops")
+    if left.bad_lines:
+        ids.append("log.bad-line")
+        yield f"Not recovered: {counted(left.bad_lines, 'damaged line')} in the logs."
+    if not ids:
+        return
+    if left.snapshot_texts:
+        yield "This text is now only in a snapshot, so copy what you need:"
+        yield from (f"  + {text}" for text in left.snapshot_texts)
+    yield (
+        "This device has no copy. Let sync finish, run `outl salvage` on another device that had "
+        f"them, or name a backup: `outl salvage {folder} --from PATH`."
+    )
+    accept = " and ".join(f"`outl doctor {folder} --accept {each}`" for each in ids)
+    yield f"If they are nowhere, run {accept}. The doctor then names pages that still hold text."
+
+
 def _ops_data(result: Salvage, dry_run: bool) -> dict[str, object]:
+    left = result.left or Left([], [], 0)
     return result._asdict() | {
+        "mended": list(result.mended),
+        "left": {
+            "logs": sorted({f"ops/{log_name(trace.actor)}" for trace in left.traces}),
+            "snapshot_texts": left.snapshot_texts,
+            "bad_lines": left.bad_lines,
+        },
         "dry_run": dry_run,
         "pages": [page._asdict() for page in result.pages],
         "superseded": [{"block": block, "text": text} for block, text in result.superseded],

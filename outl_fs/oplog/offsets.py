@@ -1,4 +1,4 @@
-"""Checking the `.idx` files in which outl (Rust) lists where each op of a log starts."""
+"""The `.idx` files in which outl (Rust) lists where each op of a log starts."""
 
 import os
 from pathlib import Path
@@ -7,6 +7,10 @@ from outl_fs.oplog.reading import Progress
 from outl_fs.system.files import open_regular
 
 _CHUNK_BYTES = 1 << 20
+
+
+def offset_files(ops: Path, actor: str) -> list[Path]:
+    return [ops / f".ops-{actor}.idx", ops / f".ops-{actor}.nodes.idx"]
 
 
 def offsets_problem(listed: Path, log: Path, read: Progress) -> str | None:

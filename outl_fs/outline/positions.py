@@ -98,7 +98,7 @@ def continue_run(node_id: str, first: str, left: str, right: str) -> str | None:
     return first + ending
 
 
-def _spread(left: str | None, right: str | None, ids: Sequence[str]) -> list[str] | None:
+def spread(left: str | None, right: str | None, ids: Sequence[str]) -> list[str] | None:
     """Ascending positions for these nodes between two, or None if they do not fit."""
     if not ids:
         return []
@@ -114,8 +114,8 @@ def _spread(left: str | None, right: str | None, ids: Sequence[str]) -> list[str
     middle = choose(ids[half], left, right, _LONGEST_SHIFTED)
     if middle is None:
         return None
-    lower = _spread(left, middle, ids[:half])
-    upper = _spread(middle, right, ids[half + 1 :])
+    lower = spread(left, middle, ids[:half])
+    upper = spread(middle, right, ids[half + 1 :])
     if lower is None or upper is None:
         return None
     return [*lower, middle, *upper]
@@ -130,7 +130,7 @@ def make_room(node_id: str, siblings: Sequence[Node], index: int) -> tuple[str, 
         end = min(index + shifted, len(siblings))
         left = old[start - 1] if start else None
         right = old[end] if end < len(siblings) else None
-        if positions := _spread(left, right, [*ids[start:index], node_id, *ids[index:end]]):
+        if positions := spread(left, right, [*ids[start:index], node_id, *ids[index:end]]):
             ours = positions.pop(index - start)
             moves = zip(range(start, end), positions, strict=True)
             return ours, {number: new for number, new in moves if new != old[number]}

@@ -2,6 +2,8 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from outl_fs.oplog.ops import make_stamp
@@ -37,6 +39,22 @@ class _Postcard(Reader):
 
 
 def decode_snapshot(content: bytes) -> Snapshot:
+    with _reading(content) as reader:
+        snapshot = _read_body(reader)
+    if reader.at != len(content) - _HASH_BYTES:
+        raise SnapshotError("cannot be decoded")
+    return snapshot
+
+
+def decode_cutoffs(content: bytes) -> dict[str, str]:
+    """Only the snapshot's `cutoffs`, which is much quicker."""
+    with _reading(content) as reader:
+        return _read_cutoffs(reader)
+
+
+@contextmanager
+def _reading(content: bytes) -> Iterator[_Postcard]:
+    """A reader that is past the version, once that and the checksum are found right."""
     checksum = hashlib.sha256(memoryview(content)[:-_HASH_BYTES])
     checksum.update(bytes(_HASH_BYTES))
     if checksum.digest() != content[-_HASH_BYTES:]:
@@ -44,20 +62,23 @@ def decode_snapshot(content: bytes) -> Snapshot:
     reader = _Postcard(content)
     try:
         version = reader.number()
-        snapshot = _read_body(reader) if version == VERSION else None
+        if version == VERSION:
+            yield reader
     except (IndexError, ValueError, RecursionError) as error:
         raise SnapshotError("cannot be decoded") from error
-    if snapshot is None:
+    if version != VERSION:
         raise SnapshotError(f"has version {version}, not {VERSION}")
-    if reader.at != len(content) - _HASH_BYTES:
-        raise SnapshotError("cannot be decoded")
-    return snapshot
+
+
+def _read_cutoffs(reader: _Postcard) -> dict[str, str]:
+    string, number = reader.string, reader.number
+    string()  # The actor that wrote it.
+    return {string(): make_stamp(number(), number(), string()) for _ in reader.items()}
 
 
 def _read_body(reader: _Postcard) -> Snapshot:
     string, number, items = reader.string, reader.number, reader.items
-    string()  # The actor that wrote it.
-    cutoffs = {string(): make_stamp(number(), number(), string()) for _ in items()}
+    cutoffs = _read_cutoffs(reader)
     places = {string(): (string(), string()) for _ in items()}
     properties: dict[str, dict[str, Value]] = defaultdict(dict)
     for _ in items():

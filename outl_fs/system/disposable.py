@@ -21,7 +21,7 @@ class DisposableDatabase:
                     return database.execute(statement, values).fetchall()
         return []
 
-    def write(self, statement: str, rows: Sequence[tuple[str | bytes, ...]]) -> None:
+    def write(self, statement: str, rows: Sequence[tuple[str | bytes | int, ...]]) -> None:
         if not rows or self._file is None:
             return
         with self._ignoring_failures():

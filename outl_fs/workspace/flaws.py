@@ -2,15 +2,18 @@
 
 import hashlib
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from io import BufferedReader
-from itertools import groupby
+from itertools import accumulate, groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.oplog.listing import actor_of, log_name
-from outl_fs.oplog.ops import Op, make_stamp, stamp_time
+from outl_fs.oplog.ops import Op, encode_op, make_stamp, next_stamp, stamp_parts, stamp_time
 from outl_fs.oplog.reading import Flaw
+from outl_fs.system import ulid
 from outl_fs.system.files import naming, open_regular
 from outl_fs.workspace.index.tables import Index
 
@@ -18,7 +21,8 @@ from outl_fs.workspace.index.tables import Index
 SHARED_PREFIX = 16
 _STAMP = rb'"physical_ms":(\d{1,19}),"logical":(\d{1,9}),'
 _SHORTEST_OP = 180
-_NEIGHBOURHOOD = 1 << 16
+_REACHES = (1 << 10, 1 << 16)  # How far from a line its neighbours' stamps are looked for.
+_MOST_DAMAGED_BYTES = 2
 
 
 def ops_at(index: Index, stamp: str) -> Iterator[Op]:
@@ -29,6 +33,31 @@ def ops_at(index: Index, stamp: str) -> Iterator[Op]:
 def is_accounted_for(index: Index, op: Op) -> bool:
     """Some log holds an op of the same time and body, whoever stamped it."""
     return any(each.body == op.body for each in ops_at(index, op.stamp))
+
+
+def differs_slightly(op: Op, logged: Op) -> bool:
+    """Whether the line of an op from the index is that of `op`, but for a byte or two."""
+    if logged.kind != op.kind:
+        return False
+    ours, theirs = encode_op(op), encode_op(logged._replace(old=op.old))
+    if len(ours) != len(theirs):
+        return False
+    return sum(a != b for a, b in zip(ours, theirs, strict=True)) <= _MOST_DAMAGED_BYTES
+
+
+def look_alikes(index: Index, op: Op) -> list[Op]:
+    """The ops with a missing op's stamp that are so like it that one must be damaged."""
+    return [each for each in index.ops("stamp = ?", op.stamp) if differs_slightly(op, each)]
+
+
+def stamp_after(stamp: str) -> str:
+    """The stamp that follows an op and all its salvaged twins, and precedes any later op."""
+    ms, counter, actor = stamp_parts(stamp)
+    stem = actor[:SHARED_PREFIX].rstrip(ulid.ALPHABET[-1])
+    if stem == "7":  # No actor sorts after these.
+        return next_stamp(stamp, 0)
+    raised = stem[:-1] + ulid.ALPHABET[ulid.ALPHABET.index(stem[-1]) + 1]
+    return make_stamp(ms, counter, raised.ljust(len(actor), "0"))
 
 
 def fingerprint(*parts: str | bytes) -> str:
@@ -45,6 +74,7 @@ class FlawedLine(NamedTuple):
 def flawed_lines(index: Index, ops: Path, accepted: Collection[str]) -> Iterator[FlawedLine]:
     for name, flaws in groupby(index.flaws(), lambda flaw: flaw.log):
         with naming(ops / name), open_regular(ops / name) as file:
+            salvaged = _Salvaged(index, ops, name)
             for flaw in flaws:
                 file.seek(flaw.offset)
                 line = file.read(flaw.length).rstrip(b"\r\n")
@@ -52,15 +82,39 @@ def flawed_lines(index: Index, ops: Path, accepted: Collection[str]) -> Iterator
                 if key in accepted or flaw.kind not in ("bad", "torn"):
                     yield FlawedLine(flaw, key, key in accepted, [])
                 else:
-                    yield _judge(index, ops, file, flaw, line, key)
+                    yield _judge(index, salvaged, file, flaw, line, key)
 
 
 def _stamps(content: bytes) -> list[str]:
     return [make_stamp(int(ms), int(counter), "") for ms, counter in re.findall(_STAMP, content)]
 
 
+class _Salvaged:
+    """The lines that salvage has written for one log's actor."""
+
+    def __init__(self, index: Index, ops: Path, log: str) -> None:
+        self._index, self._ops, self._log = index, ops, log
+
+    @cached_property
+    def _running_sizes(self) -> tuple[list[str], list[int]]:
+        """Their stamps in order, and how many bytes come before each."""
+        prefix = log_name((actor_of(self._log) or "")[:SHARED_PREFIX]).removesuffix(".jsonl")
+        sizes: dict[str, int] = {}
+        for name in self._index.progress():
+            if name.startswith(prefix) and name != self._log:
+                with open_regular(self._ops / name) as file:
+                    sizes |= {stamp: len(line) for line in file for stamp in _stamps(line)[:1]}
+        stamps = sorted(sizes)
+        return stamps, [0, *accumulate(sizes[stamp] for stamp in stamps)]
+
+    def bytes_between(self, earliest: str = "", latest: str = "~") -> int:
+        """By default all of them, since `~` sorts after every stamp."""
+        stamps, before = self._running_sizes
+        return max(0, before[bisect_left(stamps, latest)] - before[bisect_right(stamps, earliest)])
+
+
 def _judge(
-    index: Index, ops: Path, file: BufferedReader, flaw: Flaw, line: bytes, key: str
+    index: Index, salvaged: _Salvaged, file: BufferedReader, flaw: Flaw, line: bytes, key: str
 ) -> FlawedLine:
     from outl_fs.oplog.decode import TORN, decode_line, ops_inside
 
@@ -76,22 +130,19 @@ def _judge(
     # A long run of NULs may cover more ops than those whose stamps are left.
     if is_known and (whole or bytes(_SHORTEST_OP) not in line):
         return FlawedLine(flaw, key, True, [])
-    return FlawedLine(flaw, key, not whole and _gap_is_filled(index, ops, file, flaw), [])
+    return FlawedLine(flaw, key, not whole and _gap_is_filled(salvaged, file, flaw), [])
 
 
-def _gap_is_filled(index: Index, ops: Path, file: BufferedReader, flaw: Flaw) -> bool:
+def _gap_is_filled(salvaged: _Salvaged, file: BufferedReader, flaw: Flaw) -> bool:
     """Whether salvage has put back about a line's worth of ops between that line's neighbours."""
-    start = file.seek(max(0, flaw.offset - _NEIGHBOURHOOD))
-    before = _stamps(file.read(flaw.offset - start))
-    file.seek(flaw.offset + flaw.length)
-    after = _stamps(file.read(_NEIGHBOURHOOD))
-    earliest = before[-1] if before else ""
-    latest = after[0] if after else "~"  # Sorts after every stamp.
-    prefix = log_name((actor_of(flaw.log) or "")[:SHARED_PREFIX]).removesuffix(".jsonl")
-    restored: dict[str, int] = {}
-    for name in index.progress():
-        if name.startswith(prefix) and name != flaw.log:
-            with open_regular(ops / name) as salvaged:
-                lengths = ((stamp, len(line)) for line in salvaged for stamp in _stamps(line)[:1])
-                restored |= {stamp: size for stamp, size in lengths if earliest < stamp < latest}
-    return bool(restored) and sum(restored.values()) + _SHORTEST_OP > flaw.length
+    if not salvaged.bytes_between():
+        return False
+    for reach in _REACHES:
+        start = file.seek(max(0, flaw.offset - reach))
+        before = _stamps(file.read(flaw.offset - start))
+        file.seek(flaw.offset + flaw.length)
+        after = _stamps(file.read(reach))
+        if before and after:
+            break
+    size = salvaged.bytes_between(before[-1] if before else "", *after[:1])
+    return size > 0 and size + _SHORTEST_OP > flaw.length

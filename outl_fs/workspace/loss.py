@@ -1,6 +1,6 @@
 """Everything that shows ops to be missing from a workspace's logs."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,9 +11,17 @@ from outl_fs.oplog.reading import lines_of
 from outl_fs.oplog.witness.frames import StreamReader
 from outl_fs.oplog.witness.streams import FROM_COPY, Witness
 from outl_fs.sync.placeholders import is_not_downloaded, stands_for
-from outl_fs.system.files import naming, open_regular
-from outl_fs.workspace.flaws import FlawedLine, fingerprint, flawed_lines, is_accounted_for
+from outl_fs.system.files import naming, open_regular, status_of
+from outl_fs.workspace.flaws import (
+    FlawedLine,
+    differs_slightly,
+    fingerprint,
+    flawed_lines,
+    is_accounted_for,
+    look_alikes,
+)
 from outl_fs.workspace.index.tables import Index
+from outl_fs.workspace.traces import Trace
 
 
 def op_key(op: Op) -> str:
@@ -63,6 +71,7 @@ class Loss(NamedTuple):
     set_aside: list[SetAside]
     accepted_forks: dict[str, list[Op]]  # Ops that are left out of `forked`, being accepted.
     accepted: Collection[str]
+    traces: Sequence[Trace] = ()  # Of lost ops that nothing above holds.
 
     def _witnessed_only(self) -> list[Op]:
         """Ops that this device has seen in a log, or in a conflict copy that has gone too."""
@@ -103,6 +112,10 @@ class Loss(NamedTuple):
         return distinct([*self.recoverable, *in_witness])
 
     @property
+    def standing_traces(self) -> list[Trace]:
+        return [trace for trace in self.traces if not trace.is_accepted]
+
+    @property
     def hold(self) -> str | None:
         """Why pages must not be judged against these logs, if there is a reason."""
         for name, reason in self.unavailable.items():
@@ -115,6 +128,8 @@ class Loss(NamedTuple):
                 return f"ops/{name} is a conflict copy with ops that no log holds"
         if self.lost:
             return "ops that this device has seen are in no log now"
+        if self.standing_traces:
+            return "changes that were once in the logs are missing from them"
         return None
 
 
@@ -148,14 +163,19 @@ def find_loss(
 def _set_aside(
     index: Index, witness: Witness, unread: Collection[str | None]
 ) -> Iterator[SetAside]:
-    for path in witness.set_aside():
+    paths = sorted(witness.set_aside(), key=_last_added_to)
+    seen_earlier: set[str] = set()
+    for path in paths:
         reader, missing, is_minimal, must_stay = StreamReader(path), [], True, False
+        logged = set()
         try:
             for op in reader:
                 if op.actor in unread:
                     must_stay = True  # Its log may well hold it, so it is neither lost nor dropped.
                 elif is_accounted_for(index, op):
                     is_minimal = False
+                    if len(paths) > 1:
+                        logged.add(op.stamp)
                 else:
                     missing.append(op)
             seen_ns = path.stat().st_mtime_ns
@@ -166,8 +186,23 @@ def _set_aside(
             continue
         if reader.is_damaged:
             witness.damaged.append(path)
+        if put_right := seen_earlier - logged:
+            missing = [op for op in missing if not _was_damage(index, op, put_right)]
+        seen_earlier |= logged
         is_minimal = is_minimal and bool(missing) and not reader.is_damaged
         yield SetAside(path, seen_ns, missing, can_shrink=not is_minimal and not must_stay)
+
+
+def _last_added_to(path: Path) -> int:
+    status = status_of(path)
+    return status.st_mtime_ns if status else 0
+
+
+def _was_damage(index: Index, op: Op, put_right: Collection[str]) -> bool:
+    """Whether a missing op only stood in for one that was seen before it, and is back."""
+    redated = (each for each in index.ops_of(op.node) if each.body == op.body)
+    originals = [*look_alikes(index, op), *(each for each in redated if differs_slightly(op, each))]
+    return any(each.stamp in put_right for each in originals)
 
 
 def tidy_witness(witness: Witness, loss: Loss) -> None:

@@ -23,6 +23,7 @@ from outl_fs.workspace.page_files import PageFiles
 from outl_fs.workspace.page_hashes import PageHashes
 
 if TYPE_CHECKING:
+    from outl_fs.oplog.fingerprints import Fingerprints
     from outl_fs.workspace.loss import Loss
 
 
@@ -60,6 +61,16 @@ class Replica:
     def files(self) -> PageFiles:
         return PageFiles(self.layout, PageHashes(self.state_directory))
 
+    @cached_property
+    def fingerprints(self) -> "Fingerprints | None":
+        """Kept while local copies are off, and afterwards still asked about that time."""
+        from outl_fs.oplog.fingerprints import Fingerprints
+
+        if self.state_directory is None:
+            return None
+        fingerprints = Fingerprints(self.state_directory, self.layout.ops)
+        return None if self.keeps_text and not fingerprints.file.exists() else fingerprints
+
     @contextmanager
     def reading(self, *, afresh: bool = False) -> Iterator[Index]:
         """The index, up to date and ours alone meanwhile. Nested calls share the outer one's."""
@@ -91,8 +102,10 @@ class Replica:
                     self._known = KnownFolders(self.store).start_witness(self.known)
                     self.witness = Witness(self.known.witness_directory)
                 self.witness_is_current = self.witness.feed(self.listing, index.progress())
-            elif self.state_directory and self.known.has_witness:
-                self.witness = self._earlier_witness()
+            elif self.fingerprints:
+                if self.known.has_witness:
+                    self.witness = self._earlier_witness()
+                self.fingerprints.feed(self.listing, index.progress())
         except (OSError, OutlError) as error:
             self.witness_problem = explain(error)
 
@@ -122,14 +135,20 @@ class Replica:
 
     def loss(self, index: Index) -> "Loss":
         from outl_fs.workspace.loss import find_loss
+        from outl_fs.workspace.traces import find_traces
 
         accepted = accepted_in(self.state_directory) if self.state_directory else set()
         try:
-            return find_loss(index, self.layout.ops, self.listing, self.witness, accepted)
+            loss = find_loss(index, self.layout.ops, self.listing, self.witness, accepted)
         except (OSError, OutlError):
             if self.witness_problem is None:
                 raise
-            return find_loss(index, self.layout.ops, self.listing, None, accepted)
+            loss = find_loss(index, self.layout.ops, self.listing, None, accepted)
+        if self.fingerprints and self.keeps_text:
+            self.fingerprints.feed(self.listing, index.progress())
+        held = loss.discardable
+        traces = find_traces(index, self.layout, self.listing, self.fingerprints, held, accepted)
+        return loss._replace(traces=traces)
 
     def close(self) -> None:
         self._cache.close()

@@ -7,13 +7,14 @@ and it does no harm if the original returns.
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from outl_fs.errors import OutlError
+from outl_fs.errors import OutlError, cause_of
 from outl_fs.folders.accepted import accept
-from outl_fs.oplog.listing import log_name
+from outl_fs.oplog.listing import actor_of, log_name
+from outl_fs.oplog.offsets import offset_files
 from outl_fs.oplog.ops import Op, encode_op, next_stamp, stamp_time
 from outl_fs.outline.model import Node
 from outl_fs.outline.rescue import ops_by_page, returning_texts, superseded
@@ -25,6 +26,7 @@ from outl_fs.workspace.flaws import SHARED_PREFIX
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.loss import (
+    Loss,
     distinct,
     future_ops,
     missing_from,
@@ -34,7 +36,10 @@ from outl_fs.workspace.loss import (
 from outl_fs.workspace.page_files import rendering_of
 from outl_fs.workspace.projection import catch_up, project
 from outl_fs.workspace.replica import Replica
+from outl_fs.workspace.salvage.altered import plan_mending
 from outl_fs.workspace.salvage.unfinished import Unfinished
+from outl_fs.workspace.ties import parting_moves
+from outl_fs.workspace.traces import Trace, texts_only_in
 
 
 class PageSalvage(NamedTuple):
@@ -43,12 +48,23 @@ class PageSalvage(NamedTuple):
     texts: list[str]
 
 
+class Left(NamedTuple):
+    """What is still missing, since nothing here holds it."""
+
+    traces: list[Trace]
+    snapshot_texts: list[str]  # What only the snapshots among those traces still hold.
+    bad_lines: int
+
+
 class Salvage(NamedTuple):
     ops: int
     pages: list[PageSalvage]
     superseded: list[tuple[str, str]]  # A block, and its lost text, which newer text has replaced.
     logs: list[str]
     notices: list[str]
+    mended: Sequence[str] = ()  # The nodes of ops that damage had altered.
+    moved: int = 0  # How many nodes were given a position of their own.
+    left: "Left | None" = None
 
 
 def describe(index: Index, ops: Sequence[Op]) -> list[PageSalvage]:
@@ -63,50 +79,116 @@ def salvage(replica: Replica, offered: Iterable[Op] = (), *, dry_run: bool = Fal
     """Restore what the witness, conflict copies, damaged lines and `offered` hold."""
     with replica.reading() as index:
         loss = replica.loss(index)
-        ops = distinct([*loss.recoverable, *missing_from(index, offered)])
+        from_backups = missing_from(index, offered)
+        lost = distinct([*loss.recoverable, *from_backups])
+        logs = {log.actor: Path(log.path) for log in replica.listing.logs}
+        mending = plan_mending(index, logs, lost, trusted={*loss.lost, *from_backups})
+        mended_edits = set(mending.returning)
+        ops = [op for op in lost if op not in mended_edits]
         overtaken = list(superseded(index.ops_of, ops))
         notices = [f"ops/{name} {why}, and was left out." for name, why in loss.unavailable.items()]
         if replica.witness_problem:
             notices.append(f"the witness could not be used: {replica.witness_problem}")
         replaced = [(each.remedy.node, each.text) for each in overtaken]
-        result = Salvage(len(ops), describe(index, ops), replaced, [], notices)
+        mended = sorted({each.true.node for each in mending.alterations})
+        result = Salvage(len(lost), describe(index, lost), replaced, [], notices, mended)
         if dry_run:
-            return result
+            moved = sum(1 for _ in parting_moves(index))
+            return result._replace(moved=moved, left=_left(replica, index, loss, lost))
+        notices += _remove_offsets(replica.layout, loss, lost)
         unfinished, left = Unfinished(replica), []
-        if ops:
-            unfinished.add(op.node for op in ops)
-            slugs = [page.slug for page in result.pages if page.slug is not None]
+        if lost:
+            unfinished.add(op.node for op in (*lost, *mending.corrections))
+            affected = describe(index, [*lost, *mending.corrections])
+            slugs = [page.slug for page in affected if page.slug is not None]
             before = {page.id: rendering_of(index, page) for page in _pages(index, slugs)}
             remedies = [each.remedy for each in overtaken]
-            result.logs.extend(_write_logs(replica.layout, ops, remedies))
+            result.logs.extend(_write_logs(replica.layout, mending.corrections))
+            result.logs.extend(_write_logs(replica.layout, [*mending.damaged, *lost], remedies))
             index = replica.refresh()
+        index, result = _part_ties(replica, index, lost, result)
+        if lost:
             touched = dict.fromkeys(page.id for page in _pages(index, slugs))
             left = list(project(index, replica.files, touched | before))
             notices += left
-            replica.tidy_witness(replica.loss(index))
+            loss = replica.loss(index)
+            replica.tidy_witness(loss)
         catch_up(index, replica.files, unfinished.nodes)
         if not left:
             unfinished.clear()
-    return result
+        return result._replace(left=_left(replica, index, loss))
+
+
+def part_ties(replica: Replica, *, dry_run: bool = False) -> Salvage:
+    """Only give tied siblings positions of their own. No page changes by that."""
+    result = Salvage(0, [], [], [], [])
+    with replica.reading() as index:
+        if dry_run:
+            return result._replace(moved=sum(1 for _ in parting_moves(index)))
+        return _part_ties(replica, index, [], result)[1]
+
+
+def _part_ties(
+    replica: Replica, index: Index, returned: Sequence[Op], result: Salvage
+) -> tuple[Index, Salvage]:
+    moves = list(parting_moves(index, returned))
+    if not moves:
+        return index, result
+    result.logs.extend(_write_logs(replica.layout, moves))
+    return replica.refresh(), result._replace(moved=len(moves))
+
+
+def _left(replica: Replica, index: Index, loss: Loss, planned: Sequence[Op] = ()) -> Left:
+    """What will still be missing once the `planned` ops are back."""
+    returning = {stamp_time(op.stamp) for op in planned}
+    traces = [trace for trace in loss.standing_traces if not returning.issuperset(trace.times)]
+    texts = []
+    for snapshot in sorted({trace.snapshot for trace in traces if trace.snapshot}):
+        texts += texts_only_in(index, replica.layout.root / snapshot)
+    bad_lines = [line for line in loss.lines if line.flaw.kind == "bad" and not line.is_settled]
+    return Left(traces, list(dict.fromkeys(texts)), 0 if planned else len(bad_lines))
+
+
+def _remove_offsets(layout: Layout, loss: Loss, lost: Sequence[Op]) -> list[str]:
+    """Delete outl's offsets into the logs that are damaged or lost ops. It builds them again.
+
+    It checks only their last entry, and stops reading a block's edits at one that leads nowhere.
+    Returns a notice for each that stays.
+    """
+    damaged = (line.flaw.log for line in loss.lines if line.flaw.kind in ("bad", "torn"))
+    actors = {*map(actor_of, set(damaged)), *(op.actor for op in lost)}
+    notices = []
+    for actor in sorted(filter(None, actors)):
+        for path in offset_files(layout.ops, actor):
+            try:
+                if os.path.lexists(path):
+                    layout.folder("ops")  # Refuses a link that leads out of the workspace.
+                    path.unlink(missing_ok=True)
+            except OSError as error:
+                notices.append(
+                    f"ops/{path.name} could not be deleted ({cause_of(error)}). "
+                    "Delete it, or outl's apps may miss later edits."
+                )
+    return notices
 
 
 def _pages(index: Index, slugs: Sequence[str]) -> Iterator[Node]:
     return filter(None, map(index.page, slugs))
 
 
-def _write_logs(layout: Layout, ops: Sequence[Op], remedies: Sequence[Op]) -> Iterator[str]:
+def _write_logs(layout: Layout, ops: Sequence[Op], remedies: Sequence[Op] = ()) -> Iterator[str]:
     by_actor: dict[str, list[Op]] = defaultdict(list)
     for op in (*ops, *remedies):
         by_actor[op.actor].append(op)
     for lost_actor, own in by_actor.items():
-        for stamped in _under_one_off_actors(lost_actor, own, remedies):
+        for stamped in _under_one_off_actors(lost_actor, own, set(remedies)):
             path = layout.folder("ops") / log_name(stamped[0].actor)
             durable.create_file(path, b"".join(map(encode_op, stamped)), attributes_for(path))
             yield f"ops/{path.name}"
 
 
 def _under_one_off_actors(
-    lost_actor: str, ops: Sequence[Op], remedies: Sequence[Op]
+    lost_actor: str, ops: Sequence[Op], remedies: Collection[Op]
 ) -> list[list[Op]]:
     """One log; more only if devices that shared an actor gave two ops the very same stamp."""
     logs: list[dict[str, Op]] = [{}]
@@ -179,15 +261,18 @@ def discard(replica: Replica, *, dry_run: bool = False) -> Discarded:
             raise OutlError("LOG_UNAVAILABLE", message, "Make it readable, then try again.")
         lost = loss.discardable
         lines = [line.key for line in loss.lines if not line.is_settled]
-        result = Discarded(len(lost), len(lines), describe(index, lost))
+        traced = [key for trace in loss.standing_traces for key in trace.keys]
+        result = Discarded(len(lost) + len(traced), len(lines), describe(index, lost))
         if not dry_run:
             forked = (op for ops in loss.forked.values() for op in ops)
-            accept(
-                replica.known.state_directory, [*lines, *map(op_key, [*forked, *future_ops(index)])]
-            )
+            keys = [*lines, *map(op_key, [*forked, *future_ops(index)])]
+            accept(replica.known.state_directory, keys)
             if replica.witness:
                 with replica.witness.lock():
                     for path in replica.witness.set_aside():
                         path.unlink()
                     durable.sync_directory(replica.witness.directory)
+            # A snapshot or a fingerprint may tell of what was erased just now.
+            if traced := [key for each in replica.loss(index).standing_traces for key in each.keys]:
+                accept(replica.known.state_directory, traced)
     return result

@@ -20,8 +20,8 @@ def check_deleted(folder: FolderContext) -> Iterator[Finding]:
             details: dict[str, object] = {
                 "count": len(ops),
                 "actors": sorted({op.actor for op in ops}),
-                "first": day_of(ops[0]),
-                "last": day_of(ops[-1]),
+                "first": day_of(ops[0].stamp),
+                "last": day_of(ops[-1].stamp),
                 "pages": [page.slug for page in preview(ops).pages if page.slug],
             }
             yield LOST_OPS.finding(

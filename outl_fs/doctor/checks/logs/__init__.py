@@ -1,3 +1,13 @@
 """Checks that run on a folder with outl's logs."""
 
-ORDER = ("damage", "tree", "snapshots", "app_files", "workspace_id", "pages", "dialect", "witness")
+ORDER = (
+    "damage",
+    "tree",
+    "ties",
+    "snapshots",
+    "app_files",
+    "workspace_id",
+    "pages",
+    "dialect",
+    "witness",
+)

@@ -14,6 +14,7 @@ from outl_fs.system.files import entries_of, open_regular
 from outl_fs.system.text import counted
 from outl_fs.workspace.flaws import FlawedLine
 from outl_fs.workspace.loss import future_ops, lost_key, op_key
+from outl_fs.workspace.traces import Trace
 
 _LINES_SHOWN = 20
 
@@ -171,8 +172,9 @@ def check_stamps(folder: FolderContext) -> Iterator[Finding]:
     for actor, ops in _by_actor(future_ops(folder.index)):
         path = f"ops/ops-{actor}.jsonl"
         accept = accept_command(folder, FUTURE_STAMP, path)
+        last = day_of(ops[-1].stamp)
         yield FUTURE_STAMP.finding(
-            f"{counted(len(ops), 'op')} of {actor} dated up to {day_of(ops[-1])}, in the future",
+            f"{counted(len(ops), 'op')} of {actor} dated up to {last}, in the future",
             path=path,
             hint=f"Correct that device's clock, or this one's. {accept} accepts it.",
             details={"count": len(ops), "actor": actor},
@@ -201,7 +203,7 @@ def check_lost(folder: FolderContext) -> Iterator[Finding]:
     lost = _by_actor(folder.loss.lost)
     # The hint accepts only its own finding, so it needs --path if there are others of this id.
     replaced_another = any(each.root == folder.root for each in folder.device.lost_workspaces)
-    needs_path = len(lost) > 1 or replaced_another
+    needs_path = len(lost) + len(folder.loss.standing_traces) > 1 or replaced_another
     for actor, ops in (*lost, *_by_actor(folder.loss.given_up)):
         path, details = f"ops/ops-{actor}.jsonl", describe_ops(folder, ops)
         hint = f"{pages_line(details)}Bring them back with {folder.command('salvage')}."
@@ -209,11 +211,41 @@ def check_lost(folder: FolderContext) -> Iterator[Finding]:
             hint += " Under git, another branch or a stash may hold them."
         accept = accept_command(folder, LOST_OPS, path if needs_path else None)
         hint += f" If you meant that: {accept}."
-        dates = " to ".join(dict.fromkeys((day_of(ops[0]), day_of(ops[-1]))))
+        dates = " to ".join(dict.fromkeys((day_of(ops[0].stamp), day_of(ops[-1].stamp))))
         message = f"no log now holds {counted(len(ops), 'op')} seen here, by {actor} on {dates}"
         yield LOST_OPS.finding(
             message, path=path, hint=hint, details=details, keys=map(lost_key, ops)
         )
+    for trace in folder.loss.traces:
+        yield _traced(folder, trace, needs_path=needs_path)
+
+
+def _traced(folder: FolderContext, trace: Trace, *, needs_path: bool) -> Finding:
+    """A loss that this device can tell of, but cannot undo by itself."""
+    path = f"ops/ops-{trace.actor}.jsonl"
+    first, last = day_of(trace.times[0]), day_of(trace.times[-1])
+    details = {"count": len(trace.times), "actor": trace.actor, "first": first, "last": last}
+    details |= {"pages": [], "snapshot": trace.snapshot}
+    severity = Severity.ERROR
+    if trace.snapshot:
+        message = f"{trace.snapshot} includes changes up to {last} that are missing from {path}"
+        hint = "If the snapshot only synced before its log, this clears when the log arrives."
+    else:
+        dates = " to ".join(dict.fromkeys((first, last)))
+        changes = counted(len(trace.times), "change")
+        message = f"no log now holds {changes} from {dates}, seen here in {path}"
+        hint = "Local copies were off, so this device has no copy."
+    if trace.may_be_on_its_way:
+        severity = Severity.INFO
+    else:
+        accept = accept_command(folder, LOST_OPS, path if needs_path else None)
+        hint += (
+            " Run salvage on another device that had them, or here with --from and a backup."
+            f" If they are nowhere, {accept}; text that is still in a page file stays there."
+        )
+    return LOST_OPS.finding(
+        message, path=path, hint=hint, details=details, severity=severity, keys=trace.keys
+    )
 
 
 def _by_actor(ops: Sequence[Op]) -> list[tuple[str, list[Op]]]:
@@ -230,8 +262,8 @@ def describe_ops(folder: FolderContext, ops: Sequence[Op]) -> dict[str, object]:
     return {
         "count": len(ops),
         "actor": ops[0].actor,
-        "first": day_of(ops[0]),
-        "last": day_of(ops[-1]),
+        "first": day_of(ops[0].stamp),
+        "last": day_of(ops[-1].stamp),
         "pages": sorted(slug for slug in pages if slug is not None),
     }
 

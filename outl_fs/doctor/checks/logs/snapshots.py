@@ -21,11 +21,10 @@ from outl_fs.system.durable import sync_directory
 from outl_fs.system.files import entries_of, read_with_status, signature, status_of
 from outl_fs.system.text import counted, well_formed
 from outl_fs.workspace.index.tables import Index
+from outl_fs.workspace.traces import SNAPSHOT_SIZE_LIMIT, SNAPSHOTS, unlogged_texts
 
 DELETE_SNAPSHOT = RepairKind("delete_snapshot", "delete", "deleted", "snapshot")
 
-_FOLDER = ".outl/snapshots"
-_SIZE_LIMIT = 1 << 30
 _LISTED = 20
 _DELETE = "`outl doctor --repair` backs it up and deletes it; outl's apps then read the logs."
 
@@ -72,11 +71,11 @@ HIDES_OPS = Kind(
 def check_snapshots(folder: FolderContext) -> Iterator[Finding]:
     if not folder.is_workspace:
         return
-    names = [entry.name for entry in entries_of(folder.layout.root / _FOLDER)]
+    names = [entry.name for entry in entries_of(folder.layout.root / SNAPSHOTS)]
     if not any(name.endswith(".bin") for name in names):
-        yield NONE.finding("outl's apps have no snapshot", path=_FOLDER, hint=NONE.cure)
+        yield NONE.finding("outl's apps have no snapshot", path=SNAPSHOTS, hint=NONE.cure)
     for name in names:
-        path = f"{_FOLDER}/{name}"
+        path = f"{SNAPSHOTS}/{name}"
         if name.endswith(".bin.tmp"):
             yield SCRATCH.finding(f"{path} is unfinished", path=path, hint=SCRATCH.cure)
         elif name.startswith("snap-") and name.endswith(".bin"):
@@ -100,7 +99,7 @@ def _examine(folder: FolderContext, path: str) -> Iterator[Finding]:
         name = f"{well_formed(path)} {what}"
         return index.memo(name, f"{seen} {version}", compute) if seen else compute()
 
-    load = cache(lambda: decode_snapshot(read_with_status(file, _SIZE_LIMIT)[0]))
+    load = cache(lambda: decode_snapshot(read_with_status(file, SNAPSHOT_SIZE_LIMIT)[0]))
     head = remembered("head", "", partial(_head, load))
     if problem := head.get("problem"):
         repair = _deletion(folder, path, status, only_copy=False)
@@ -129,7 +128,7 @@ def _head(load: Callable[[], Snapshot]) -> dict[str, Any]:
 
 def _compare(index: Index, load: Callable[[], Snapshot]) -> dict[str, Any]:
     nodes = nodes_behind(index, load())
-    only_copy = bool(nodes) and holds_unlogged_text(index, load())
+    only_copy = bool(nodes) and any(unlogged_texts(index, load()))
     return {"count": len(nodes), "nodes": nodes[:_LISTED], "only_copy": only_copy}
 
 
@@ -143,7 +142,7 @@ def _removable(
 def _deletion(
     folder: FolderContext, path: str, judged: os.stat_result, *, only_copy: bool
 ) -> Repair | None:
-    if folder.layout.leads_out(".outl") or folder.layout.leads_out(_FOLDER):
+    if folder.layout.leads_out(".outl") or folder.layout.leads_out(SNAPSHOTS):
         return None
     file = folder.layout.root / path
     change = FileChange(file, None, only_copy)
@@ -213,15 +212,6 @@ def _is_behind(snapshot: Snapshot, node: str, ops: list[Op]) -> bool:
     return (node in snapshot.collapsed) != content.collapsed or any(
         shown.get(key) != content.properties.get(key) and shown.get(key) in (None, value)
         for key, value in given
-    )
-
-
-def holds_unlogged_text(index: Index, snapshot: Snapshot) -> bool:
-    rows = index.database.execute("SELECT id, text FROM nodes")
-    current = {node for node, text in rows if snapshot.texts.get(node) == text}
-    return any(
-        text and node not in current and not index.history(node).had_text(text)
-        for node, text in snapshot.texts.items()
     )
 
 
