@@ -7,7 +7,7 @@ import click
 from outl_fs.cli.app import App, Command
 from outl_fs.cli.session import acknowledge, opened, respond
 from outl_fs.system.text import counted
-from outl_fs.workspace.reconcile.importing import PageReport, Report, Status
+from outl_fs.workspace.reconcile.importing import PageReport, Report, Status, details_of, summary_of
 
 _DRY_RUN_VERBS = {Status.IMPORTED: "would import", Status.REWRITTEN: "would rewrite"}
 
@@ -42,21 +42,10 @@ def _page_data(page: PageReport) -> dict[str, object]:
 def _lines(report: Report, dry_run: bool) -> Iterator[str]:
     for page in report.pages:
         verb = _DRY_RUN_VERBS.get(page.status, page.status) if dry_run else page.status
-        yield f"{verb} {page.path}: {page.reason or _changes(page)}"
-        for block in page.trashed:
-            yield f"  {'would trash' if dry_run else 'trashed'} {block.id}: {block.text}"
-        for remark in page.remarks:
-            yield f"  {remark.reason}: {remark.text}"
+        yield f"{verb} {page.path}: {page.reason or summary_of(page) or 'nothing new'}"
+        for line in details_of(page, "would trash" if dry_run else "trashed"):
+            yield f"  {line}"
     written = "to write" if dry_run else "written"
     yield f"{counted(report.ops, 'op')} {written}, {counted(report.unchanged, 'page')} unchanged."
     if report.backup_id:
         yield f"To get the files back as they were: outl undo {report.backup_id}"
-
-
-def _changes(page: PageReport) -> str:
-    blocks = {"new": page.created, "edited": page.edited, "moved": page.moved}
-    blocks["trashed"] = len(page.trashed)
-    parts = [f"{number:,} {what}" for what, number in blocks.items() if number]
-    if page.properties:
-        parts.append(counted(page.properties, "property", "properties"))
-    return ", ".join(parts) or "nothing new"

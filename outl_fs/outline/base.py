@@ -1,4 +1,4 @@
-"""The common ancestor of a file and the logs: the page as its sidecar describes it."""
+"""The page as its sidecar describes it. `origin.py` says how much of that a file came from."""
 
 import json
 from collections import defaultdict
@@ -26,7 +26,6 @@ class BaseBlock(NamedTuple):
 class Base(NamedTuple):
     blocks: list[BaseBlock]
     properties: dict[str, dict[str, str]] | None  # By node, the page included; None if unknown.
-    is_certain: bool = True  # False if the file may descend from an earlier rendering.
 
 
 def _base_text(entry: "SidecarBlock", history: History) -> str | None:

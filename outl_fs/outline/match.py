@@ -1,7 +1,7 @@
 """Deciding which blocks of an edited file are blocks that existed before, so ids survive."""
 
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Protocol
 
 from outl_fs.outline.sidecar import content_hash
@@ -57,9 +57,10 @@ class Matcher:
         self._old, self._new = old, new
         self.pairs: dict[int, int] = {}  # Index in `new` to index in `old`.
         self._closed: set[int] = set()
+        self._withheld: set[int] = set()
 
     def _unpaired(self) -> tuple[list[int], list[int]]:
-        taken = set(self.pairs.values())
+        taken = set(self.pairs.values()) | self._withheld
         return (
             [index for index in range(len(self._old)) if index not in taken],
             [index for index in range(len(self._new)) if self.is_open(index)],
@@ -68,9 +69,16 @@ class Matcher:
     def is_open(self, new: int) -> bool:
         return new not in self.pairs and new not in self._closed
 
-    def close(self, new: int) -> None:
-        """Leave out a block that has been recognised some other way."""
-        self._closed.add(new)
+    def settle(self, new: int, old: int | None) -> None:
+        """Take note of a block that was recognised some other way, as an old one or another."""
+        if old is None:
+            self._closed.add(new)
+        else:
+            self.pairs[new] = old
+
+    def withhold(self, old: Iterable[int]) -> None:
+        """Pair nothing more with these old blocks."""
+        self._withheld.update(old)
 
     def pair_equal(self) -> None:
         """Pair equal texts: under equal ancestors, then anywhere, then ignoring whitespace."""
@@ -91,21 +99,7 @@ class Matcher:
                 if waiting[new_key[index]]:
                     self.pairs[index] = waiting[new_key[index]].popleft()
 
-    def pair_aliases(self, aliases: Sequence[Iterable[str]]) -> None:
-        """Pair new blocks with old ones that have had their text. `aliases` are read lazily."""
-        old, new = self._unpaired()
-        if not new:
-            return
-        waiting: dict[str, deque[int]] = defaultdict(deque)
-        for index in new:
-            waiting[self._new[index].text].append(index)
-        for index in old:
-            for text in aliases[index]:
-                if text and waiting[text]:
-                    self.pairs[waiting[text].popleft()] = index
-                    break
-
-    def pair_similar(self) -> None:
+    def pair_similar(self, old_texts: Mapping[int, str]) -> None:
         """Nearby blocks with nearly the same text, the closest pair first."""
         nearby = self._nearby()
         if not nearby:
@@ -114,7 +108,7 @@ class Matcher:
 
         scored = []
         for old, new in nearby:
-            texts = self._old[old].text, self._new[new].text
+            texts = old_texts[old], self._new[new].text
             if max(map(len, texts)) <= LONGEST_COMPARED:
                 score = Levenshtein.normalized_similarity(*texts)
                 if score > SIMILAR_ABOVE:
@@ -165,18 +159,23 @@ class Matcher:
 
     def pair_in_place(self) -> None:
         """Blocks that were retyped where they stood, if the page has as many as it had."""
-        if len(self._old) != len(self._new):
+        old, new = map(set, self._unpaired())
+        paired = set(self.pairs.values())
+        olds = [index for index in range(len(self._old)) if index in old or index in paired]
+        news = [index for index in range(len(self._new)) if index not in self._closed]
+        if len(olds) != len(news):
             return
-        old, new = self._unpaired()
         old_parents, new_parents = parents_of(self._old), parents_of(self._new)
-        for index in sorted(set(old) & set(new)):
+        for was, index in zip(olds, news, strict=True):
+            if was not in old or index not in new:
+                continue
             parent = new_parents[index]
             if parent is None:
-                has_same_parent = old_parents[index] is None
+                has_same_parent = old_parents[was] is None
             else:
-                has_same_parent = parent in self.pairs and self.pairs[parent] == old_parents[index]
+                has_same_parent = parent in self.pairs and self.pairs[parent] == old_parents[was]
             if has_same_parent:
-                self.pairs[index] = index
+                self.pairs[index] = was
 
 
 def _keys(

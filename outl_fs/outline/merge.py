@@ -1,15 +1,17 @@
 """The three-way merge of an edited file into the logs' outline, as a plan of changes."""
 
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from outl_fs.merge.words import merge_words
 from outl_fs.oplog.ops import ROOT, TRASH
 from outl_fs.outline.base import Base, BaseBlock
-from outl_fs.outline.history import HistoryOf
-from outl_fs.outline.match import Matcher, Outlined, common_subsequence, parents_of
+from outl_fs.outline.identify import Identifier, Identity, was_in_file
+from outl_fs.outline.match import Outlined, common_subsequence, parents_of
 from outl_fs.outline.model import Node, Outline, walk
+from outl_fs.outline.origin import Origin
 from outl_fs.outline.parse import ParsedBlock, ParsedPage
 from outl_fs.outline.render import property_line, shown_properties
 
@@ -17,6 +19,8 @@ MOST_DELETIONS = 500
 GUARDED_FROM_BLOCKS = 20
 MOST_DELETED_SHARE = 0.75
 _CHANGED_SINCE = "deleted in the file but changed elsewhere: kept"
+_NOT_SEEN = "not in the file, which may have been edited from an older version: kept"
+_OLDER_TEXT = "the file has an older wording, which may be left over: kept as"
 
 
 class Placement(NamedTuple):
@@ -43,6 +47,7 @@ class ImportPlan:
     properties: list[tuple[str, str, str | None]] = field(default_factory=list)
     trashed: list[Node] = field(default_factory=list)  # Descendants included.
     remarks: list[Remark] = field(default_factory=list)
+    has_doubts: bool = False  # The file's word was not taken for something that it lacks.
 
     @property
     def is_empty(self) -> bool:
@@ -59,11 +64,14 @@ def plan_merge(
     page: Node,
     file: ParsedPage,
     base: Base | None,
-    history_of: HistoryOf,
-    new_id: Callable[[], str],
+    origin: Origin,
+    new_id: Callable[[str], str],
 ) -> ImportPlan:
-    """Without a base, the file is compared with the logs and nothing is trashed."""
-    return _Merge(outline, page, file, base, history_of, new_id).plan()
+    """A block is trashed or retyped only if `base` lists it and `origin` shows that it was seen.
+
+    `new_id` gives the id of a new block with some text.
+    """
+    return _Merge(outline, page, file, base, origin, new_id).plan()
 
 
 class _Merge:
@@ -73,15 +81,14 @@ class _Merge:
         page: Node,
         file: ParsedPage,
         base: Base | None,
-        history_of: HistoryOf,
-        new_id: Callable[[], str],
+        origin: Origin,
+        new_id: Callable[[str], str],
     ) -> None:
         self._outline, self._page, self._file = outline, page, file
-        self._history_of, self._new_id = history_of, new_id
+        self._origin, self._new_id = origin, new_id
         rows = walk(outline, page.id)
         self._on_page = {node.id: node for _, node in rows}
         self._has_base = base is not None
-        self._base_is_certain = base is not None and base.is_certain
         self._base = base or Base([BaseBlock(n.id, depth, n.text) for depth, n in rows], None)
         blocks = self._base.blocks
         self._base_texts = {block.id: block.text for block in blocks}
@@ -91,20 +98,27 @@ class _Merge:
         self._plan = ImportPlan()
 
     def plan(self) -> ImportPlan:
-        ids = self._identify()
-        parents = self._parent_ids(self._file.blocks, ids)
+        blocks = self._file.blocks
+        identifier = Identifier(self._outline, self._on_page, self._base.blocks, self._origin)
+        known = identifier.identify(blocks, by_place=self._has_base)
+        ids = [
+            known[index].id if index in known else self._new_id(block.text)
+            for index, block in enumerate(blocks)
+        ]
+        parents = self._parent_ids(blocks, ids)
         reordered = self._reordered(ids, parents)
         self._merge_properties(self._page, self._file.properties)
         # Where each block's children go: under it, or if it is in the trash, under its own host.
         hosts = {self._page.id: self._page.id}
         latest: dict[str, str] = {}  # Under each parent, the block that the next one follows.
-        for block_id, parent, block in zip(ids, parents, self._file.blocks, strict=True):
+        for index, (block_id, parent, block) in enumerate(zip(ids, parents, blocks, strict=True)):
             host = hosts[parent]
-            if node := self._node(block_id):
-                self._merge_block(node, block, parent, host, latest, block_id in reordered)
+            if index in known:
+                self._merge_block(known[index], block, parent, host, latest, block_id in reordered)
             else:
                 latest[host] = self._create(block_id, host, latest.get(host), block)
-            hosts[block_id] = block_id if self._is_live(block_id) else host
+            is_here = self._page.id in self._ancestry(block_id)
+            hosts[block_id] = block_id if is_here else host
         if self._has_base:
             self._merge_deletions(set(ids))
         return self._plan
@@ -115,40 +129,13 @@ class _Merge:
     def _node(self, node_id: str) -> Node | None:
         return self._on_page.get(node_id) or self._outline.node(node_id)
 
-    def _identify(self) -> list[str]:
-        """An id for each block of the file: the one it had, or a new one."""
-        old, new = self._base.blocks, self._file.blocks
-        matcher = Matcher(old, new)
-        matcher.pair_equal()
-        matcher.pair_aliases([self._other_texts(block.id) for block in old])
-        unlisted: dict[str, deque[str]] = defaultdict(deque)
-        for node in self._on_page.values():
-            if node.id not in self._base_texts:
-                unlisted[node.text].append(node.id)
-        ids = {}
-        for index, block in enumerate(new):
-            if matcher.is_open(index) and unlisted[block.text]:
-                ids[index] = unlisted[block.text].popleft()
-                matcher.close(index)
-        matcher.pair_similar()
-        # With an uncertain base, matching by position could silently overwrite another device's
-        # block that this file never showed.
-        if self._has_base and self._base_is_certain:
-            matcher.pair_in_place()
-        ids |= {index: old[paired].id for index, paired in matcher.pairs.items()}
-        return [ids.get(index) or self._new_id() for index in range(len(new))]
-
-    def _other_texts(self, node_id: str) -> Iterator[str]:
-        if not self._has_base:
-            yield from self._history_of(node_id).texts()
-        elif node := self._node(node_id):
-            yield node.text
-
     def _reordered(self, ids: list[str], parents: list[str]) -> set[str]:
         """The fewest blocks whose moves among their siblings explain the file's order."""
         stayed: dict[str, list[str]] = defaultdict(list)
         for block_id, parent in zip(ids, parents, strict=True):
-            if self._base_parents.get(block_id) == parent:
+            if self._base_parents.get(block_id) != parent:
+                continue
+            if parent not in self._origin.former_parents(block_id):
                 stayed[parent].append(block_id)
         rank = {block.id: index for index, block in enumerate(self._base.blocks)}
         logged = {node_id: index for index, node_id in enumerate(self._on_page)}
@@ -179,6 +166,10 @@ class _Merge:
     def _remark(self, node_id: str, text: str, reason: str) -> None:
         self._plan.remarks.append(Remark(node_id, text, reason))
 
+    def _doubt(self, node_id: str, text: str, reason: str) -> None:
+        self._plan.has_doubts = True
+        self._remark(node_id, text, reason)
+
     def _create(self, block_id: str, parent: str, after: str | None, block: ParsedBlock) -> str:
         self._placed[block_id] = parent
         self._plan.placements.append(Placement(block_id, parent, after, block.text))
@@ -187,14 +178,16 @@ class _Merge:
 
     def _merge_block(
         self,
-        node: Node,
+        identity: Identity,
         block: ParsedBlock,
         parent: str,
         host: str,
         latest: dict[str, str],
         is_reordered: bool,
     ) -> None:
-        is_retyped = self._is_retyped(node, block.text)
+        node = self._node(identity.id)
+        assert node is not None
+        is_retyped = block.text not in (node.text, identity.edited_from)
         is_changed = self._merge_properties(node, block.properties) or is_retyped
         is_revived = is_changed and not self._is_live(node.id)
         if is_revived:
@@ -208,25 +201,40 @@ class _Merge:
         if self._parent(node.id) == host:
             latest[host] = node.id
         if not is_retyped:
-            return
-        if node.incomplete or node.text != self._base_texts[node.id]:
+            if block.text != node.text == self._base_texts.get(node.id):
+                self._doubt(node.id, node.text, _OLDER_TEXT)
+        elif not self._merge_text(node, identity, block.text):
             self._remark(node.id, block.text, "edited in the file and elsewhere: both are kept")
             copy = block._replace(properties={})
-            latest[host] = self._create(self._new_id(), host, latest.get(host), copy)
-            return
-        self._plan.edits[node.id] = block.text
-        if not self._has_base:
-            self._remark(node.id, node.text, "no sidecar: replaced by similar text in the file")
+            latest[host] = self._create(self._new_id(copy.text), host, latest.get(host), copy)
 
-    def _is_retyped(self, node: Node, text: str) -> bool:
-        if text in (node.text, self._base_texts.get(node.id)):
+    def _merge_text(self, node: Node, identity: Identity, text: str) -> bool:
+        """Plan the block's new text. False if that would undo a change made elsewhere."""
+        if node.incomplete:
             return False
-        return self._has_base or not self._history_of(node.id).had_text(text)
+        if node.text != identity.edited_from:
+            merged = (
+                None if identity.is_guess else merge_words(identity.edited_from, node.text, text)
+            )
+            if merged is None:
+                return False
+            text = merged
+            self._remark(node.id, text, "edited in the file and elsewhere: merged")
+        elif node.text and (identity.is_guess or not self._has_base):
+            self._remark(node.id, node.text, "replaced by the line that stands in its place")
+        if text != node.text:
+            self._plan.edits[node.id] = text
+        return True
 
     def _is_moved(self, node: Node, parent: str, is_reordered: bool) -> bool:
         before = self._base_parents.get(node.id, node.parent)
+        if parent != node.parent and parent in self._origin.former_parents(node.id):
+            if node.parent == before and node.id in self._on_page:
+                self._doubt(node.id, node.text, "moved elsewhere, maybe unseen: not moved back")
+            return False
         if node.parent == before:
-            return parent != before or (is_reordered and self._is_live(node.id))
+            is_here = node.id in self._on_page or node.id in self._base_texts
+            return is_here and (parent != before or (is_reordered and self._is_live(node.id)))
         return parent not in (before, node.parent) and node.id in self._on_page
 
     def _merge_properties(self, node: Node, wanted: dict[str, str]) -> bool:
@@ -239,14 +247,20 @@ class _Merge:
             base_value = before.get(key) if before else None
             if value in (present, base_value):
                 continue
+            former = self._origin.former_values(node.id, key)
+            if value in former:
+                if present is not None and (before is None or present == base_value):
+                    self._doubt(node.id, _line(key, present), _NOT_SEEN)
+                if present is not None or value is None:
+                    continue
             if value is None:
-                if before is not None and present == base_value:
+                if before is not None and present == base_value and not former:
                     self._plan.properties.append((node.id, key, None))
                 else:
                     self._remark(node.id, _line(key, present), _CHANGED_SINCE)
-            elif before is None and (key, value) in self._history_of(node.id).properties:
+            elif before is None and (key, value) in self._origin.history.of(node.id).properties:
                 self._remark(node.id, _line(key, value), "an earlier value: not set again")
-            elif before is None or present in (None, base_value):
+            elif present is None or (not any(former) and (before is None or present == base_value)):
                 self._plan.properties.append((node.id, key, value))
                 gains = True
             else:
@@ -257,7 +271,7 @@ class _Merge:
     def _keep_as_child(self, node: Node, line: str) -> None:
         self._remark(node.id, line, "set in the file and elsewhere: the file's is kept as a block")
         if all(child.text != line for child in self._outline.children(node.id)):
-            self._create(self._new_id(), node.id, None, ParsedBlock(0, line, {}))
+            self._create(self._new_id(line), node.id, None, ParsedBlock(0, line, {}))
 
     def _merge_deletions(self, in_file: set[str]) -> None:
         to_trash = {}
@@ -273,6 +287,8 @@ class _Merge:
                 )
             elif self._has_changed(node):
                 self._remark(node.id, node.text, _CHANGED_SINCE)
+            elif not self._was_seen(node):
+                self._doubt(node.id, node.text, _NOT_SEEN)
             else:
                 to_trash[node.id] = node
         for survivor in [each for each in (*self._on_page, *self._placed) if each not in to_trash]:
@@ -281,6 +297,15 @@ class _Merge:
                 self._remark(node.id, node.text, "deleted in the file but has new children: kept")
                 above = self._parent(above)
         self._plan.trashed = list(to_trash.values())
+
+    def _was_seen(self, node: Node) -> bool:
+        """Whether the person had all that the block holds before them."""
+        origin, keys = self._origin, shown_properties(node)
+        if not node.text and not keys:
+            return True  # There is nothing to lose.
+        if any(origin.former_values(node.id, key) for key in keys):
+            return False
+        return origin.saw_text(node.id, node.text) and was_in_file(self._outline, origin, node.id)
 
     def _has_changed(self, node: Node) -> bool:
         known = self._base.properties

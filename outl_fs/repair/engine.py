@@ -92,9 +92,13 @@ def backed_up(
         yield None
         return
     with store.lock():
-        if refusals := _refusals(store, repairs):
-            raise refusals[min(refusals)]
+        require_backup_allowed(store, repairs)
         yield _back_up(store, repairs, command, Origin.PERSON, workspace)
+
+
+def require_backup_allowed(store: DeviceStore, repairs: Sequence[Repair]) -> None:
+    if refusals := _refusals(store, repairs):
+        raise refusals[min(refusals)]
 
 
 def attempt(repair: Repair) -> Action:

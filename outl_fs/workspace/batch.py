@@ -78,7 +78,14 @@ def _all_or_nothing(
 class Batch:
     """Changes that reach the disk together. Get one from `Workspace.batch`."""
 
-    def __init__(self, editor: Editor, now: Callable[[], datetime]) -> None:
+    def __init__(
+        self,
+        editor: Editor,
+        now: Callable[[], datetime],
+        import_edits: Callable[..., None] = lambda *nodes: None,
+    ) -> None:
+        # It runs before a change that may fail, since what it imports must not be rolled back.
+        self._import_edits = import_edits
         self._open_editor: Editor | None = editor
         self._now = now
 
@@ -141,6 +148,8 @@ class Batch:
         slug = date.isoformat(day)
         if self._editor.index.page(slug) is None:
             self._start_journal(slug)
+            # Other devices start it with the same lines, which then say nothing of what follows.
+            self._editor.end_change()
         return self._view(slug)
 
     def _start_journal(self, slug: str) -> None:
@@ -169,11 +178,11 @@ class Batch:
         require_strings(parent_id=parent_id, text=text)
         return self._editor.create(self._parent(parent_id).id, trim(text))
 
-    @_all_or_nothing
     def update(self, block_id: str, text: str, *, force: bool = False) -> None:
         """Replace a block's text. `force` does so even while part of it has yet to arrive."""
         require_strings(text=text)
         require_flags(force=force)
+        self._import_edits(self._block(block_id))
         block = self._block(block_id)
         if block.incomplete and not force:
             raise OutlError(
@@ -182,12 +191,16 @@ class Batch:
                 "Wait for sync, or pass --force.",
             )
         self._editor.named.add(block.id)
-        self._editor.set_text(block, text)
+        with self._editor.all_or_nothing():
+            self._editor.set_text(block, text)
 
-    @_all_or_nothing
     def move(self, block_id: str, *, parent: str | None = None, after: str | None = None) -> str:
         """Put a block under `parent`, by default its own, after `after` or else last."""
         require_strings_or_none(parent=parent, after=after)
+        named = [
+            find_node(self._editor.index, each) for each in (parent, after) if each is not None
+        ]
+        self._import_edits(self._block(block_id), *named)
         block = self._block(block_id)
         target = self._parent(block.parent if parent is None else parent)
         place = LAST
@@ -197,17 +210,18 @@ class Batch:
                 message = f"block {sibling.id} is not another child of {target.id}"
                 raise OutlError("INVALID_ARG", message, "Name its parent too.")
             place = sibling.id
-        self._editor.move(block, target.id, place)
+        with self._editor.all_or_nothing():
+            self._editor.move(block, target.id, place)
         return target.id
 
-    @_all_or_nothing
     def delete(self, block_id: str) -> None:
         """Move a block, with its children, to the trash."""
+        self._import_edits(self._block(block_id))
         block = self._block(block_id)
         if block.parent != TRASH:
-            self._editor.trash(block)
+            with self._editor.all_or_nothing():
+                self._editor.trash(block)
 
-    @_all_or_nothing
     def set_property(self, node_id: str, key: str, value: str | None) -> None:
         """Set a property of a page or a block. None removes it."""
         require_strings(node_id=node_id, key=key)
@@ -217,7 +231,9 @@ class Batch:
             hint = "Use one word without `::`, other than page-slug and page-kind."
             raise OutlError("INVALID_ARG", f"`{key}` cannot be a property's key", hint)
         self._editor.named.add(node.id)
-        self._editor.set_property(node.id, key, value)
+        self._import_edits(node)
+        with self._editor.all_or_nothing():
+            self._editor.set_property(node.id, key, value)
 
 
 def _placeholder_filler(slug: str, now: datetime) -> Callable[[str], str]:

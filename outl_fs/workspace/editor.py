@@ -22,6 +22,7 @@ from outl_fs.oplog.ops import (
     stamp_time,
 )
 from outl_fs.outline import positions
+from outl_fs.outline.changes import Source
 from outl_fs.outline.model import Node, Value, ancestry, walk
 from outl_fs.outline.pages import slug_of
 from outl_fs.outline.text import write_text
@@ -59,6 +60,7 @@ class Editor:
         # killed after logging that same change, so their page files may still be out of date.
         self.named: set[str] = set()
         self._stamp = index.last_stamp(actor, now_ms())
+        self._change_start: int | None = None  # Where in `ops` the present change begins.
         self._overruling_stamp: str | None = None
         # For each node that was put in a gap, the position at which its run of siblings began.
         self._run_starts: dict[str, str] = {}
@@ -72,6 +74,8 @@ class Editor:
             yield self
         except BaseException:
             del self.ops[count:]
+            if self._change_start is not None and self._change_start >= count:
+                self._change_start = None
             while len(self.touched) > pages:
                 self.touched.popitem()
             if database.in_transaction:
@@ -80,6 +84,18 @@ class Editor:
         finally:
             if database.in_transaction:
                 database.execute("RELEASE change")
+
+    def end_change(self, source: Source = Source.COMMAND) -> str | None:
+        """End the present change, so that later ops begin another. Returns its last stamp."""
+        start, self._change_start = self._change_start, None
+        if start is None:
+            return None
+        for number in range(start, len(self.ops)):
+            ms, counter, actor = stamp_parts(self.ops[number].stamp)
+            if source and actor == self._actor:
+                self._stamp = make_stamp(ms, counter + source, actor)
+                self.ops[number] = self.ops[number]._replace(stamp=self._stamp)
+        return self._stamp
 
     def _emit(self, kind: str, node: str, target: str, value: Any, old: Any = None) -> None:
         self._apply(Op(self._next_stamp(kind, node, target), kind, node, target, value, old))
@@ -96,7 +112,11 @@ class Editor:
         """
         rival = self._rival_far_ahead(kind, node, target)
         if rival is None:
-            self._stamp = next_stamp(self._stamp, now_ms())
+            now = 0  # The ops of one change share their millisecond.
+            if self._change_start is None:
+                self._change_start = len(self.ops)
+                now = max(now_ms(), stamp_parts(self._stamp)[0] + 1)
+            self._stamp = next_stamp(self._stamp, now)
             return self._stamp
         last = self._overruling_stamp or make_stamp(0, 0, ulid.fresh())
         actor = stamp_parts(last)[2]

@@ -3,7 +3,7 @@
 Forgetting only makes reconcile more cautious, so no failure here stops a command.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from outl_fs.system.disposable import DisposableDatabase
@@ -12,6 +12,7 @@ _SCHEMA = """
 PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS pages (stem PRIMARY KEY, hash) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS reconciled (node PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS imports (stem PRIMARY KEY, stamp) WITHOUT ROWID;
 """
 
 
@@ -30,9 +31,15 @@ class PageHashes:
     def note_pages(self, hashes: Mapping[str, str]) -> None:
         self._database.write("REPLACE INTO pages VALUES (?, ?)", list(hashes.items()))
 
-    def reconciled(self) -> set[str]:
-        """The blocks that reconcile created here, which a peer's late op may duplicate."""
-        return {node for (node,) in self._database.read("SELECT node FROM reconciled")}
+    def last_import(self, stem: str) -> str | None:
+        """A stamp from the page's latest import, if that file was saved on this device."""
+        rows = self._database.read("SELECT stamp FROM imports WHERE stem = ?", stem)
+        return rows[0][0] if rows and rows[0][0] else None
 
-    def note_reconciled(self, nodes: Iterable[str]) -> None:
-        self._database.write("REPLACE INTO reconciled VALUES (?)", [(node,) for node in nodes])
+    def note_imports(self, stamps: Mapping[str, str]) -> None:
+        """The stamp is empty for a file that sync brought."""
+        self._database.write("REPLACE INTO imports VALUES (?, ?)", list(stamps.items()))
+
+    def reconciled(self) -> set[str]:
+        """The blocks that release 0.1 imported here. Their ids do not show that they were."""
+        return {node for (node,) in self._database.read("SELECT node FROM reconciled")}

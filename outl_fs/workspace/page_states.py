@@ -122,6 +122,7 @@ def compare_pages(replica: Replica, index: Index) -> PageComparison:
             hashes[stem] = result
             if all(marks[stem]):
                 matched[stem] = marks[stem]
+    mismatches = list(_with_left_overs_as_stale(replica, index, mismatches))
     waiting = _waiting_edits(replica.files, mismatches, remembered.get("waiting", {}))
     memory: dict[str, object] = {"state": index.bookmark(), "pages": matched, "waiting": waiting}
     strays = [name for name in signatures if name.rpartition(".")[0] not in pages]
@@ -133,6 +134,23 @@ def compare_pages(replica: Replica, index: Index) -> PageComparison:
         edited_since={stem: min(times.values()) for stem, times in waiting.items()},
         memory=None if memory == remembered else memory,
     )
+
+
+def _with_left_overs_as_stale(
+    replica: Replica, index: Index, mismatches: Sequence[Mismatch]
+) -> Iterator[Mismatch]:
+    """An earlier version that has lost its sidecar is no edit, and reconcile would skip it."""
+    planner = None
+    for each in mismatches:
+        if each.state in (PageState.EDITED, PageState.UNLOGGED):
+            # Imported late: it would add a tenth to a repeated `doctor`.
+            from outl_fs.workspace.reconcile.edits import ImportPlanner, is_left_over
+            from outl_fs.workspace.reconcile.signs import Observer
+
+            planner = planner or ImportPlanner(index, Observer(replica), force=False)
+            if not each.disk.sidecar_problem and is_left_over(planner, each.disk, each.rendering):
+                each = each._replace(state=PageState.STALE)
+        yield each
 
 
 def _waiting_edits(

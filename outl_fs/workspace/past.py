@@ -4,12 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from outl_fs.oplog.ops import CREATE, MOVE, Op, stamp_parts
+from outl_fs.oplog.ops import CREATE, MOVE, ROOT, Op, stamp_parts
 from outl_fs.outline.earlier_renderings import is_earlier_rendering
-from outl_fs.outline.model import walk
+from outl_fs.outline.model import ancestry, walk
+from outl_fs.outline.page_history import PageHistory
 from outl_fs.outline.render import render
 from outl_fs.outline.tree import Tree, in_order
+from outl_fs.outline.twins import IMPORTED_PREFIX, find_twins
 from outl_fs.workspace.index.tables import Index
+
+_TWINS = "twins"
 
 
 class Past:
@@ -18,6 +22,9 @@ class Past:
 
     def could_show(self, text: str, page: str) -> bool:
         return is_earlier_rendering(text, page, self._ops_ever_under(page))
+
+    def history(self, page: str) -> PageHistory:
+        return PageHistory(page, self._ops_ever_under(page))
 
     def renderings(self, page: str, most: int) -> list[tuple[float, str]]:
         """How the page looked after each of its latest changes, oldest first, with the times."""
@@ -47,3 +54,24 @@ class Past:
             below = (below | self._former_children.get(node, set())) - found
             found |= below
             pending += below
+
+
+def twins_in_workspace(index: Index) -> list[list[str]]:
+    """Each page with a line twice by an early import, with the extra block and the one to keep.
+
+    Only the pages that had some, or that have changed since, are searched again.
+    """
+    bookmark, earlier = index.recall(_TWINS) or (None, [])
+    changed = index.nodes_since(bookmark)
+    if changed is None:
+        changed = set()
+        if len(index.progress()) > 1:
+            query = "SELECT DISTINCT parent FROM nodes WHERE id > ?1 AND id < ?1 || '~'"
+            changed = {parent for (parent,) in index.database.execute(query, (IMPORTED_PREFIX,))}
+    lines = (ancestry(index, node) for node in changed.union(*earlier))
+    pages = {line[-2] for line in lines if line[-1] == ROOT and len(line) > 1}
+    past, found = Past(index), []
+    for page in sorted(pages):
+        found += [[page, *twins[:2]] for twins in find_twins(index, past.history(page))]
+    index.remember(_TWINS, [index.bookmark(), found])
+    return found

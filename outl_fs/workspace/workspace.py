@@ -16,7 +16,7 @@ from outl_fs.outline.model import Node, Rows, walk
 from outl_fs.outline.pages import JOURNAL, is_journal
 from outl_fs.outline.render import render
 from outl_fs.system.files import read_file
-from outl_fs.system.text import decode_saved_text, split_lines, trim
+from outl_fs.system.text import decode_saved_text, shell_word, split_lines, trim
 from outl_fs.workspace import projection, settings, views
 from outl_fs.workspace.arguments import (
     require_flags,
@@ -31,6 +31,7 @@ from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.limits import MAX_TEXT_BYTES
 from outl_fs.workspace.opening import Identity, identify, initialise
+from outl_fs.workspace.reconcile.pending import PendingEdits
 from outl_fs.workspace.replica import Replica
 from outl_fs.workspace.views import Block, Counts, Page
 
@@ -56,7 +57,7 @@ def init_workspace(
     layout, store = _checked_layout(path, progress), DeviceStore()
     workspace = Workspace(Replica(layout, store, progress), initialise(layout, store))
     try:
-        with workspace._editing() as editor:
+        with workspace._editing() as (editor, _):
             _add_first_pages(editor, workspace._replica)
     except BaseException:
         workspace.close()
@@ -223,8 +224,8 @@ class Workspace:
 
         Other outl-fs processes wait meanwhile, so gather slow input first.
         """
-        with self._editing() as editor:
-            batch = Batch(editor, settings.now)
+        with self._editing() as (editor, pending):
+            batch = Batch(editor, settings.now, pending.import_first)
             try:
                 yield batch
             finally:
@@ -242,17 +243,21 @@ class Workspace:
             with self._drafting(actor) as editor:
                 run = Reconciliation(self._replica, editor, force=force)
                 run.draft(slugs)
+                run.render()
             if not dry_run:
-                run.commit(slugs, lambda: self._commit(actor, editor))
+                command = " ".join(["reconcile", *map(shell_word, slugs)])
+                run.commit(command, lambda: self._commit(actor, editor))
         return run.report
 
     @contextmanager
-    def _editing(self) -> Iterator[Editor]:
+    def _editing(self) -> Iterator[tuple[Editor, PendingEdits]]:
         """The one write path: append the editor's ops, then update the files of `touched` pages."""
         with self._writing() as actor:
             with self._drafting(actor) as editor:
-                yield editor
-            self._commit(actor, editor)
+                pending = PendingEdits(self._replica, editor, self._add_notice)
+                yield editor, pending
+                pending.render()
+            pending.commit(lambda: self._commit(actor, editor))
             if not editor.ops:
                 with self._reading() as index:
                     projection.catch_up(index, self._replica.files, editor.named)

@@ -66,7 +66,6 @@ def test_new_files_become_pages_and_journals(notes):
             "journal",
         )
         assert workspace.render("2020-01-02") == "- b\n"
-        assert len(workspace._replica.files.hashes.reconciled()) == 2
 
 
 def test_a_mass_deletion_needs_force(machine, notes):

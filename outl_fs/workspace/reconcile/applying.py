@@ -1,6 +1,7 @@
 """Turning the plan of an import into ops."""
 
 from outl_fs.outline.merge import ImportPlan
+from outl_fs.outline.twins import Twins
 from outl_fs.workspace.editor import FIRST, Editor
 from outl_fs.workspace.views import find_node
 
@@ -20,3 +21,15 @@ def apply_plan(editor: Editor, plan: ImportPlan) -> None:
     for node in plan.trashed:
         if node.parent not in trashed:
             editor.trash(find_node(index, node.id))
+
+
+def settle_twins(editor: Editor, twins: Twins) -> None:
+    """Trash the extra block, after giving the other all that only it has."""
+    index = editor.index
+    extra, kept = find_node(index, twins.extra), find_node(index, twins.kept)
+    editor.set_text(kept, twins.text)
+    for key in sorted(extra.properties.keys() - kept.properties.keys()):
+        editor.set_property(kept.id, key, extra.properties[key])
+    for child in index.children(extra.id):
+        editor.move(child, kept.id)
+    editor.trash(extra)

@@ -9,25 +9,29 @@ from outl_fs.outline.base import Base, recover_base
 from outl_fs.outline.encoding import UnsupportedEncoding, decode_markdown
 from outl_fs.outline.merge import ImportPlan, Remark, is_mass_deletion, plan_merge
 from outl_fs.outline.model import Node
+from outl_fs.outline.origin import Origin, Signs
+from outl_fs.outline.page_history import PageHistory
 from outl_fs.outline.pages import FOLDERS, page_id
-from outl_fs.outline.parse import parse_page
+from outl_fs.outline.parse import ParsedPage, parse_page
 from outl_fs.outline.render import shown_properties
-from outl_fs.outline.sidecar import file_hash
-from outl_fs.outline.unlogged import is_older_rendering, unlogged_entries
+from outl_fs.outline.twins import ImportedIds
+from outl_fs.outline.unlogged import is_older_rendering, shows_page, unlogged_entries
 from outl_fs.sync.content import merge_markers
 from outl_fs.sync.names import classify_directory
 from outl_fs.sync.placeholders import stands_for
-from outl_fs.system import ulid
 from outl_fs.system.files import entries_of
 from outl_fs.system.text import trim
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.page_files import OnDisk, Rendering
-from outl_fs.workspace.page_hashes import PageHashes
 from outl_fs.workspace.past import Past
+from outl_fs.workspace.reconcile.signs import Observer
 
 WAIT_OR_FORCE = "Wait for sync, or pass --force."
-_EARLIER_RENDERING = f"it equals an earlier rendering of the page. {WAIT_OR_FORCE}"
+_EARLIER_VERSION = (
+    "it equals an earlier rendering of the page, as an open editor or sync can leave. "
+    "`outl doctor --repair` brings it up to date. If you undid its changes, pass --force."
+)
 
 
 class Clutter(NamedTuple):
@@ -81,14 +85,27 @@ def read_text(disk: OnDisk, current: Rendering | None) -> str:
     return text
 
 
+class EarlierVersion(Skipped):
+    """The file holds nothing new, and the page once looked just like it."""
+
+    def __init__(self, remarks: list[Remark]) -> None:
+        super().__init__(_EARLIER_VERSION)
+        self.remarks = remarks
+
+
+class Planned(NamedTuple):
+    plan: ImportPlan
+    file: ParsedPage
+
+
 class ImportPlanner:
     """Plans a file's import. Raises Skipped if sync may be unfinished, OutlError to refuse."""
 
-    def __init__(self, index: Index, hashes: PageHashes, *, force: bool) -> None:
+    def __init__(self, index: Index, observer: Observer, *, force: bool) -> None:
         self._index = index
-        self._hashes = hashes
+        self._observer = observer
         self._force = force
-        self._past = Past(index)
+        self.past = Past(index)
 
     def _skip_unless_forced(self, reason: str) -> None:
         if not self._force:
@@ -105,66 +122,77 @@ class ImportPlanner:
 
     def require_new_page(self, disk: OnDisk, slug: str, text: str) -> None:
         former = disk.sidecar.page_id if disk.sidecar else page_id(slug)
-        if self._index.node(former) and (disk.is_in_step or self._past.could_show(text, former)):
+        if self._index.node(former) and (disk.is_in_step or self.past.could_show(text, former)):
             self._skip_unless_forced(
                 f"its page was deleted or renamed, and it is unedited. {WAIT_OR_FORCE}"
             )
 
-    def plan_new_page(self, page: Node, text: str) -> ImportPlan:
+    def plan_new_page(self, page: Node, text: str) -> Planned:
+        history = self.past.history(page.id)
+        origin = Origin(history, [], Signs(is_certain=True))
+        new_id = ImportedIds(self._index, history).next_for
         base = Base([], {page.id: {}})
-        return plan_merge(
-            self._index, page, parse_page(text), base, self._index.history, ulid.fresh
-        )
+        file = parse_page(text)
+        return Planned(plan_merge(self._index, page, file, base, origin, new_id), file)
 
-    def plan(
-        self, disk: OnDisk, current: Rendering, text: str, copy: str | None
-    ) -> ImportPlan | None:
+    def plan(self, disk: OnDisk, current: Rendering, text: str, copy: str | None) -> Planned | None:
         """None if the file is as outl (Rust) last imported it, tidy or not."""
         page, history_of = current.page, cache(self._index.history)
         sidecar = disk.sidecar if disk.sidecar and disk.sidecar.page_id == page.id else None
         base = recover_base(sidecar, history_of) if sidecar else None
-        if (
-            base
-            and sidecar
-            and self._hashes.page_hash(disk.stem) not in (None, sidecar.markdown_hash)
-        ):
-            base = base._replace(is_certain=False)
-        listed = {block.id: block.text for block in base.blocks} if base else {}
-        unlisted = {
-            node.id: node.text for _, node in current.rows if listed.get(node.id) != node.text
-        }
-        nodes = (page.id, *listed, *unlisted)
-        file = parse_page(
-            text,
-            [*listed.values(), *unlisted.values()],
-            (pair for node in nodes for pair in history_of(node).properties),
-        )
+        history = self.past.history(page.id)
+        file = _parse(text, base, current, history)
         if sidecar and is_older_rendering(disk.markdown or b"", sidecar, history_of):
-            shown = [(depth, node.text, shown_properties(node)) for depth, node in current.rows]
-            if (shown_properties(page, is_page=True), shown) == tuple(file):
+            if shows_page(disk.markdown or b"", sidecar, page, current.rows, history_of):
                 return None
-            self._skip_unless_forced(_EARLIER_RENDERING)
-            return ImportPlan()
-        plan = plan_merge(self._index, page, file, base, history_of, ulid.fresh)
+            if not self._force:
+                raise EarlierVersion([])
+            return Planned(ImportPlan(), file)
+        signs = self._observer.signs(disk, has_conflict_copy=copy is not None)
+        # A sidecar that is ahead of the logs came from another device, whatever the person says.
+        if self._force and base and sidecar and len(base.blocks) == len(sidecar.entries):
+            signs = signs._replace(is_certain=True)
+        origin = Origin(history, [block.text for block in file.blocks], signs)
+        new_id = ImportedIds(self._index, history).next_for
+        plan = plan_merge(self._index, page, file, base, origin, new_id)
+        if copy and plan.has_doubts:
+            plan.remarks.append(
+                Remark(page.id, copy, "nothing trashed, because of a conflict copy")
+            )
         if self._force:
-            return plan
-        if copy and (plan.trashed or plan.edits or plan.properties):
-            # Sync settles a page and its sidecar apart, so the sidecar may describe the copy.
-            # What only the copy has would then look deleted, or typed back to how it was.
-            plan = plan_merge(self._index, page, file, None, history_of, ulid.fresh)
-            reason = "merged without its sidecar, and nothing trashed, because of a conflict copy"
-            plan.remarks.append(Remark(page.id, copy, reason))
-        if not self._has_seen_newer(disk, current, plan) and self._past.could_show(text, page.id):
-            raise Skipped(_EARLIER_RENDERING)
-        if is_mass_deletion(len(plan.trashed), len(listed)):
-            message = f"it would trash {len(plan.trashed):,} of {len(listed):,} blocks"
+            return Planned(plan, file)
+        if plan.is_empty and not shows(file, current) and self.past.could_show(text, page.id):
+            raise EarlierVersion(plan.remarks)
+        if base and is_mass_deletion(len(plan.trashed), len(base.blocks)):
+            message = f"it would trash {len(plan.trashed):,} of {len(base.blocks):,} blocks"
             raise OutlError("CONFIRM_REQUIRED", message, "If that is meant, pass --force.")
-        return plan
+        return Planned(plan, file)
 
-    def _has_seen_newer(self, disk: OnDisk, current: Rendering, plan: ImportPlan) -> bool:
-        seen = self._hashes.page_hash(disk.stem)
-        if seen == file_hash(current.markdown):
-            return True
-        # A rendering with text that the sidecar lacks is later than the sidecar, not an undo.
-        adds_text = any(placement.text is not None for placement in plan.placements)
-        return disk.sidecar is not None and seen == disk.sidecar.markdown_hash and not adds_text
+
+def _parse(text: str, base: Base | None, current: Rendering, history: PageHistory) -> ParsedPage:
+    """Read the file, recognising the texts and properties that the page has had."""
+    texts = [block.text for block in base.blocks] if base else []
+    listed = {(block.id, block.text) for block in base.blocks} if base else set()
+    texts += [node.text for _, node in current.rows if (node.id, node.text) not in listed]
+    known = set(texts)
+    for node in history.blocks:
+        texts += [each.text for each in history.wordings(node) if each.text not in known]
+    nodes = (history.page_id, *history.blocks)
+    return parse_page(text, texts, (pair for node in nodes for pair in history.of(node).properties))
+
+
+def shows(file: ParsedPage, rendering: Rendering) -> bool:
+    """Whether a file says just what the logs say, however it is laid out."""
+    blocks = [(depth, node.text, shown_properties(node)) for depth, node in rendering.rows]
+    return (shown_properties(rendering.page, is_page=True), blocks) == tuple(file)
+
+
+def is_left_over(planner: ImportPlanner, disk: OnDisk, current: Rendering) -> bool:
+    """Whether an import would take the file for an earlier version of its page, and not an edit."""
+    try:
+        text = read_text(disk, current)
+        if planner.past.could_show(text, current.page.id):
+            planner.plan(disk, current, text, None)
+    except (Skipped, OutlError) as error:
+        return isinstance(error, EarlierVersion)
+    return False

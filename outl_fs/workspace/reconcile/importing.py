@@ -8,24 +8,32 @@ from typing import NamedTuple
 
 from outl_fs.backup.model import FileChange, digest
 from outl_fs.errors import OutlError, Skipped
+from outl_fs.outline.changes import Source
 from outl_fs.outline.merge import ImportPlan, Remark
-from outl_fs.outline.pages import FOLDERS, JOURNAL, JOURNALS_FOLDER, file_stem
+from outl_fs.outline.model import Node, ancestry
+from outl_fs.outline.pages import FOLDERS, JOURNAL, JOURNALS_FOLDER, file_stem, slug_of
+from outl_fs.outline.parse import ParsedPage
 from outl_fs.outline.sidecar import file_hash
+from outl_fs.outline.twins import find_twins
 from outl_fs.repair import engine
-from outl_fs.repair.engine import attempt, backed_up
+from outl_fs.repair.engine import attempt, backed_up, require_backup_allowed
 from outl_fs.repair.model import Repair, RepairKind
-from outl_fs.system.text import shell_word
+from outl_fs.system.text import counted, shell_word
 from outl_fs.workspace.batch import add_page
 from outl_fs.workspace.editor import Editor
 from outl_fs.workspace.page_files import OnDisk, Rendering, rendering_of, why_unwritable
-from outl_fs.workspace.reconcile.applying import apply_plan
+from outl_fs.workspace.past import Past, twins_in_workspace
+from outl_fs.workspace.reconcile.applying import apply_plan, settle_twins
 from outl_fs.workspace.reconcile.edits import (
     WAIT_OR_FORCE,
+    EarlierVersion,
     ImportPlanner,
     find_clutter,
     markdown_stems,
     read_text,
+    shows,
 )
+from outl_fs.workspace.reconcile.signs import Observer
 from outl_fs.workspace.replica import Replica
 from outl_fs.workspace.views import find_node, find_page
 
@@ -57,6 +65,21 @@ class PageReport(NamedTuple):
     remarks: Sequence[Remark] = ()
 
 
+def summary_of(page: PageReport) -> str:
+    """What an import changed, as in "2 new, 1 edited". Empty if nothing."""
+    blocks = {"new": page.created, "edited": page.edited, "moved": page.moved}
+    blocks["trashed"] = len(page.trashed)
+    parts = [f"{number:,} {what}" for what, number in blocks.items() if number]
+    if page.properties:
+        parts.append(counted(page.properties, "property", "properties"))
+    return ", ".join(parts)
+
+
+def details_of(page: PageReport, trashed: str = "trashed") -> list[str]:
+    lines = [f"{trashed} {block.id}: {block.text}" for block in page.trashed]
+    return lines + [f"{remark.reason}: {remark.text}" for remark in page.remarks]
+
+
 class Report(NamedTuple):
     pages: list[PageReport]  # Those that were not in step with the logs.
     unchanged: int
@@ -68,6 +91,7 @@ class _Import(NamedTuple):
     disk: OnDisk
     page_id: str
     plan: ImportPlan
+    file: ParsedPage | None = None  # None if it was not read, as it holds nothing new.
 
 
 class _Rewrite(NamedTuple):
@@ -77,18 +101,22 @@ class _Rewrite(NamedTuple):
 
 
 class Reconciliation:
-    """`draft` while the editor's changes are in the index; then `commit`, unless a dry run."""
+    """`draft` and `render` while the editor's changes are in the index; then `commit`."""
 
     def __init__(self, replica: Replica, editor: Editor, *, force: bool) -> None:
         self._replica = replica
         self._editor = editor
         self._index = editor.index
-        self._planner = ImportPlanner(editor.index, replica.files.hashes, force=force)
+        self._observer = Observer(replica)
+        self._planner = ImportPlanner(editor.index, self._observer, force=force)
         self._reason_to_wait = None if force else replica.loss(editor.index).hold
         self._slugs = markdown_stems(replica.layout)
         self._clutter = {name: find_clutter(each) for name, each in self._slugs.items()}
         self._named: set[str] = set()
+        self._spared: set[str] = set()
+        self._with_twins: set[str] | None = None  # The pages that have some, if that is known.
         self._imports: list[_Import] = []
+        self._import_stamps: dict[str, str] = {}
         self._rewrites: list[_Rewrite] = []
         self._in_step: dict[str, str] = {}
         self._reports: dict[str, PageReport] = {}
@@ -102,19 +130,43 @@ class Reconciliation:
 
     def draft(self, slugs: Sequence[str]) -> None:
         self._named = set(slugs)
+        if not slugs:
+            self._with_twins = {page for page, _, _ in twins_in_workspace(self._index)}
         for stem in self._stems(slugs):
-            try:
-                with self._editor.all_or_nothing():
-                    self._draft_page(stem)
-            except Skipped as reason:
-                self._leave(stem, Status.SKIPPED, str(reason))
-            except OutlError as error:
-                self._leave(stem, Status.REFUSED, str(error))
-        # Rendered last, since one file's edit may reach a block that is now on another page.
-        for disk, page_id, _ in self._imports:
-            rendering = rendering_of(self._index, find_node(self._index, page_id))
-            self._rewrites.append(_Rewrite(disk, rendering, rendering.sidecar()))
-            self._editor.touched.pop(page_id, None)
+            self._try_page(stem)
+
+    def draft_before_change(self, stem: str, nodes: Sequence[str]) -> PageReport | None:
+        """Import one file ahead of a change to `nodes`, which it may therefore not trash."""
+        self._spared = {above for node in nodes for above in ancestry(self._index, node)}
+        path, root = self._replica.files.paths(stem)[0], self._replica.layout.root
+        probe = Repair(REWRITE_PAGE, stem, "", lambda: None, (FileChange(path, None),), root)
+        try:
+            require_backup_allowed(self._replica.store, [probe])
+        except OutlError as error:
+            self._leave(stem, Status.REFUSED, str(error))
+        else:
+            self._try_page(stem)
+        return self._reports.get(stem)
+
+    def _try_page(self, stem: str) -> None:
+        self._editor.end_change()
+        try:
+            with self._editor.all_or_nothing():
+                self._draft_page(stem)
+        except Skipped as reason:
+            self._leave(stem, Status.SKIPPED, str(reason))
+        except OutlError as error:
+            self._leave(stem, Status.REFUSED, str(error))
+
+    def render(self) -> None:
+        """Call it last, since one file's edit may reach a block that is now on another page."""
+        for each in self._imports:
+            page = find_node(self._index, each.page_id)
+            if slug_of(page) is None:  # The batch went on to delete it.
+                continue
+            rendering = rendering_of(self._index, page)
+            self._rewrites.append(_Rewrite(each.disk, rendering, rendering.sidecar()))
+            self._editor.touched.pop(each.page_id, None)
 
     def _stems(self, slugs: Sequence[str]) -> list[str]:
         if not slugs:
@@ -145,29 +197,68 @@ class Reconciliation:
         if disk.is_in_step:
             self._in_step[stem] = file_hash(disk.markdown)
         page = self._index.page(slug)
-        found = self._plan_edit(disk, rendering_of(self._index, page)) if page else self._add(disk)
+        twins = self._settle_twins(page) if page else []
+        if page is None:
+            found: _Import | None = self._add(disk)
+        else:
+            found = self._plan_edit(disk, page, must_rewrite=bool(twins or self._spared))
         if found is None:
             self._unchanged += 1
             return
+        found.plan.trashed = [node for node in found.plan.trashed if node.id not in self._spared]
         apply_plan(self._editor, found.plan)
+        self._end_import(found)
         self._imports.append(found)
-        self._reports[stem] = _describe(slug, found, is_new=page is None)
+        self._reports[stem] = _describe(slug, found, twins, is_new=page is None)
 
-    def _plan_edit(self, disk: OnDisk, current: Rendering) -> _Import | None:
+    def _settle_twins(self, page: Node) -> list[Remark]:
+        if self._with_twins is not None and page.id not in self._with_twins:
+            return []
+        remarks = []
+        for twins in list(find_twins(self._index, self._planner.past.history(page.id))):
+            settle_twins(self._editor, twins)
+            remarks.append(
+                Remark(twins.kept, twins.text, "imported before its log arrived: kept once")
+            )
+        self._editor.end_change(Source.PARTIAL_FILE)
+        if remarks:
+            self._planner.past = Past(self._index)
+        return remarks
+
+    def _end_import(self, found: _Import) -> None:
+        """Record what a later import may conclude from the lines that this one added."""
+        stem, source = found.disk.stem, Source.PARTIAL_FILE
+        if found.file and not self._observer.may_be_ahead_of_its_log(stem):
+            page = find_node(self._index, found.page_id)
+            if shows(found.file, rendering_of(self._index, page)):
+                source = Source.FILE
+        if stamp := self._editor.end_change(source):
+            self._import_stamps[stem] = stamp if self._observer.is_saved_here(stem) else ""
+
+    def _plan_edit(self, disk: OnDisk, page: Node, *, must_rewrite: bool) -> _Import | None:
+        """With `must_rewrite`, a file that is only behind the logs is brought up to date."""
+        current = rendering_of(self._index, page)
         if current.stem != disk.stem:
             raise OutlError("SLUG_CONFLICT", f"its page is {current.stem}.md", "Rename this file.")
         is_current = disk.markdown == current.markdown
         self._planner.require_logged_sidecar(disk, current)
-        if is_current and disk.is_in_step:
+        if is_current and disk.is_in_step and not must_rewrite:
             return None
         if reason := why_unwritable(self._index, current, disk):
             raise Skipped(f"{reason}.")
         if is_current:
-            return _Import(disk, current.page.id, ImportPlan())
+            return _Import(disk, page.id, ImportPlan())
         folder, _, slug = disk.stem.partition("/")
         copy = self._clutter[folder].copy_of.get(slug)
-        plan = self._planner.plan(disk, current, read_text(disk, current), copy)
-        return None if plan is None else _Import(disk, current.page.id, plan)
+        try:
+            planned = self._planner.plan(disk, current, read_text(disk, current), copy)
+        except EarlierVersion as earlier:
+            if not must_rewrite:
+                raise
+            return _Import(disk, page.id, ImportPlan(remarks=earlier.remarks))
+        if planned is None:
+            return _Import(disk, page.id, ImportPlan()) if must_rewrite else None
+        return _Import(disk, page.id, *planned)
 
     def _add(self, disk: OnDisk) -> _Import:
         folder, _, slug = disk.stem.partition("/")
@@ -190,16 +281,16 @@ class Reconciliation:
         page = find_node(
             self._index, add_page(self._editor, slug, JOURNAL if is_journal else "page")
         )
-        return _Import(disk, page.id, self._planner.plan_new_page(page, text))
+        return _Import(disk, page.id, *self._planner.plan_new_page(page, text))
 
-    def commit(self, slugs: Sequence[str], append_ops: Callable[[], None]) -> None:
+    def commit(self, command: str, append_ops: Callable[[], None]) -> None:
         """Each step is on disk before the next, so a kill at any point loses nothing."""
         replica = self._replica
         repairs = {each.disk.stem: self._repair(each) for each in self._rewrites}
-        command = " ".join(["reconcile", *map(shell_word, slugs)])
         with backed_up(replica.store, [*repairs.values()], command, replica.layout.root) as backup:
             self._backup_id = backup.id if backup else None
-            self._record_imports()
+            replica.files.hashes.note_pages(self._in_step)
+            replica.files.hashes.note_imports(self._import_stamps)
             append_ops()
             for stem, repair in repairs.items():
                 action = attempt(repair)
@@ -208,12 +299,10 @@ class Reconciliation:
                 elif action.status is engine.Status.FAILED:
                     self._left_unwritten(stem, action.detail)
 
-    def _record_imports(self) -> None:
-        created = []
-        for _, _, plan in self._imports:
-            created += [each.id for each in plan.placements if each.text is not None]
-        self._replica.files.hashes.note_pages(self._in_step)
-        self._replica.files.hashes.note_reconciled(created)
+    def leave_unwritten(self, cause: str) -> None:
+        """The ops were appended without `commit`."""
+        for each in self._rewrites:
+            self._left_unwritten(each.disk.stem, cause)
 
     def _left_unwritten(self, stem: str, cause: str) -> None:
         reason = f"its edits are in the log, but its files were not rewritten: {cause}"
@@ -231,17 +320,17 @@ class Reconciliation:
         return Repair(REWRITE_PAGE, path, f"rewrite {path}", write, tuple(changes), root)
 
 
-def _describe(slug: str, found: _Import, *, is_new: bool) -> PageReport:
+def _describe(slug: str, found: _Import, twins: list[Remark], *, is_new: bool) -> PageReport:
     plan = found.plan
     created = sum(placement.text is not None for placement in plan.placements)
     return PageReport(
         slug,
         f"{found.disk.stem}.md",
-        Status.REWRITTEN if plan.is_empty and not is_new else Status.IMPORTED,
+        Status.REWRITTEN if plan.is_empty and not (is_new or twins) else Status.IMPORTED,
         created=created,
         edited=len(plan.edits),
         moved=len(plan.placements) - created,
         properties=len(plan.properties),
         trashed=[TrashedBlock(node.id, node.text) for node in plan.trashed],
-        remarks=plan.remarks,
+        remarks=[*twins, *plan.remarks],
     )

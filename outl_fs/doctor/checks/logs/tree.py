@@ -9,7 +9,7 @@ from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.doctor.tree_problems import LISTED, Sample, TreeProblems, find_tree_problems
 from outl_fs.outline.model import Node, ancestry
 from outl_fs.outline.pages import SLUG, file_stem, slug_of
-from outl_fs.system.text import counted
+from outl_fs.system.text import counted, shell_word
 
 _PREVIEW_LENGTH = 60
 _RECOVER = "Wait for sync, or run `outl salvage`."
@@ -77,15 +77,14 @@ DUPLICATE_TEXT = Kind(
     severities=(Severity.WARN, Severity.INFO),
     many="blocks were both reconciled here and written by another device",
     cause="`outl reconcile` imported a line that another device's ops also add.",
-    cure="`outl block delete` removes the second. The finding's hint says how to keep both.",
+    cure="`outl reconcile` keeps it once. For an import by release 0.1, `outl block delete`.",
 )
 
 
 def check_tree(folder: FolderContext) -> Iterator[Finding]:
     index, seen = folder.index, folder.replica.files.hashes
-    # Reconcile notes its blocks before it writes them, so the index's version covers those too.
     problems: TreeProblems = index.memo(
-        "tree", index.version, lambda: find_tree_problems(index, seen.reconciled())
+        "tree-2", index.version, lambda: find_tree_problems(index, seen.reconciled())
     )
     describe, acceptances = _Describer(folder), Acceptances(folder)
     if problems["trash"]["count"]:
@@ -100,6 +99,7 @@ def check_tree(folder: FolderContext) -> Iterator[Finding]:
         starmap(describe.hidden_page, problems["hidden_pages"]),
         starmap(describe.broken_reference, problems["broken_references"]),
         starmap(describe.duplicate, problems["duplicates"]),
+        starmap(describe.twins, problems["twins"]),
     ):
         findings = map(acceptances.mark, described)
         if folder.options.force and len(folder.options.ids or ()) == 1:
@@ -243,6 +243,12 @@ class _Describer:
             hint = f"First move any children that only it has under {earlier}. {hint}"
         finding = self._about(DUPLICATE_TEXT, later, problem, hint, original=earlier)
         return self._without_cure(finding, later)
+
+    def twins(self, page: str, extra: str, kept: str) -> Finding:
+        problem = f"repeats block {kept}: it was imported before that block's log arrived"
+        reconcile = f"reconcile {shell_word(slug_of(self._node(page)) or '')}"
+        hint = f"{self._folder.command(reconcile)} keeps it once."
+        return self._about(DUPLICATE_TEXT, extra, problem, hint, original=kept)
 
 
 CHECKS = (

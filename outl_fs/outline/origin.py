@@ -1,0 +1,151 @@
+"""Which of a page's changes the person who edited its file had seen. There is no I/O here.
+
+An open editor or a sync tool can put an older version, edited, over a newer one. What that file
+lacks then looks deleted. So a change counts as seen only if something shows that it was.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from outl_fs.oplog.ops import CREATE, SET_PROPERTY, Op
+from outl_fs.outline.changes import Source, change_of, source_of, written_ms
+from outl_fs.outline.model import printed
+from outl_fs.outline.page_history import PageHistory, Wording
+from outl_fs.system.times import DAY
+
+DAYS_OPEN_IN_EDITOR = 14
+DAYS_OUT_OF_SYNC = 90
+_DAY_MS = DAY * 1000
+
+
+class Signs(NamedTuple):
+    """What the file system and this device's own records say about the file."""
+
+    saved_ms: int = 0
+    is_saved_here: bool = False  # And not brought by sync.
+    # When the version that the sidecar describes came here, if this device saw it in place last.
+    in_place_ms: int | None = None
+    is_sidecar_foreign: bool = False  # This device last saw another version in place.
+    last_import: tuple[str, int] | None = None  # The latest change from a file saved here.
+    is_only_device: bool = False
+    has_conflict_copy: bool = False
+    is_certain: bool = False  # The person says that they edited what the sidecar describes.
+
+
+class Origin:
+    def __init__(self, history: PageHistory, texts: Sequence[str], signs: Signs) -> None:
+        """`texts` are those of the file's blocks."""
+        self.history = history
+        self.signs = signs
+        self._shown: set[str] = set()  # The stamps of ops whose result is in the file.
+        self._changes: set[tuple[str, int]] = set()  # Seen whole.
+        self._seen_before: dict[str, int] = {}  # By actor, a time before which all was seen.
+        counts = Counter(filter(None, texts))
+        self._adds_nothing = all(len(history.with_text(text)) >= n for text, n in counts.items())
+        for text, count in counts.items():
+            for wording in history.with_text(text)[:count]:
+                self.note_shown(wording)
+        self._note_own_typing()
+
+    def note_shown(self, wording: Wording) -> None:
+        """The file has this text, or an edit of it."""
+        creates = [op for op in self.history.of(wording.node).ops if op.kind == CREATE]
+        self._shown.update(op.stamp for op in (*creates, *wording.ops))
+        self._note_seen(wording.ops[0])
+
+    def _note_seen(self, op: Op) -> None:
+        """A log is read from its start, so whoever saw an op saw its actor's earlier ones.
+
+        That fails for typed text, which was in a file before it was in a log.
+        """
+        source = source_of(op)
+        if source is not Source.PARTIAL_FILE:
+            latest = max(self._seen_before.get(op.actor, 0), written_ms(op))
+            self._seen_before[op.actor] = latest
+        # What one import took may have been typed over several saves, which sync carried apart.
+        if source is Source.COMMAND or self._is_own_edit:
+            self._changes.add(change_of(op))
+
+    @property
+    def _is_own_edit(self) -> bool:
+        return self.signs.is_saved_here and self.signs.in_place_ms is not None
+
+    def _note_own_typing(self) -> None:
+        """An editor still has what it saved itself, unless it has since loaded a synced file."""
+        signs = self.signs
+        if not self._is_own_edit:
+            return
+        if signs.last_import and (signs.is_only_device or self._adds_nothing):
+            self._changes.add(signs.last_import)
+        if signs.is_only_device:
+            for op in self.history.ops:
+                is_first = op.node == self.history.page_id and op.kind == CREATE
+                if change_of(op) == signs.last_import or is_first:
+                    self._note_seen(op)
+
+    def saw(self, op: Op) -> bool:
+        if self.signs.is_certain or op.stamp in self._shown:
+            return True
+        if self.signs.has_conflict_copy:
+            return False
+        is_before = written_ms(op) < self._seen_before.get(op.actor, 0)
+        return is_before or change_of(op) in self._changes or self._is_long_past(op)
+
+    def _is_long_past(self, op: Op) -> bool:
+        signs = self.signs
+        days = DAYS_OPEN_IN_EDITOR if signs.is_saved_here else DAYS_OUT_OF_SYNC
+        if signs.in_place_ms is None or written_ms(op) > signs.saved_ms - days * _DAY_MS:
+            return False
+        # An old change may have reached this device only just now.
+        return self._adds_nothing or signs.in_place_ms < signs.saved_ms - _DAY_MS
+
+    def saw_wording(self, wording: Wording) -> bool:
+        return any(map(self.saw, wording.ops))
+
+    def saw_text(self, node: str, text: str) -> bool:
+        """Whether the block's last change to this text was seen."""
+        wordings = [each for each in self.history.wordings(node) if each.text == text]
+        return self.saw_wording(wordings[-1]) if wordings else self.signs.is_certain
+
+    def saw_arrive(self, node: str) -> bool:
+        """Whether the node was seen to come under its present parent."""
+        placings = self.history.placings(node)
+        while len(placings) > 1 and placings[-2].target == placings[-1].target:
+            placings.pop()
+        if len(placings) == 1:
+            return any(self.saw(op) for op in self.history.of(node).ops if op.kind == CREATE)
+        return not placings or self.saw_move(placings[-1])
+
+    def saw_move(self, op: Op) -> bool:
+        # A move takes no text away, so one that was made in an editor needs less proof.
+        return self.saw(op) or (self._is_own_edit and source_of(op) is not Source.COMMAND)
+
+    def possible_wordings(self, node: str, listed: str | None) -> list[Wording]:
+        """The texts that the person may have had before them. `listed` is the sidecar's."""
+        wordings = self.history.wordings(node)
+        texts = [each.text for each in wordings]
+        if listed not in texts:
+            return wordings
+        start = len(texts) - 1 - texts[::-1].index(listed)
+        while start and not self.saw_wording(wordings[start]):
+            start -= 1
+        return wordings[start:]
+
+    def former_parents(self, node: str) -> set[str]:
+        """The parents that a node had before its moves that may not have been seen."""
+        placings, parents = self.history.placings(node), set()
+        while len(placings) > 1 and not self.saw_move(placings.pop()):
+            parents.add(placings[-1].target)
+        return parents
+
+    def former_values(self, node: str, key: str) -> list[str | None]:
+        """The values that a property had before its changes that may not have been seen."""
+        ops = [op for op in self.history.of(node).ops if op.kind == SET_PROPERTY]
+        ops = [op for op in ops if op.target == key]
+        values: list[str | None] = []
+        while ops and not self.saw(ops.pop()):
+            before = ops[-1].value if ops else None
+            values.append(printed(json.loads(before)) if before else None)
+        return values
