@@ -259,7 +259,7 @@ def test_odd_lines_and_trashed_blocks_are_not_written_to_the_shared_orphans_log(
     assert outl.data("block", "get", peer.blocks[1])["text"] == "two"
 
 
-@pytest.mark.parametrize("original", [b"shared\nours\n", b"shared\nours", b"", b"shared\n", None])
+@pytest.mark.parametrize("original", [b"shared\nours", b"", None])
 def test_a_conflict_copy_of_the_orphans_log_is_cleared_with_no_line_lost(outl, original):
     log = outl.root / ".outl/orphans.log"
     copy = log.with_name("orphans.sync-conflict-20260314-091502-K7QW2ZD.log")

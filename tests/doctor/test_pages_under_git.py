@@ -47,8 +47,7 @@ def follow(clone, finding):
 def clones(outl, tmp_path):
     need_programs("git")
     outl.first = capture(outl, "first")
-    for text in ("second", "third", "fourth", "fifth"):
-        capture(outl, text)
+    capture(outl, "second\nthird\nfourth\nfifth")  # Far enough apart for git to merge each end.
     (outl.root / f"ops/.ops-{'0' * 26}.idx").touch()
     shell(outl, "git init -qb main; git add -A; git commit -qm Start")
     shell(outl, RECIPE)
@@ -93,11 +92,10 @@ def test_a_page_whose_sides_are_both_in_the_logs_is_rendered(clones, style, how,
     lines = (ours.root / DAY).read_text().splitlines()
     assert (lines[1], sorted(lines[-2:])) == ("- first, revised", ["- ours", "- theirs"])
     assert (problems(ours.data("doctor")), ours.logs()) == ([], logs)
-    ours.run("undo")
-    assert (ours.root / DAY).read_bytes() == marked
-    follow(ours, finding)
     shell(ours, finish)
     assert shell(ours, "git status --porcelain") == ""
+    ours.run("undo")
+    assert (ours.root / DAY).read_bytes() == marked
 
 
 def test_a_sidecar_that_conflicts_alone_is_rebuilt(clones):

@@ -5,9 +5,8 @@ import pytest
 from outl_fs.outline.model import walk
 from outl_fs.outline.pages import page_id
 from outl_fs.outline.sidecar import write_sidecar
-from tests.support.logs import Peer, logged_texts, page_files, replayed
+from tests.support.logs import Peer, page_files, replayed
 
-PAGE = page_id("p")
 KV = {"k": "v"}
 # Each file, with the blocks that the parser of outl 0.12 makes of it, worked out from its source.
 IMPORTED = {
@@ -29,69 +28,72 @@ IMPORTED = {
     "no-break space": ("-\xa0a\n- b\n", [(0, "-\xa0a"), (0, "b")]),
     "byte order mark": ("\ufeff- a\n- b\n", [(0, "\ufeff- a"), (0, "b")]),
 }
-each_file = pytest.mark.parametrize(("markdown", "blocks"), IMPORTED.values(), ids=IMPORTED)
+PROSE = "prose after a property"
 
 
-def import_as_rust(root, markdown, blocks):
+def import_as_rust(root, slug, markdown, blocks):
     peer = Peer()
-    parents = [peer.page("p")]
+    parents = [peer.page(slug)]
     for depth, text, *properties in blocks:
         parents[depth + 1 :] = [peer.block(parents[depth], text)]
         for pair in dict(*properties).items():
             peer.set_property(parents[-1], *pair)
     peer.deliver(root)
-    sidecar = write_sidecar(PAGE, markdown.encode(), rows(root), "2026-01-01T00:00:00+00:00")
-    (root / "pages/p.md").write_bytes(markdown.encode())
-    (root / "pages/p.outl").write_bytes(sidecar)
+    content = markdown.encode()
+    sidecar = write_sidecar(parents[0], content, rows(root, slug), "2026-01-01T00:00:00+00:00")
+    (root / f"pages/{slug}.md").write_bytes(content)
+    (root / f"pages/{slug}.outl").write_bytes(sidecar)
     return peer
 
 
-def rows(root):
-    return walk(replayed(root), PAGE)
+def rows(root, slug):
+    return walk(replayed(root), page_id(slug))
 
 
 def page_findings(outl):
-    return [each["id"] for each in outl.data("doctor", "--only", "page")["findings"]]
+    findings = outl.data("doctor", "--only", "page")["findings"]
+    return {(each["id"], each["path"]) for each in findings}
 
 
-@each_file
-def test_there_is_nothing_to_do_until_a_write_updates_the_page(outl, markdown, blocks):
-    import_as_rust(outl.root, markdown, blocks)
-    before = page_files(outl.root, "p"), outl.logs()
-    assert page_findings(outl) == []
+@pytest.fixture
+def peers(outl):
+    return {slug: import_as_rust(outl.root, slug, *IMPORTED[slug]) for slug in IMPORTED}
+
+
+def test_there_is_nothing_to_do_until_a_write_updates_the_page(outl, peers):
+    before = [page_files(outl.root, slug) for slug in peers], outl.logs()
+    assert page_findings(outl) == set()
     assert outl.data("reconcile")["pages"] == []
-    assert (page_files(outl.root, "p"), outl.logs()) == before
-    outl.run("block", "append", "--page", "p", "--text", "ours")
-    assert page_files(outl.root, "p")[0].endswith(b"\n- ours\n")
+    assert ([page_files(outl.root, slug) for slug in peers], outl.logs()) == before
+    for slug in peers:
+        outl.run("block", "append", "--page", slug, "--text", "ours")
+        assert page_files(outl.root, slug)[0].endswith(b"\n- ours\n"), slug
 
 
-@each_file
-def test_a_line_added_by_hand_leaves_the_other_blocks_alone(outl, markdown, blocks):
-    import_as_rust(outl.root, markdown, blocks)
-    before = rows(outl.root)
-    (outl.root / "pages/p.md").write_bytes(f"{markdown}- mine\n".encode())
+def test_a_line_added_by_hand_leaves_the_other_blocks_alone(outl, peers):
+    before = {slug: rows(outl.root, slug) for slug in peers}
+    for slug, (markdown, _) in IMPORTED.items():
+        (outl.root / f"pages/{slug}.md").write_bytes(f"{markdown}- mine\n".encode())
     outl.run("reconcile")
-    *kept, (_, added) = rows(outl.root)
-    assert (kept, added.text) == (before, "mine")
+    for slug in peers:
+        *kept, (_, added) = rows(outl.root, slug)
+        assert (kept, added.text) == (before[slug], "mine"), slug
 
 
-@pytest.mark.parametrize("change", ["text", "property"])
-def test_it_is_stale_once_the_logs_move_on(outl, change):
-    peer = import_as_rust(outl.root, *IMPORTED["prose after a property"])
-    first = rows(outl.root)[0][1].id
-    if change == "text":
-        peer.edit(first, "z")
-    else:
-        peer.set_property(first, "k", "w")
-    peer.deliver(outl.root)
-    assert "page.stale" in page_findings(outl)
+def test_it_is_stale_once_a_text_or_a_property_moves_on(outl, peers):
+    peers[PROSE].edit(rows(outl.root, PROSE)[0][1].id, "z")
+    peers["CRLF"].set_property(rows(outl.root, "CRLF")[0][1].id, "k", "w")
+    for slug in (PROSE, "CRLF"):
+        peers[slug].deliver(outl.root)
+    stale = {path for found, path in page_findings(outl) if found == "page.stale"}
+    assert stale == {f"pages/{PROSE}.md", "pages/CRLF.md"}
 
 
-@pytest.mark.parametrize("extra", ["  more\n", "  k:: v\n", "- b\n", "```\n"])
-def test_a_line_that_no_block_accounts_for_is_kept(outl, extra):
-    markdown, blocks = IMPORTED["prose after a property"]
-    import_as_rust(outl.root, markdown + extra, blocks)
-    assert "page.unlogged" in page_findings(outl)
-    outl.run("block", "append", "--page", "p", "--text", "ours")
-    assert page_files(outl.root, "p")[0].count(extra.encode()) == (markdown + extra).count(extra)
-    assert "ours" in logged_texts(outl.root, "p")
+def test_a_line_that_no_block_accounts_for_is_kept(outl):
+    markdown, blocks = IMPORTED[PROSE]
+    extras = {"text": "  more\n", "property": "  k:: v\n", "bullet": "- b\n", "fence": "```\n"}
+    for slug, extra in extras.items():
+        import_as_rust(outl.root, slug, markdown + extra, blocks)
+        outl.run("block", "append", "--page", slug, "--text", "ours")
+        assert page_files(outl.root, slug)[0] == (markdown + extra).encode()
+    assert page_findings(outl) >= {("page.unlogged", f"pages/{slug}.md") for slug in extras}
