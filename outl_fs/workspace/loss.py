@@ -128,7 +128,9 @@ class Loss(NamedTuple):
                 return f"ops/{name} is a conflict copy with ops that no log holds"
         if self.lost:
             return "ops that this device has seen are in no log now"
-        if self.standing_traces:
+        for trace in self.standing_traces:
+            if trace.may_be_on_its_way:
+                return f"{trace.snapshot} includes changes that no log has yet"
             return "changes that were once in the logs are missing from them"
         return None
 

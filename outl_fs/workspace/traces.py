@@ -123,8 +123,8 @@ def _cutoffs(file: Path) -> list[str]:
 
 
 def _came_before_its_log(arrived: float, log: Path) -> bool:
-    """Whether a snapshot came just now, and its log has not been replaced or removed since."""
-    status = status_of(log) or status_of(log.parent)
+    """Whether a snapshot came just now, and its log has not been written since."""
+    status = status_of(log)
     is_untouched = status is None or status.st_ctime <= arrived
     return is_untouched and time.time() - arrived < _SYNC_SECONDS
 

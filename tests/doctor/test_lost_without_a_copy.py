@@ -150,6 +150,11 @@ def test_a_snapshot_that_synced_before_its_log_is_given_an_hour(rust, monkeypatc
     assert [each["severity"] for each in found(outl, LOST)] == ["info"]
 
 
+def test_a_new_device_waits_for_a_log_that_has_not_come_at_all(rust):
+    rust.log.unlink()
+    assert [each["severity"] for each in found(Commands(rust.root), LOST)] == ["info"]
+
+
 def test_a_snapshot_of_a_log_that_is_not_downloaded_shows_no_loss(rust):
     rust.log.rename(rust.log.with_name(f".{rust.log.name}.icloud"))
     assert found(Commands(rust.root), LOST) == []

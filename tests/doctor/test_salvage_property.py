@@ -15,12 +15,19 @@ from tests.support.machine import with_id
 SLUGS = ("alpha", "beta")
 
 
+class UntiedPeer(Peer):
+    """Its positions are its own, so that salvage has no tie to part."""
+
+    def _position(self):
+        return super()._position() + "".join(filter(str.isalpha, self.actor)).lower()
+
+
 class Team:
     """Three peers that hear each other at once, and one offline that edits only its own text."""
 
     def __init__(self, random):
         self.random, self.ms = random, LONG_AGO
-        self.peers = [Peer(self._new_id()) for _ in range(4)]
+        self.peers = [UntiedPeer(self._new_id()) for _ in range(4)]
         *self.online, self.offline = self.peers
         self.pages = [self.online[0].page(slug) for slug in SLUGS]
         self.blocks, self.editors = [], {}

@@ -107,6 +107,8 @@ def _examine(folder: FolderContext, path: str) -> Iterator[Finding]:
         return
     if folder.replica.listing.has_shards:
         return  # Which shards outl read depends on the actor that it ran under.
+    if any(trace.snapshot == path for trace in folder.loss.standing_traces):
+        return  # It may be the last copy of what the logs lack, so no repair may delete it.
     skipped = remembered("skipped", index.version, partial(ops_skipped, index, head["cutoffs"]))
     if not skipped:
         return
