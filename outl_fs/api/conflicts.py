@@ -3,6 +3,7 @@
 A `plan_*` function changes nothing in the folder. Call `carry_out` on the plan that it returns.
 """
 
+import os
 from collections.abc import Sequence
 from itertools import groupby
 from operator import attrgetter
@@ -11,6 +12,7 @@ from typing import NamedTuple
 
 from outl_fs.conflicts.automatic import plan_automatic
 from outl_fs.conflicts.bases import BaseFinder
+from outl_fs.conflicts.blocks import BlockConflict, BlockOutcome, conflicts_at, settle_at
 from outl_fs.conflicts.difference import Difference, difference_of, text_difference
 from outl_fs.conflicts.finder import (
     Conflict,
@@ -46,6 +48,13 @@ def default_folder() -> Path:
 def list_conflicts(store: DeviceStore, folder: Path, ignore: Sequence[str] = ()) -> Search:
     with ConflictFinder(store) as finder:
         return finder.at(folder, ignore)
+
+
+def list_block_conflicts(
+    store: DeviceStore, path: Path, ignore: Sequence[str] = ()
+) -> list[BlockConflict]:
+    """In a workspace, the blocks that devices edited at once, or edited and deleted."""
+    return conflicts_at(store, Path(os.path.realpath(path)), ignore)
 
 
 def compare(store: DeviceStore, path: Path) -> list[Comparison]:
@@ -102,10 +111,32 @@ def plan_auto(
     confirmed: bool = False,
     dry_run: bool = False,
 ) -> ConflictPlan:
-    """Plan to settle whatever has one right answer, in a folder or for one note."""
+    """Plan to settle whatever has one right answer, in a folder or for one note.
+
+    If the plan has `blocks`, call `settle_blocks`, and carry out the plan that it returns instead.
+    """
     _require_consent(probable=probable, confirmed=confirmed, dry_run=dry_run)
+    plan = _plan_files(store, path, ignore, probable=probable)
+    plan.blocks = list_block_conflicts(store, path, ignore)
+    has_any = plan.blocks or plan.repairs or plan.left or plan.probable
+    if plan.must_settle_all and not has_any:
+        raise no_conflict(resolved(path))
+    return plan
+
+
+def settle_blocks(
+    store: DeviceStore, path: Path, ignore: Sequence[str] = (), *, probable: bool = False
+) -> tuple[BlockOutcome, ConflictPlan]:
+    """Settle the conflicts in a workspace's logs, then plan for the copies as they now stand."""
+    outcome = settle_at(store, Path(os.path.realpath(path)), ignore)
+    return outcome, _plan_files(store, path, ignore, probable=probable)
+
+
+def _plan_files(
+    store: DeviceStore, path: Path, ignore: Sequence[str], *, probable: bool
+) -> ConflictPlan:
     with ConflictFinder(store) as finder:
-        search, marked = find_conflicts(finder, path, ignore)
+        search, marked = find_conflicts(finder, path, ignore, note_needs_one=False)
         with BaseFinder(store, search, marked) as bases:
             plan = plan_automatic(bases, search.conflicts, marked, probable=probable)
     plan.unreadable, plan.must_settle_all = search.unreadable, search.is_of_one_note

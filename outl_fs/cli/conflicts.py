@@ -2,7 +2,9 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 import click
@@ -12,6 +14,7 @@ from outl_fs.cli.app import App, Group, shared_options
 from outl_fs.cli.conflict_questions import ask_and_plan, describe_sides, show_difference
 from outl_fs.cli.outcome import conclude
 from outl_fs.cli.output import notify, print_diff, print_json, say
+from outl_fs.conflicts.blocks import BlockConflict, BlockOutcome
 from outl_fs.conflicts.difference import text_difference
 from outl_fs.conflicts.finder import Conflict, Search, names_one_conflict
 from outl_fs.conflicts.judge import REDUNDANT
@@ -39,11 +42,13 @@ def conflicts() -> None:
 @click.pass_obj
 def list_copies(app: App, path: str | None, ignore: tuple[str, ...]) -> None:
     """List the copies under PATH by original, with provider, date and relation."""
-    search = api.list_conflicts(DeviceStore(), _path_to_search(app, path), ignore)
+    store, folder = DeviceStore(), _path_to_search(app, path)
+    search = api.list_conflicts(store, folder, ignore)
+    blocks = api.list_block_conflicts(store, folder, ignore)
     if app.as_json:
-        print_json(_search_data(search))
+        print_json({**_search_data(search), "blocks": [_block_data(each) for each in blocks]})
     else:
-        _print_search(search)
+        _print_search(search, blocks)
 
 
 @conflicts.command()
@@ -113,7 +118,10 @@ def resolve(
     folder = _path_to_search(app, paths[0] if paths else None)
     if auto:
         plan = api.plan_auto(store, folder, ignore, **consent)
-        status = _finish(app, store, plan, " --auto", dry_run=dry_run)
+        blocks = BlockOutcome(plan.blocks, [], [])
+        if plan.blocks and not dry_run:
+            blocks, plan = api.settle_blocks(store, folder, ignore, probable=probable)
+        status = _finish(app, store, plan, " --auto", dry_run=dry_run, blocks=blocks)
         if plan.left and not app.as_json:
             notify([f"to decide on the rest, run `outl conflicts resolve {shell_word(folder)}`"])
         return status
@@ -145,11 +153,16 @@ def _finish(
     flags: str,
     *,
     dry_run: bool,
+    blocks: BlockOutcome | None = None,
 ) -> int:
-    """Print a plan and carry it out."""
-    data = _plan_data(plan, dry_run=dry_run) if app.as_json else {}
-    if not app.as_json:
-        _print_plan(plan, dry_run=dry_run)
+    """Print a plan and carry it out. `blocks` are settled already, except in a dry run."""
+    blocks = blocks or BlockOutcome([], [], [])
+    data = {}
+    if app.as_json:
+        data = _plan_data(plan, dry_run=dry_run) | _block_outcome_data(blocks)
+    else:
+        _print_plan(plan, blocks, dry_run=dry_run)
+    notify(blocks.notices)
     status, outcome = 0, Outcome(None, [])
     if not dry_run:
         outcome = plan.carry_out(store, f"conflicts resolve{flags}")
@@ -166,7 +179,7 @@ def _finish(
         print_json({**data, "planned": planned})
     if plan.was_interrupted:
         return _INTERRUPTED
-    return 1 if plan.is_unfinished(outcome) else status
+    return 1 if blocks.left or plan.is_unfinished(outcome) else status
 
 
 def _comparison_data(comparison: api.Comparison) -> dict[str, object]:
@@ -228,6 +241,24 @@ def _conflict_data(conflict: Conflict, root: Path) -> dict[str, object]:
     }
 
 
+def _block_data(conflict: BlockConflict) -> dict[str, object]:
+    return {
+        "block": conflict.node,
+        "page": conflict.slug,
+        "path": conflict.path,
+        "method": conflict.cure,
+        "texts": conflict.texts,
+        "merged": conflict.merged,
+    }
+
+
+def _block_outcome_data(blocks: BlockOutcome) -> dict[str, object]:
+    return {
+        "blocks": [_block_data(each) for each in blocks.settled],
+        "blocks_left": [_block_data(each) | {"reason": reason} for each, reason in blocks.left],
+    }
+
+
 def _plan_data(plan: ConflictPlan, *, dry_run: bool) -> dict[str, object]:
     return {
         "dry_run": dry_run,
@@ -242,13 +273,19 @@ def _plan_data(plan: ConflictPlan, *, dry_run: bool) -> dict[str, object]:
     }
 
 
-def _print_search(search: Search) -> None:
+def _print_search(search: Search, blocks: Sequence[BlockConflict]) -> None:
+    for path, group in groupby(sorted(blocks, key=attrgetter("path")), attrgetter("path")):
+        say(path)
+        for block in group:
+            say(block.problem, mark=f"  {block.cure:<10} ", colour="yellow")
     for original, copies in search.by_original().items():
         say(original if copies[0].copy.recognised.sibling else f"{original} (missing)")
         for conflict in copies:
             colour = "green" if conflict.relation in REDUNDANT else "yellow"
             say(_summary(conflict), mark=f"  {conflict.relation:<10} ", colour=colour)
     count = counted(len(search.conflicts), "conflict copy", "conflict copies")
+    if blocks:
+        count += f" and {counted(len(blocks), 'block')} in conflict"
     if search.unreadable:
         say(f"{count} in the part of {search.root} that could be read.")
         _print_unreadable(search.unreadable)
@@ -257,8 +294,9 @@ def _print_search(search: Search) -> None:
     relations = {conflict.relation for conflict in search.conflicts}
     if Relation.CONTAINED in relations:
         say("A contained copy adds nothing, but what it lacks may have been deleted on purpose.")
-    if copies := [each for each in search.conflicts if not each.is_ambiguous]:
-        is_doubtful = all(each.copy.recognised.is_probable for each in copies)
+    copies = [each for each in search.conflicts if not each.is_ambiguous]
+    if copies or blocks:
+        is_doubtful = not blocks and all(each.copy.recognised.is_probable for each in copies)
         flags = "--auto --probable --dry-run" if is_doubtful else "--auto"
         command = f"outl conflicts resolve {flags} {shell_word(search.root)}"
         say(f"To settle those that have one right answer: {command}")
@@ -283,8 +321,12 @@ def _summary(conflict: Conflict) -> str:
     return f"{conflict.path.name}{slash}  ({', '.join(facts)})"
 
 
-def _print_plan(plan: ConflictPlan, *, dry_run: bool) -> None:
+def _print_plan(plan: ConflictPlan, blocks: BlockOutcome, *, dry_run: bool) -> None:
     mark = "  would    " if dry_run else "  will     "
+    for block in blocks.settled:
+        say(block.remedy, mark=mark if dry_run else "  done     ")
+    for block, reason in blocks.left:
+        say(f"{block.problem}: {reason}", mark="  left     ", colour="yellow")
     explained = {}
     for proposal in plan.proposals:
         last = proposal.note.copies[-1].path if proposal.note.copies else proposal.note.path
@@ -300,12 +342,12 @@ def _print_plan(plan: ConflictPlan, *, dry_run: bool) -> None:
     if plan.probable:
         more = counted(len(plan.probable), "probable copy", "probable copies")
         say(f"--probable --confirm would add {more}.")
-    if dry_run or not plan.repairs:
+    if dry_run or not (plan.repairs or blocks.settled):
         say(f"{_totals(plan)} Nothing was changed." if dry_run else "Nothing was changed.")
 
 
 def _totals(plan: ConflictPlan) -> str:
-    settled = counted(plan.settled_count, "conflict")
+    settled = counted(plan.settled_count + len(plan.blocks), "conflict")
     unsure = sum(
         len(each.note.copies) or 1 for each in plan.proposals if each.method is Method.ADDED
     )

@@ -138,7 +138,7 @@ def _report(app: App, result: api.Salvaged, dry_run: bool) -> None:
 def _ops_lines(result: Salvage, dry_run: bool) -> list[str]:
     lines = list(_page_lines(result.pages, with_text=dry_run))
     lines += [
-        f"Block {block} keeps its newer text. The lost text was: {text}"
+        f"Block {block} was edited meanwhile. This is merged into it, or put after it: {text}"
         for block, text in result.superseded
     ]
     lines += [

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
+from outl_fs.conflicts.blocks import accepted_keys, key_of, shown_in_copy
 from outl_fs.oplog.decode import decode_line
 from outl_fs.oplog.reading import lines_of
 from outl_fs.outline.encoding import decode_markdown
@@ -16,6 +17,7 @@ from outl_fs.outline.unlogged import is_older_rendering, unlogged_entries
 from outl_fs.sync.names import classify_directory
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.system.files import naming, open_regular, read_file
+from outl_fs.workspace.block_conflicts import Trash
 from outl_fs.workspace.flaws import is_accounted_for
 from outl_fs.workspace.inspection import Inspection
 from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
@@ -27,6 +29,8 @@ class Evidence:
     def __init__(self, folder: Inspection) -> None:
         self._index = folder.index
         self._past = Past(folder.index)
+        self._trash = Trash(folder.index)
+        self._replica = folder.replica
         self._root = folder.path
         self._sidecar_copies: dict[str, dict[str | None, list[str]]] = {}
 
@@ -77,6 +81,13 @@ class Evidence:
     def holds_page_at(self, stem: str, path: Path) -> bool:
         markdown = read_file(path, MAX_PAGE_FILE_BYTES)
         return markdown is not None and self.holds_page(stem, markdown)
+
+    def shows_text_lost_to_trash(self, stem: str, path: Path) -> bool:
+        """Whether a page's copy shows text that was deleted by a device that had not seen it."""
+        for edited in shown_in_copy(self._trash, stem, path):
+            if not accepted_keys(self._replica).issuperset(map(key_of, edited.changes)):
+                return True
+        return False
 
     def _sidecars_of(self, stem: str) -> list[Path]:
         folder, _, slug = stem.partition("/")

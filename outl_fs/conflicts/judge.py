@@ -70,6 +70,8 @@ def _against_the_logs(folder: Inspection, copy: Named, relation: Relation) -> Re
         return relation
     elif original_path(folder.path, copy).name.endswith(".outl"):
         is_held = evidence.holds_sidecar_at(path)
+    elif evidence.shows_text_lost_to_trash(stem, path):
+        return relation
     else:
         return Relation.CONTAINED if evidence.holds_page_at(stem, path) else relation
     if is_held:

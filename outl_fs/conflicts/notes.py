@@ -88,7 +88,7 @@ def has_markers(path: Path) -> bool:
 
 
 def find_conflicts(
-    finder: ConflictFinder, path: Path, ignore: Sequence[str]
+    finder: ConflictFinder, path: Path, ignore: Sequence[str], *, note_needs_one: bool = True
 ) -> tuple[Search, list[Path]]:
     """The copies in a folder or of one note, and the files among them that hold git's markers."""
     search = finder.at(path, ignore)
@@ -96,7 +96,7 @@ def find_conflicts(
         return search, list(_find_marked(search.root, ignore))
     path = resolved(path)
     is_marked = has_markers(path) and all(each.path != path for each in search.conflicts)
-    if not search.conflicts and not is_marked:
+    if note_needs_one and not search.conflicts and not is_marked:
         raise no_conflict(path)
     return search, [path] if is_marked else []
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from outl_fs.backup.model import Origin
 from outl_fs.conflicts import settle
+from outl_fs.conflicts.blocks import BlockConflict
 from outl_fs.conflicts.finder import Conflict
 from outl_fs.conflicts.judge import REDUNDANT, page_stem
 from outl_fs.conflicts.notes import Note, repairs_for
@@ -48,6 +49,7 @@ class ConflictPlan:
         self.unreadable: dict[Path, str] = {}  # Folders that could not be searched, and why.
         self.was_interrupted = False
         self.proposals: list[Proposal] = []
+        self.blocks: list[BlockConflict] = []  # In a workspace's logs. `carry_out` leaves them.
         self._steps: list[tuple[Conflict | None, Repair]] = []  # None for a file with markers.
         self._renders: dict[Path, Repair | None] = {}
         self._new_names: set[Path] = set()

@@ -19,6 +19,8 @@ _MS_END, _TIME_END = 16, 24
 _LAST_COUNTER = 2**32 - 1
 # outl's peer sync drops an op that is dated further ahead than this.
 FUTURE_MS = 24 * 3600 * 1000
+# Salvage gives a lost op a new actor, which starts with this many characters of the old one.
+SHARED_PREFIX = 16
 
 
 def make_stamp(ms: int, counter: int, actor: str) -> str:

@@ -2,18 +2,17 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from outl_fs.oplog.ops import CREATE, EDIT, ROOT, SET_PROPERTY, TRASH, Op, stamp_time
+from outl_fs.outline.concurrent import find_concurrent_edit, settling_ops
+from outl_fs.outline.deletions import OpsOf
 from outl_fs.outline.model import Outline
 from outl_fs.outline.pages import SLUG
-from outl_fs.outline.text import Document, deletion_of, read_text
+from outl_fs.outline.text import read_text
 from outl_fs.outline.tree import PLACING
-from outl_fs.outline.updates import Span
-
-OpsOf = Callable[[str], list[Op]]
 
 
 def ops_by_page(outline: Outline, ops_of: OpsOf, lost: Sequence[Op]) -> dict[str | None, list[Op]]:
@@ -81,70 +80,28 @@ def returning_texts(ops_of: OpsOf, lost: Sequence[Op]) -> Iterator[str]:
 
 
 class Superseded(NamedTuple):
-    """Lost text that was typed over since. Left alone, it would be joined to the newer text."""
+    """Lost text whose block was edited without it. Left alone, the two would run together."""
 
+    node: str
     text: str
-    remedy: Op  # Deletes only that text. It has the lost op's actor and the newer op's time.
+    remedies: list[Op]  # They have the lost op's actor, and the time of the block's latest op.
 
 
-def superseded(ops_of: OpsOf, lost: Sequence[Op]) -> Iterator[Superseded]:
-    """Find the lost texts that were typed over since, each with the op that removes it again."""
-    for node, lost_edits in _edits_by_node(lost).items():
-        edits = _all_edits(ops_of, node, lost_edits)
-        earlier = [op for op in edits[:-1] if op in lost_edits]
-        if not earlier:
+def superseded(outline: Outline, ops_of: OpsOf, lost: Sequence[Op]) -> Iterator[Superseded]:
+    """Find the conflicts that the lost edits would bring, each with the ops that settle it."""
+    for node_id, lost_edits in _edits_by_node(lost).items():
+        node = outline.node(node_id)
+        # A block that was lost whole comes back as it was, and the doctor reports any conflict.
+        if node is None or not node.edited:
             continue
-        spans, texts = _replay_edits(edits)
-        if not _deletion_changes_text(edits, _spans_of(earlier, spans)):
+        edits = _all_edits(ops_of, node_id, lost_edits)
+        conflict = find_concurrent_edit(outline, node, [op.value for op in edits])
+        if conflict is None:
             continue
-        # A block that was lost whole comes back as it was, even with two devices' texts joined.
-        is_whole = len(edits) == len(lost_edits)
-        overtaken = [op for op in earlier if _was_typed_over(op, edits, by_its_actor=is_whole)]
-        to_delete = _spans_of(overtaken, spans)
-        if _deletion_changes_text(edits, to_delete):
-            stamp = stamp_time(edits[-1].stamp) + overtaken[-1].actor
-            remedy = Op(stamp, EDIT, node, "", deletion_of(to_delete))
-            yield Superseded(texts[overtaken[-1]], remedy)
-
-
-def _replay_edits(edits: Sequence[Op]) -> tuple[dict[Op, list[Span]], dict[Op, str]]:
-    """What each edit typed, and the block's whole text after it."""
-    document = Document()
-    spans: dict[Op, list[Span]] = {}
-    texts = {}
-    for op in edits:
-        before = document.clocks
-        document.apply(op.value)
-        texts[op] = document.text
-        spans[op] = []
-        for client, end in document.clocks.items():
-            start = before.get(client, 0)
-            if start < end:
-                spans[op].append(Span(client, start, end))
-    return spans, texts
-
-
-def _spans_of(ops: Sequence[Op], spans: dict[Op, list[Span]]) -> list[Span]:
-    found = []
-    for op in ops:
-        found += spans[op]
-    return found
-
-
-def _deletion_changes_text(edits: Sequence[Op], spans: Sequence[Span]) -> bool:
-    document = Document([op.value for op in edits])
-    joined = document.text
-    document.apply(deletion_of(spans))
-    return document.text != joined
-
-
-def _was_typed_over(lost: Op, edits: Sequence[Op], *, by_its_actor: bool) -> bool:
-    """Whether a later edit was made without knowing of the lost one."""
-    without = Document([op.value for op in edits if op is not lost])
-    for op in edits:
-        if op.stamp <= lost.stamp or (by_its_actor and op.actor != lost.actor):
-            continue
-        # An edit that builds on the lost one has already kept or deleted its text.
-        if not without.awaits(op.value):
-            return True
-    return False
+        updates = {op.value for op in lost_edits}
+        texts = [side.text for side in conflict.sides if updates.intersection(side.heads)]
+        if texts:
+            latest = max(op.stamp for op in (*ops_of(node_id), *lost_edits))
+            stamp = stamp_time(latest) + lost_edits[-1].actor
+            remedies = [op._replace(stamp=stamp) for op in settling_ops(outline, ops_of, conflict)]
+            yield Superseded(node_id, texts[-1], remedies)

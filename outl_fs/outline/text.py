@@ -24,6 +24,9 @@ _FIRST_ITEM = b"\x00\x04\x01\x07content"
 _match_first_update = re.compile(b"\x01\x01%s%s(%s)" % (_VARINT, _FIRST_ITEM, _VARINT)).match
 # Finding each place takes a pass over the text, so past this many it is replaced whole.
 _MOST_SPLICES = 200
+# Each update of ours types a mark and deletes it. Every later update repeats that deletion, which
+# shows that it builds on this one. The mark's length tells a settlement from a person's edit.
+_EDIT_MARK, SETTLEMENT_MARK = " ", "  "
 
 
 class Splice(NamedTuple):
@@ -124,7 +127,7 @@ class Document:
         # A text that no update names yet is sure to be named only if it is all there is.
         return list(unnamed.values()) in ([], [len(text.encode("utf-16-le")) // 2])
 
-    def change(self, splices: Sequence[Splice] | str) -> bytes:
+    def change(self, splices: Sequence[Splice] | str, mark: str) -> bytes:
         """Apply splices, given in order, or a whole new text. Returns the update."""
         before = self._doc.get_state()
         with self._doc.transaction():
@@ -135,9 +138,8 @@ class Document:
                 del self._text[start:end]
                 if new:
                     self._text.insert(start, new)
-            # Every later update repeats this deletion, which shows that it builds on this one.
-            self._text.insert(0, " ")
-            del self._text[0:1]
+            self._text.insert(0, mark)
+            del self._text[0 : len(mark)]
         parts = self._parts_since(before)
         return parts.items + encode_deletions(parts.deleted)
 
@@ -186,11 +188,11 @@ def read_text(updates: Sequence[bytes]) -> tuple[str, bool]:
     return merge_updates(updates)[:2]
 
 
-def write_text(earlier: Sequence[bytes], text: str, *, whole: bool = False) -> bytes:
+def write_text(earlier: Sequence[bytes], text: str) -> bytes:
     """The update that gives this text. It needs every earlier update, or the texts would join.
 
     The same change to the same state gives the same bytes on any device, so it applies once. Only
-    the words that changed are written, unless most did or `whole` is set.
+    the words that changed are written, unless most did.
     """
     if text and not earlier:
         encoded = text.encode()
@@ -198,11 +200,23 @@ def write_text(earlier: Sequence[bytes], text: str, *, whole: bool = False) -> b
         return header + varint(len(encoded)) + encoded + b"\0"
     document = Document(earlier)
     change: Sequence[Splice] | str = text
-    if not whole and document.can_be_spliced:
+    if document.can_be_spliced:
         change = _changed_words(document.text, text) or text
+    return _write(earlier, document.fingerprint, change, _EDIT_MARK)
+
+
+def write_settlement(earlier: Sequence[bytes], text: str | None) -> bytes:
+    """An update that settles concurrent edits. With no text it only repeats earlier deletions."""
+    change: Sequence[Splice] | str = [] if text is None else text
+    return _write(earlier, Document(earlier).fingerprint, change, SETTLEMENT_MARK)
+
+
+def _write(
+    earlier: Sequence[bytes], fingerprint: bytes, change: Sequence[Splice] | str, mark: str
+) -> bytes:
     # The splices are hashed, not their result: a client id must never stand for two updates.
-    client = _client_for(b"\xff" + document.fingerprint + json.dumps(change).encode())
-    return Document(earlier, client).change(change)
+    client = _client_for(b"\xff" + fingerprint + json.dumps([change, mark]).encode())
+    return Document(earlier, client).change(change, mark)
 
 
 def _changed_words(old: str, new: str) -> list[Splice]:

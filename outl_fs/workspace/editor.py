@@ -23,6 +23,7 @@ from outl_fs.oplog.ops import (
 )
 from outl_fs.outline import positions
 from outl_fs.outline.changes import Source
+from outl_fs.outline.deletions import trash_position
 from outl_fs.outline.model import Node, Value, ancestry, walk
 from outl_fs.outline.pages import slug_of
 from outl_fs.outline.text import write_text
@@ -224,7 +225,20 @@ class Editor:
 
     def trash(self, node: Node) -> None:
         self._touch(node.id)
-        self._place(node, TRASH, "a")
+        self._place(node, TRASH, trash_position(self.index, self.index.ops_of, node))
+
+    def add(self, op: Op) -> None:
+        """Stamp and apply an op that was worked out elsewhere."""
+        node = self.index.node(op.node)
+        self._touch(op.node)
+        if op.kind in (ops.CREATE, ops.MOVE):
+            self._touch(op.target)
+        if op.target == ROOT:
+            self.touched.setdefault(op.node, None)
+        if op.kind == ops.MOVE and node:
+            self._place(node, op.target, op.value)
+        else:
+            self._emit(op.kind, op.node, op.target, op.value, op.old)
 
     def set_text(self, node: Node, text: str) -> None:
         require_text(text)

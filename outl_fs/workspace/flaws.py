@@ -11,14 +11,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.oplog.listing import actor_of, log_name
-from outl_fs.oplog.ops import Op, encode_op, make_stamp, next_stamp, stamp_parts, stamp_time
+from outl_fs.oplog.ops import (
+    SHARED_PREFIX,
+    Op,
+    encode_op,
+    make_stamp,
+    next_stamp,
+    stamp_parts,
+    stamp_time,
+)
 from outl_fs.oplog.reading import Flaw
 from outl_fs.system import ulid
 from outl_fs.system.files import naming, open_regular
 from outl_fs.workspace.index.tables import Index
 
-# A salvage log's actor starts like the one that lost the ops, so the two sort side by side.
-SHARED_PREFIX = 16
 _STAMP = rb'"physical_ms":(\d{1,19}),"logical":(\d{1,9}),'
 _SHORTEST_OP = 180
 _REACHES = (1 << 10, 1 << 16)  # How far from a line its neighbours' stamps are looked for.

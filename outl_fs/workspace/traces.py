@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from outl_fs.oplog.fingerprints import Fingerprints, fingerprint_of, time_of
 from outl_fs.oplog.listing import Listing, actor_of, log_name
-from outl_fs.oplog.ops import Op, stamp_time
+from outl_fs.oplog.ops import SHARED_PREFIX, Op, stamp_time
 from outl_fs.outline.snapshot import Snapshot, SnapshotError, decode_cutoffs, decode_snapshot
 from outl_fs.sync.placeholders import is_dataless
 from outl_fs.system import ulid
 from outl_fs.system.files import entries_of, read_with_status, signature, status_of
 from outl_fs.system.text import well_formed
-from outl_fs.workspace.flaws import SHARED_PREFIX, fingerprint, ops_at
+from outl_fs.workspace.flaws import fingerprint, ops_at
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
 

@@ -104,14 +104,14 @@ def test_a_hand_edit_of_an_affected_page_is_kept(outl, lost):
     assert page_files(outl.root, "ideas")[0] == b"- first\n- by hand\n"
 
 
-def test_a_block_edited_again_keeps_the_newer_text(outl, peer):
+def test_a_block_edited_again_keeps_both_texts(outl, peer):
     peer.edit(peer.first, "lost wording")
     newer = lose_new_ops(outl, peer)
     outl.run("block", "update", peer.first, "--text", "newer wording")
     assert outl.data("salvage")["superseded"] == [{"block": peer.first, "text": "lost wording"}]
-    assert logged_texts(outl.root, "ideas") == ["newer wording"]
+    assert logged_texts(outl.root, "ideas") == ["lost wording", "newer wording"]
     peer.log.write_bytes(newer)
-    assert logged_texts(outl.root, "ideas") == ["newer wording"]
+    assert logged_texts(outl.root, "ideas") == ["lost wording", "newer wording"]
     assert outl.data("salvage")["ops"] == 0
 
 

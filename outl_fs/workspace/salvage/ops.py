@@ -15,14 +15,13 @@ from outl_fs.errors import OutlError, cause_of
 from outl_fs.folders.accepted import accept
 from outl_fs.oplog.listing import actor_of, log_name
 from outl_fs.oplog.offsets import offset_files
-from outl_fs.oplog.ops import Op, encode_op, next_stamp, stamp_time
+from outl_fs.oplog.ops import SHARED_PREFIX, Op, encode_op, next_stamp, stamp_time
 from outl_fs.outline.model import Node
 from outl_fs.outline.rescue import ops_by_page, returning_texts, superseded
 from outl_fs.sync.placeholders import is_not_downloaded, stands_for
 from outl_fs.system import durable, ulid
 from outl_fs.system.attributes import attributes_for
 from outl_fs.system.trees import walk_tree
-from outl_fs.workspace.flaws import SHARED_PREFIX
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.loss import (
@@ -59,7 +58,7 @@ class Left(NamedTuple):
 class Salvage(NamedTuple):
     ops: int
     pages: list[PageSalvage]
-    superseded: list[tuple[str, str]]  # A block, and its lost text, which newer text has replaced.
+    superseded: list[tuple[str, str]]  # A block, and its lost text, which was merged or set apart.
     logs: list[str]
     notices: list[str]
     mended: Sequence[str] = ()  # The nodes of ops that damage had altered.
@@ -85,11 +84,11 @@ def salvage(replica: Replica, offered: Iterable[Op] = (), *, dry_run: bool = Fal
         mending = plan_mending(index, logs, lost, trusted={*loss.lost, *from_backups})
         mended_edits = set(mending.returning)
         ops = [op for op in lost if op not in mended_edits]
-        overtaken = list(superseded(index.ops_of, ops))
+        overtaken = list(superseded(index, index.ops_of, ops))
         notices = [f"ops/{name} {why}, and was left out." for name, why in loss.unavailable.items()]
         if replica.witness_problem:
             notices.append(f"the witness could not be used: {replica.witness_problem}")
-        replaced = [(each.remedy.node, each.text) for each in overtaken]
+        replaced = [(each.node, each.text) for each in overtaken]
         mended = sorted({each.true.node for each in mending.alterations})
         result = Salvage(len(lost), describe(index, lost), replaced, [], notices, mended)
         if dry_run:
@@ -102,7 +101,7 @@ def salvage(replica: Replica, offered: Iterable[Op] = (), *, dry_run: bool = Fal
             affected = describe(index, [*lost, *mending.corrections])
             slugs = [page.slug for page in affected if page.slug is not None]
             before = {page.id: rendering_of(index, page) for page in _pages(index, slugs)}
-            remedies = [each.remedy for each in overtaken]
+            remedies = [op for each in overtaken for op in each.remedies]
             result.logs.extend(_write_logs(replica.layout, mending.corrections))
             result.logs.extend(_write_logs(replica.layout, [*mending.damaged, *lost], remedies))
             index = replica.refresh()

@@ -1,0 +1,200 @@
+"""Edits of one block that were made without knowing each other, and the ops that settle them.
+
+Everything here follows from the edits that people typed. Earlier settlements are looked through,
+so devices that settled with different knowledge come to one answer once they know the same.
+"""
+
+import hashlib
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from outl_fs.oplog.ops import CREATE, EDIT, MOVE, ROOT, TRASH, Op
+from outl_fs.outline import positions
+from outl_fs.outline.causality import Causality, spans_outside
+from outl_fs.outline.deletions import OpsOf, trash_position
+from outl_fs.outline.model import Node, Outline
+from outl_fs.outline.text import Document, deletion_of, read_text, write_settlement, write_text
+from outl_fs.system import ulid
+
+_LETTERS = str.maketrans("0123456789abcdef", "bcdefghijklmnopq")
+
+
+class Version(NamedTuple):
+    """The text of one branch of edits, or of several that merge."""
+
+    text: str
+    heads: tuple[bytes, ...]  # The latest edit of each branch.
+
+
+class Spare(NamedTuple):
+    """A block of its own for a text that does not merge."""
+
+    id: str
+    text: str
+
+
+class ConcurrentEdit(NamedTuple):
+    node: Node
+    sides: list[Version]  # What each writer saw, the branch that began first in front.
+    text: str  # What the block should say.
+    is_merge: bool  # All the sides are in that text.
+    spares: list[Spare]  # Those that are still to be made.
+    outdated: list[Node]  # Spares from a settlement that knew too little.
+    causality: Causality
+
+
+def _sides(causality: Causality, among: Collection[bytes]) -> list[Version]:
+    heads = causality.latest(causality.typed(among))
+    known = {head: causality.known_to([head]) for head in heads}
+    if len(heads) < 2:
+        return [Version(causality.text_of(known[head]), (head,)) for head in heads]
+    # By the start of the branch, so that a further edit on one does not change the order.
+    common = set.intersection(*known.values())
+    ages = {update: age for age, update in enumerate(causality.updates)}
+    heads.sort(key=lambda head: sorted(ages[update] for update in known[head] - common))
+    return [Version(causality.text_of(known[head]), (head,)) for head in heads]
+
+
+def _merged(causality: Causality, sides: Sequence[Version]) -> list[Version]:
+    """Each side joins the first version that it merges with."""
+    versions: list[Version] = []
+    for side in sides:
+        for number, version in enumerate(versions):
+            text = _merge_two(causality, version, side)
+            if text is not None:
+                versions[number] = Version(text, version.heads + side.heads)
+                break
+        else:
+            versions.append(side)
+    return versions
+
+
+def _merge_two(causality: Causality, one: Version, other: Version) -> str | None:
+    # Imported late: rapidfuzz would slow every run of the doctor.
+    from outl_fs.merge.words import merge_words
+
+    if one.text == other.text or not other.text.strip():
+        return one.text
+    if not one.text.strip():
+        return other.text
+    common = causality.known_to(one.heads) & causality.known_to(other.heads)
+    return merge_words(causality.text_of(common), one.text, other.text)
+
+
+def _spares(node_id: str, versions: Sequence[Version]) -> list[Spare]:
+    spares = []
+    for text, heads in versions[1:]:
+        # With the edits in it, the same text in a later conflict gets a new block.
+        digest = hashlib.sha256(repr((node_id, text, sorted(heads))).encode()).digest()
+        spares.append(Spare(ulid.encode(int.from_bytes(digest[:16])), text))
+    return spares
+
+
+def find_concurrent_edit(
+    outline: Outline, node: Node, updates: Sequence[bytes]
+) -> ConcurrentEdit | None:
+    """None if one edit builds on all the others, or the outline already shows their merge."""
+    causality = Causality(updates)
+    everything = set(causality.updates)
+    latest = causality.latest(causality.updates)
+    if len(latest) < 2:
+        return None
+    present, is_incomplete = read_text(updates)
+    sides = _sides(causality, everything)
+    if is_incomplete or not sides:
+        return None
+    versions = _merged(causality, sides)
+    spares = _spares(node.id, versions)
+    settled = [
+        _spares(node.id, _merged(causality, _sides(causality, causality.known_to([update]))))
+        for update in latest
+        if causality.is_settlement(update)
+    ]
+    missing = [spare for spare in spares if _is_missing(outline, spare, settled)]
+    outdated = list(_untouched(outline, {each for made in settled for each in made} - {*spares}))
+    if present == versions[0].text and not missing and not outdated:
+        return None
+    node = node._replace(text=present)
+    return ConcurrentEdit(node, sides, versions[0].text, not spares, missing, outdated, causality)
+
+
+def _is_missing(outline: Outline, spare: Spare, settled: Sequence[Sequence[Spare]]) -> bool:
+    block = outline.node(spare.id)
+    if block is None:
+        return True
+    # A person deleted it, unless the latest settlement did so because it had no need of it.
+    return block.parent == TRASH and any(spare not in made for made in settled)
+
+
+def _untouched(outline: Outline, spares: Collection[Spare]) -> Iterator[Node]:
+    for spare in sorted(spares):
+        block = outline.node(spare.id)
+        if block is None or block.parent == TRASH or block.text != spare.text:
+            continue
+        if not block.properties and not outline.children(block.id):
+            yield block
+
+
+def settling_ops(outline: Outline, ops_of: OpsOf, conflict: ConcurrentEdit) -> list[Op]:
+    """The ops that settle a conflict, in order and without stamps.
+
+    The block's own text changes last, so that a write that is cut short has lost neither side.
+    """
+    node, ops = conflict.node, []
+    parent = node.id if node.parent == ROOT else node.parent
+    taken = [sibling.position for sibling in outline.children(parent)]
+    position = node.position
+    for spare in conflict.spares:
+        position = _position_after(position, taken, spare.id)
+        taken.append(position)
+        if deleted := outline.node(spare.id):
+            ops.append(Op("", MOVE, spare.id, parent, position, (TRASH, deleted.position)))
+        else:
+            ops.append(Op("", CREATE, spare.id, parent, position))
+            ops.append(Op("", EDIT, spare.id, "", write_text([], spare.text)))
+    ops += [Op("", EDIT, node.id, "", update) for update in _settling_updates(conflict)]
+    for block in conflict.outdated:
+        place = trash_position(outline, ops_of, block)
+        ops.append(Op("", MOVE, block.id, TRASH, place, (block.parent, block.position)))
+    return ops
+
+
+def _position_after(left: str, taken: Sequence[str], spare_id: str) -> str:
+    """A position that ends in letters of the spare's own, so that no other device ties with it."""
+    ending = hashlib.sha256(spare_id.encode()).hexdigest()[:6].translate(_LETTERS)
+    right = min((position for position in taken if position > left), default=None)
+    middle = positions.between(left, right)
+    if middle and (right is None or middle + ending < right):
+        return middle + ending
+    return (positions.after(max(taken)) or "n") + ending
+
+
+def _settling_updates(conflict: ConcurrentEdit) -> list[bytes]:
+    """One update that writes the text, and one that deletes all else.
+
+    The first builds only on the edits that are in that text, so a device that knows of a further
+    branch writes the very same one. What a device that lacks one edit would write is included and
+    deleted too. Otherwise the text would show twice until it was settled again.
+    """
+    causality = conflict.causality
+    known = causality.updates
+    typed = causality.typed(set(known))
+    kept = _rewriting(causality, conflict.sides)
+    new = [kept]
+    for side in conflict.sides:
+        fewer = _sides(causality, set(typed) - set(side.heads))
+        if len(fewer) > 1:
+            new.append(_rewriting(causality, fewer))
+    new = [update for update in dict.fromkeys(new) if update not in known]
+    clocks = Document([*known, *new]).clocks
+    others = deletion_of(list(spans_outside(clocks, kept)))
+    new.append(write_settlement([*known, *new, others], None))
+    if read_text([*known, *new])[0] == conflict.text:
+        return new
+    # An earlier settlement has written that first update, and a later one has deleted it.
+    return [write_settlement(known, conflict.text)]
+
+
+def _rewriting(causality: Causality, sides: Sequence[Version]) -> bytes:
+    text, heads = _merged(causality, sides)[0]
+    return write_settlement(causality.in_order(causality.known_to(heads)), text)

@@ -1,0 +1,301 @@
+"""Two devices change one block, or one deletes what another changes."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+
+from outl_fs import open_workspace
+from outl_fs.oplog.ops import EDIT, ROOT, now_ms
+from outl_fs.outline.pages import SLUG, page_id
+from outl_fs.outline.text import deletion_of, write_text
+from outl_fs.outline.updates import Span, parts_of
+from tests.support.commands import Commands
+from tests.support.logs import Peer, add, logged_texts, logs_in, ops_in, texts, write_as_rust
+
+EDITS, TRASHED = "page.concurrent-edit", "page.edited-in-trash"
+BASE = "the meeting is at 10:00 in room four with the team"
+PAGE = page_id("ideas")
+COPY = "pages/ideas.sync-conflict-20260101-120000-ABCDEFG.md"
+
+
+class Device(Commands):
+    def __init__(self, root, like=None):
+        if like is None:
+            super().__init__(root)
+            add(root, "ideas", BASE, "last")
+        else:
+            self.root = shutil.copytree(like.root, root)
+        with open_workspace(root) as workspace:
+            self.block = workspace.outline("ideas")[0].id
+
+    def update(self, text, block=None):
+        with open_workspace(self.root) as workspace, workspace.batch() as batch:
+            batch.update(block or self.block, text)
+
+    def delete(self):
+        self.run("block", "delete", self.block, "--confirm")
+
+    def receive(self, other):
+        for log in logs_in(other.root):
+            ours = self.root / "ops" / log.name
+            if not ours.exists() or ours.stat().st_size < log.stat().st_size:
+                shutil.copy(log, ours)
+
+    def peer(self, write=write_as_rust, ms=None):
+        peer = Peer(ms=ms or now_ms() - 1, write=write)
+        peer.hear(op for log in logs_in(self.root) for op in ops_in(log))
+        return peer
+
+    def findings(self):
+        report = self.data("doctor", "--only", f"{EDITS},{TRASHED}")
+        return [each for each in report["findings"] if each["severity"] == "warn"]
+
+    def settle(self):
+        return self.data("conflicts", "resolve", "--auto")
+
+    def follow(self, finding):
+        command = re.search("`outl (.*?)`", finding["hint"])[1]
+        self.run(*shlex.split(command))
+
+    @property
+    def texts(self):
+        return logged_texts(self.root, "ideas")
+
+    @property
+    def file(self):
+        return (self.root / "pages/ideas.md").read_text()
+
+
+def sync(*devices):
+    for device in devices:
+        for other in devices:
+            device.receive(other)
+
+
+@pytest.fixture
+def one(machine, tmp_path):
+    return Device(tmp_path / "one")
+
+
+@pytest.fixture
+def two(one, tmp_path):
+    return Device(tmp_path / "two", one)
+
+
+def edited_by_peers(device, write, *branches):
+    peers = [device.peer(write) for _ in branches]
+    for number, (peer, branch) in enumerate(zip(peers, branches, strict=True)):
+        peer.ms += 10 * number
+        for text in branch:
+            peer.edit(device.block, text)
+    return peers
+
+
+AT_11, AT_12 = BASE.replace("10:00", "11:00"), BASE.replace("10:00", "12:00")
+BOARD, BOTH = BASE.replace("team", "board"), AT_11.replace("team", "board")
+
+
+def test_our_changes_to_different_words_are_no_conflict(one, two):
+    one.update(AT_11)
+    two.update(BOARD)
+    sync(one, two)
+    assert (one.texts, one.findings()) == ([BOTH, "last"], [])
+
+
+@pytest.mark.parametrize(
+    ("write", "branches", "settled"),
+    [
+        (write_as_rust, [[AT_11], [BOARD]], [BOTH]),
+        (write_as_rust, [[AT_11], [AT_11]], [AT_11]),
+        (write_as_rust, [[AT_11], [AT_12]], [AT_11, AT_12]),
+        (write_as_rust, [[AT_11], [AT_12], [BOARD]], [BOTH, AT_12]),
+        (write_text, [[AT_11], [AT_12]], [AT_11, AT_12]),
+        (write_text, [[AT_11, BOTH], [AT_12]], [BOTH, AT_12]),
+        (write_text, [[AT_11], [BOTH]], [BOTH]),
+        (write_text, [[""], [AT_11]], [AT_11]),
+    ],
+)
+def test_texts_that_ran_together_are_reported_and_settled(one, write, branches, settled):
+    for peer in edited_by_peers(one, write, *branches):
+        peer.deliver(one.root)
+    (finding,) = one.findings()
+    assert finding["id"] == EDITS
+    assert all(f'"{branch[-1]}"' in finding["message"] for branch in branches)
+    one.follow(finding)
+    assert one.file == "".join(f"- {text}\n" for text in [*settled, "last"])
+    assert (one.findings(), one.settle()["blocks"]) == ([], [])
+
+
+def test_listing_and_a_dry_run_say_what_would_happen(one):
+    for peer in edited_by_peers(one, write_as_rust, [AT_11], [BOARD]):
+        peer.deliver(one.root)
+    logs = one.logs()
+    (listed,) = one.data("conflicts", "list")["blocks"]
+    assert (listed["block"], listed["method"], listed["merged"]) == (one.block, "merge", BOTH)
+    assert one.data("conflicts", "resolve", "--auto", "--dry-run")["blocks"] == [listed]
+    assert b"Would settle 1 conflict" in one.run("conflicts", "resolve", "--auto", "--dry-run")
+    assert one.data("conflicts", "resolve", "--auto", "--ignore", "pages")["blocks"] == []
+    assert one.logs() == logs
+    page = str(one.root / "pages/ideas.md")
+    assert one.data("conflicts", "resolve", "--auto", page)["blocks"] == [listed]
+
+
+def test_an_edit_that_builds_on_both_ends_the_conflict(one):
+    for peer in edited_by_peers(one, write_as_rust, [AT_11], [AT_12]):
+        peer.deliver(one.root)
+    one.update(one.texts[0].replace("the", "a", 1))
+    assert one.findings() == []
+
+
+@pytest.mark.parametrize("write", [write_as_rust, write_text])
+@pytest.mark.parametrize("third", [None, BOARD, "no meeting"])
+def test_two_devices_that_settle_at_once_double_nothing(one, two, write, third):
+    peers = edited_by_peers(one, write, [AT_11], [AT_12], [third] if third else [])
+    for peer in peers[:2]:
+        peer.deliver(one.root)
+    two.receive(one)
+    peers[2].deliver(two.root)
+    one.settle()
+    two.settle()
+    expected = two.texts
+    sync(one, two)
+    assert one.texts == two.texts
+    assert sorted(one.texts) == sorted(expected)
+    assert one.findings() == two.findings() == []
+
+
+def test_a_second_block_goes_when_its_text_has_been_continued(one, two):
+    first, second = edited_by_peers(one, write_as_rust, [AT_11], [AT_12])
+    first.deliver(one.root)
+    second.deliver(one.root)
+    two.receive(one)
+    one.settle()
+    second.edit(one.block, f"{AT_12} today")
+    (two.root / "ops" / second.deliver(one.root).name).unlink()
+    two.receive(one)
+    two.settle()
+    assert two.texts == [AT_11, f"{AT_12} today", "last"]
+
+
+def test_what_release_0_1_salvaged_is_no_conflict(one):
+    lost, newer = edited_by_peers(one, write_as_rust, ["lost wording"], ["newer wording"])
+    client = parts_of(lost.ops[0].value).starts[0].client
+    lost.op(EDIT, one.block, "", deletion_of([Span(client, 0, len("lost wording"))]))
+    lost.deliver(one.root)
+    newer.deliver(one.root)
+    assert (one.texts, one.findings()) == (["newer wording", "last"], [])
+
+
+def write_there(device, how):
+    with open_workspace(device.root) as workspace, workspace.batch() as batch:
+        if how == "edit":
+            batch.update(device.block, AT_11)
+        elif how == "child":
+            batch.append(device.block, "bring 11:00 cake")
+        elif how == "property":
+            batch.set_property(device.block, "time", "11:00")
+        else:
+            batch.move(batch.append(PAGE, "moved at 11:00"), parent=device.block)
+
+
+@pytest.mark.parametrize("how", ["edit", "child", "property", "move"])
+@pytest.mark.parametrize("is_page", [False, True])
+def test_what_the_deleter_had_not_seen_comes_back_once(one, two, how, is_page):
+    deletion = ("page", "delete", "ideas") if is_page else ("block", "delete", one.block)
+    steps = [lambda: write_there(two, how), lambda: one.run(*deletion, "--confirm")]
+    for step in steps if how in ("edit", "move") else reversed(steps):
+        step()
+    sync(one, two)
+    two.run("doctor", "--repair")
+    for device in (one, two):
+        (finding,) = device.findings()
+        assert (finding["id"], "11:00" in finding["message"]) == (TRASHED, True)
+        device.follow(finding)
+        assert device.file.count("11:00") == 1
+    sync(one, two)
+    assert one.texts == two.texts
+    assert ("last" in one.texts) != is_page
+    assert one.findings() == two.findings() == []
+
+
+@pytest.mark.parametrize("is_rust", [False, True])
+def test_deleting_what_has_arrived_is_no_conflict(one, two, is_rust):
+    write_there(two, "edit")
+    write_there(two, "child")
+    sync(one, two)
+    if is_rust:
+        rust = one.peer(ms=now_ms() + 5)
+        rust.delete(one.block)
+        rust.deliver(one.root)
+    else:
+        one.delete()
+    assert (one.texts, one.findings()) == (["last"], [])
+
+
+def test_an_edit_after_a_deletion_by_rust_is_reported_until_accepted(one):
+    rust = one.peer(ms=now_ms() + 1)
+    rust.delete(one.block)
+    editor = one.peer(ms=rust.ms)
+    editor.edit(one.block, AT_11)
+    rust.deliver(one.root)
+    editor.deliver(one.root)
+    assert [each["details"]["texts"] for each in one.findings()] == [[AT_11]]
+    one.run("doctor", "--accept", TRASHED)
+    assert (one.findings(), one.settle()["blocks"], one.texts) == ([], [], ["last"])
+
+
+@pytest.mark.parametrize("is_rust", [False, True])
+def test_a_copy_that_shows_such_text_is_kept_until_the_text_is_back(one, two, is_rust):
+    two.update(AT_11)
+    if is_rust:
+        rust = one.peer(ms=now_ms() + 1)
+        rust.delete(one.block)
+        rust.deliver(one.root)
+        one.run("doctor", "--repair")
+    else:
+        one.delete()
+    one.receive(two)
+    (one.root / COPY).write_text(two.file)
+    (group,) = one.data("conflicts", "list")["groups"]
+    assert group["copies"][0]["relation"] != "contained"
+    one.run("doctor", "--repair", status=1)
+    one.run("conflicts", "resolve", "--redundant")
+    assert (one.root / COPY).exists()
+    one.follow(one.findings()[0])
+    assert (one.file, (one.root / COPY).exists()) == (f"- {AT_11}\n- last\n", False)
+
+
+def test_text_that_is_on_the_page_again_is_not_reported_even_once_it_changes(one, two):
+    two.update(AT_11)
+    one.delete()
+    sync(one, two)
+    again = one.data("block", "append", "--page", "ideas", "--text", AT_11)["id"]
+    assert one.findings() == []
+    one.update("cancelled", again)
+    assert one.findings() == []
+    one.run("block", "delete", again, "--confirm")
+    assert one.findings() == []
+
+
+def test_making_a_deleted_page_anew_does_not_hide_the_edit(one, two):
+    two.update(AT_11)
+    one.run("page", "delete", "ideas", "--confirm")
+    sync(one, two)
+    add(two.root, "ideas", "fresh")
+    two.follow(two.findings()[0])
+    assert sorted(two.texts) == ["fresh", AT_11]
+
+
+def test_a_page_whose_name_is_taken_gives_its_text_to_the_new_one(one, two):
+    two.update(AT_11)
+    two.run("page", "create", "other")
+    one.run("page", "delete", "ideas", "--confirm")
+    sync(one, two)
+    renamer = one.peer(ms=now_ms() + 1)
+    renamer.set_property(page_id("other"), SLUG, "ideas")
+    renamer.move(page_id("other"), ROOT, "y")
+    renamer.deliver(one.root)
+    one.follow(one.findings()[0])
+    assert (texts(one.root, "ideas"), one.findings()) == ([AT_11], [])
