@@ -16,7 +16,6 @@ from outl_fs.outline.model import Node, Outline
 from outl_fs.outline.text import Document, deletion_of, read_text, write_settlement, write_text
 from outl_fs.system import ulid
 
-_LETTERS = str.maketrans("0123456789abcdef", "bcdefghijklmnopq")
 
 
 class Version(NamedTuple):
@@ -31,6 +30,7 @@ class Spare(NamedTuple):
 
     id: str
     text: str
+    heads: frozenset[bytes]
 
 
 class ConcurrentEdit(NamedTuple):
@@ -86,7 +86,7 @@ def _spares(node_id: str, versions: Sequence[Version]) -> list[Spare]:
     for text, heads in versions[1:]:
         # With the edits in it, the same text in a later conflict gets a new block.
         digest = hashlib.sha256(repr((node_id, text, sorted(heads))).encode()).digest()
-        spares.append(Spare(ulid.encode(int.from_bytes(digest[:16])), text))
+        spares.append(Spare(ulid.encode(int.from_bytes(digest[:16])), text, frozenset(heads)))
     return spares
 
 
@@ -111,7 +111,9 @@ def find_concurrent_edit(
         if causality.is_settlement(update)
     ]
     missing = [spare for spare in spares if _is_missing(outline, spare, settled)]
-    outdated = list(_untouched(outline, {each for made in settled for each in made} - {*spares}))
+    unneeded = {each for made in settled for each in made} - {*spares}
+    carried = _carried_by(causality, sides) if unneeded else set()
+    outdated = list(_untouched(outline, [each for each in unneeded if each.heads <= carried]))
     if present == versions[0].text and not missing and not outdated:
         return None
     node = node._replace(text=present)
@@ -124,6 +126,15 @@ def _is_missing(outline: Outline, spare: Spare, settled: Sequence[Sequence[Spare
         return True
     # A person deleted it, unless the latest settlement did so because it had no need of it.
     return block.parent == TRASH and any(spare not in made for made in settled)
+
+
+def _carried_by(causality: Causality, sides: Sequence[Version]) -> set[bytes]:
+    """The edits that these sides go on from. A settlement in between may have set one aside."""
+    carried = set()
+    for side in sides:
+        known = causality.known_to(side.heads)
+        carried |= known - causality.known_to(filter(causality.is_settlement, known))
+    return carried
 
 
 def _untouched(outline: Outline, spares: Collection[Spare]) -> Iterator[Node]:
@@ -160,13 +171,12 @@ def settling_ops(outline: Outline, ops_of: OpsOf, conflict: ConcurrentEdit) -> l
 
 
 def _position_after(left: str, taken: Sequence[str], spare_id: str) -> str:
-    """A position that ends in letters of the spare's own, so that no other device ties with it."""
-    ending = hashlib.sha256(spare_id.encode()).hexdigest()[:6].translate(_LETTERS)
+    """Right after `left` if there is room, and otherwise last. No sibling is moved."""
     right = min((position for position in taken if position > left), default=None)
-    middle = positions.between(left, right)
-    if middle and (right is None or middle + ending < right):
-        return middle + ending
-    return (positions.after(max(taken)) or "n") + ending
+    for gap in ((left, right), (max(taken, default=None), None)):
+        if position := positions.choose(spare_id, *gap):
+            return position
+    return positions.choose(spare_id, None, None) or "a"
 
 
 def _settling_updates(conflict: ConcurrentEdit) -> list[bytes]:

@@ -124,7 +124,7 @@ def test_a_lost_edit_that_is_the_newer_one_is_not_erased(outl, peer):
     lose_new_ops(outl, peer)
     rival.deliver(outl.root)
     outl.run("salvage")
-    assert "newest wording" in logged_texts(outl.root, "ideas")[0]
+    assert logged_texts(outl.root, "ideas") == ["older wording", "newest wording"]
 
 
 @pytest.mark.parametrize(
@@ -262,7 +262,7 @@ def test_into_refuses_a_folder_that_holds_something(outl, tmp_path):
     assert snapshot(tmp_path / "taken") == before
 
 
-def test_the_newer_text_is_kept_when_both_updates_were_lost(outl, peer):
+def test_both_texts_are_kept_when_both_updates_were_lost(outl, peer):
     peer.edit(peer.first, "lost wording")
     lose_new_ops(outl, peer)
     own = log_of(outl.root, outl.data("workspace", "info")["actor"])
@@ -270,7 +270,7 @@ def test_the_newer_text_is_kept_when_both_updates_were_lost(outl, peer):
     outl.run("block", "update", peer.first, "--text", "newer wording")
     own.write_bytes(older)
     outl.run("salvage")
-    assert logged_texts(outl.root, "ideas") == ["newer wording"]
+    assert logged_texts(outl.root, "ideas") == ["lost wording", "newer wording"]
 
 
 def test_a_line_stays_an_error_if_only_some_of_its_ops_return(outl, peer):

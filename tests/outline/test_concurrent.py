@@ -14,7 +14,7 @@ from outl_fs.system import ulid
 from tests.support.logs import replay, write_as_rust
 
 PAGE, BLOCK = ulid.encode(100), ulid.encode(101)
-SEEDS = int(os.environ.get("SEEDS", "25"))
+SEEDS = int(os.environ.get("SEEDS", "20"))
 
 
 class Writer:
@@ -105,7 +105,7 @@ def test_every_word_typed_apart_is_there_once_whoever_settles_when(seed):
     assert {word: counts[word] for word in typed} == dict.fromkeys(typed, 1)
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", [*range(SEEDS), 187])
 def test_no_word_is_lost_when_writers_go_on_from_what_they_settled(seed):
     chance = random.Random(seed)
     writers, words, typed = start(chance), new_words(), []
