@@ -191,7 +191,7 @@ def test_two_devices_that_salvage_at_once_converge(outl, peer, tmp_path):
     other.run("salvage", "-w", theirs)
     shutil.copytree(outl.root / "ops", theirs / "ops", dirs_exist_ok=True)
     shutil.copytree(theirs / "ops", outl.root / "ops", dirs_exist_ok=True)
-    assert logged_texts(theirs, "ideas") == ["newer wording", "second"]
+    assert logged_texts(theirs, "ideas") == ["lost wording", "newer wording", "second"]
     assert problems(outl.data("doctor")) == problems(other.doctor(theirs)) == []
 
 
