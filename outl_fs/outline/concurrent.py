@@ -17,7 +17,6 @@ from outl_fs.outline.text import Document, deletion_of, read_text, write_settlem
 from outl_fs.system import ulid
 
 
-
 class Version(NamedTuple):
     """The text of one branch of edits, or of several that merge."""
 

@@ -127,7 +127,7 @@ class Document:
         # A text that no update names yet is sure to be named only if it is all there is.
         return list(unnamed.values()) in ([], [len(text.encode("utf-16-le")) // 2])
 
-    def change(self, splices: Sequence[Splice] | str, mark: str) -> bytes:
+    def change(self, splices: Sequence[Splice] | str, mark: str = _EDIT_MARK) -> bytes:
         """Apply splices, given in order, or a whole new text. Returns the update."""
         before = self._doc.get_state()
         with self._doc.transaction():
