@@ -185,9 +185,11 @@ def settle_at(store: DeviceStore, path: Path, ignore: Sequence[str]) -> BlockOut
         # Deletions go first, since a block that comes back may have been edited twice as well.
         for is_in_trash in (True, False):
             found = conflicts_at(store, path, ignore)
-            with workspace._editing() as editor:
+            with workspace._editing() as (editor, pending):
                 for conflict in (each for each in found if each.is_in_trash == is_in_trash):
                     try:
+                        if page := editor.index.page(conflict.slug):
+                            pending.import_first(page)
                         _settle(editor, conflict)
                         settled.append(conflict)
                     except OutlError as error:

@@ -145,14 +145,18 @@ def _untouched(outline: Outline, spares: Collection[Spare]) -> Iterator[Node]:
             yield block
 
 
-def settling_ops(outline: Outline, ops_of: OpsOf, conflict: ConcurrentEdit) -> list[Op]:
+def settling_ops(
+    outline: Outline, ops_of: OpsOf, conflict: ConcurrentEdit, returning: Sequence[Op] = ()
+) -> list[Op]:
     """The ops that settle a conflict, in order and without stamps.
 
     The block's own text changes last, so that a write that is cut short has lost neither side.
+    `returning` are ops that will be written with these, and may bring siblings.
     """
     node, ops = conflict.node, []
     parent = node.id if node.parent == ROOT else node.parent
     taken = [sibling.position for sibling in outline.children(parent)]
+    taken += [op.value for op in returning if op.kind in (CREATE, MOVE) and op.target == parent]
     position = node.position
     for spare in conflict.spares:
         position = _position_after(position, taken, spare.id)

@@ -103,5 +103,5 @@ def superseded(outline: Outline, ops_of: OpsOf, lost: Sequence[Op]) -> Iterator[
         if texts:
             latest = max(op.stamp for op in (*ops_of(node_id), *lost_edits))
             stamp = stamp_time(latest) + lost_edits[-1].actor
-            remedies = [op._replace(stamp=stamp) for op in settling_ops(outline, ops_of, conflict)]
-            yield Superseded(node_id, texts[-1], remedies)
+            remedies = settling_ops(outline, ops_of, conflict, lost)
+            yield Superseded(node_id, texts[-1], [op._replace(stamp=stamp) for op in remedies])
