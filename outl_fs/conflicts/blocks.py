@@ -30,10 +30,10 @@ from outl_fs.workspace.block_conflicts import (
 )
 from outl_fs.workspace.inspection import Inspection
 from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
-from outl_fs.workspace.replica import Replica
 
 if TYPE_CHECKING:
     from outl_fs.workspace.editor import Editor
+    from outl_fs.workspace.replica import Replica
 
 _PREVIEW_LENGTH = 200
 _TEXTS_SHOWN = 5
@@ -144,7 +144,7 @@ def key_of(change: Unseen) -> str:
     return short_hash(f"edited-in-trash {change.node.id} {change.lines!a}")
 
 
-def accepted_keys(replica: Replica) -> set[str]:
+def accepted_keys(replica: "Replica") -> set[str]:
     directory = replica.state_directory
     return accepted_in(directory) if directory else set()
 

@@ -171,7 +171,7 @@ def _has_properties(node: Node, change: Unseen) -> bool:
 
 def settle_concurrent_edit(editor: "Editor", node_id: str) -> None:
     index = editor.index
-    if conflict := concurrent_edit_of(index, node_id):
+    if page_of(index, node_id) and (conflict := concurrent_edit_of(index, node_id)):
         for op in settling_ops(index, index.ops_of, conflict):
             editor.add(op)
 

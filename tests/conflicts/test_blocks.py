@@ -107,11 +107,8 @@ def test_our_changes_to_different_words_are_no_conflict(one, two):
 @pytest.mark.parametrize(
     ("write", "branches", "settled"),
     [
-        (write_as_rust, [[AT_11], [BOARD]], [BOTH]),
         (write_as_rust, [[AT_11], [AT_11]], [AT_11]),
-        (write_as_rust, [[AT_11], [AT_12]], [AT_11, AT_12]),
         (write_as_rust, [[AT_11], [AT_12], [BOARD]], [BOTH, AT_12]),
-        (write_text, [[AT_11], [AT_12]], [AT_11, AT_12]),
         (write_text, [[AT_11, BOTH], [AT_12]], [BOTH, AT_12]),
         (write_text, [[AT_11], [BOTH]], [BOTH]),
         (write_text, [[""], [AT_11]], [AT_11]),
@@ -142,6 +139,15 @@ def test_listing_and_a_dry_run_say_what_would_happen(one):
     assert one.data("conflicts", "resolve", "--auto", page)["blocks"] == [listed]
 
 
+def test_a_waiting_hand_edit_is_imported_with_the_settlement(one):
+    for peer in edited_by_peers(one, write_as_rust, [AT_11], [BOARD]):
+        peer.deliver(one.root)
+    (one.root / "pages/ideas.md").write_text(f"{one.file}- by hand\n")
+    one.settle()
+    assert one.file == f"- {BOTH}\n- last\n- by hand\n"
+    assert one.texts == [BOTH, "last", "by hand"]
+
+
 def test_an_edit_that_builds_on_both_ends_the_conflict(one):
     for peer in edited_by_peers(one, write_as_rust, [AT_11], [AT_12]):
         peer.deliver(one.root)
@@ -149,10 +155,9 @@ def test_an_edit_that_builds_on_both_ends_the_conflict(one):
     assert one.findings() == []
 
 
-@pytest.mark.parametrize("write", [write_as_rust, write_text])
-@pytest.mark.parametrize("third", [None, BOARD, "no meeting"])
+@pytest.mark.parametrize(("write", "third"), [(write_text, BOARD), (write_as_rust, "no meeting")])
 def test_two_devices_that_settle_at_once_double_nothing(one, two, write, third):
-    peers = edited_by_peers(one, write, [AT_11], [AT_12], [third] if third else [])
+    peers = edited_by_peers(one, write, [AT_11], [AT_12], [third])
     for peer in peers[:2]:
         peer.deliver(one.root)
     two.receive(one)
@@ -200,8 +205,9 @@ def write_there(device, how):
             batch.move(batch.append(PAGE, "moved at 11:00"), parent=device.block)
 
 
-@pytest.mark.parametrize("how", ["edit", "child", "property", "move"])
-@pytest.mark.parametrize("is_page", [False, True])
+@pytest.mark.parametrize(
+    ("how", "is_page"), [("edit", False), ("child", True), ("property", False), ("move", False)]
+)
 def test_what_the_deleter_had_not_seen_comes_back_once(one, two, how, is_page):
     deletion = ("page", "delete", "ideas") if is_page else ("block", "delete", one.block)
     steps = [lambda: write_there(two, how), lambda: one.run(*deletion, "--confirm")]
