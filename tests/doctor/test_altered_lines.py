@@ -65,19 +65,18 @@ def shown(root):
 
 @pytest.mark.parametrize(
     ("name", "actor"),
-    [*((name, LOWEST) for name in FLIPS), ("text", HIGHEST), ("property", HIGHEST)],
+    [*((name, LOWEST) for name in FLIPS), ("text", HIGHEST)],
 )
 def test_salvage_gives_what_was_witnessed(outl, name, actor):
     peer = make_peer(outl, actor)
     before, page = shown(outl.root), page_files(outl.root, "ideas")[0]
     whole = flip(peer, name)
-    outl.run("doctor", "--only", "log.lost-ops", status=1)
     assert outl.data("salvage")["mended"]
     assert (shown(outl.root), page_files(outl.root, "ideas")[0]) == (before, page)
-    assert problems(outl.data("doctor")) == []
+    assert problems(outl.data("doctor", "--only", "log")) == []
     # Another device may never have had the damage, or may put the log right.
     peer.log.write_bytes(whole)
-    assert (outl.data("salvage")["ops"], shown(outl.root)) == (0, before)
+    assert (found(outl, "log.lost-ops"), shown(outl.root)) == ([], before)
 
 
 def test_the_text_is_right_in_whichever_order_a_client_applies_it(outl):

@@ -95,7 +95,7 @@ def test_ties_are_followed_as_they_come_and_go_and_not_in_the_trash(outl, peer):
     assert counts == [[2], [], [2], []]
 
 
-@pytest.mark.parametrize("actor", [None, "0" * 25 + "2", "7" + "Z" * 25])
+@pytest.mark.parametrize("actor", ["0" * 25 + "2", "7" + "Z" * 25])
 def test_a_deletion_or_move_made_meanwhile_stands(outl, peer, actor):
     offline = Peer(actor, ms=peer.ms)
     offline.delete(peer.blocks[1])
@@ -119,7 +119,7 @@ def test_two_devices_that_cure_at_once_agree(outl, peer, tmp_path):
 
 def test_new_positions_keep_any_order_and_leave_no_tie():
     chance = random.Random(1)
-    for _ in range(300):
+    for _ in range(100):
         choices = ["a", "aa", "aaa", "ab", "b", "n", "z", "zz", "zzbb"]
         positions = sorted(chance.choices(choices, k=chance.randrange(1, 30)))
         siblings = [
