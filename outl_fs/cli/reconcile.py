@@ -15,17 +15,24 @@ _DRY_RUN_VERBS = {Status.IMPORTED: "would import", Status.REWRITTEN: "would rewr
 @click.command(cls=Command)
 @click.argument("slugs", metavar="[SLUG]...", nargs=-1)
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+@click.option("--ahead-of-log", is_flag=True, help="Do not wait for logs that may be on their way.")
 @click.option(
-    "--force", is_flag=True, help="Import mass deletions and what may be unfinished sync."
+    "--force",
+    is_flag=True,
+    help="Do not wait, and delete whatever the file lacks and its sidecar lists, however much.",
 )
 @click.pass_obj
-def reconcile(app: App, slugs: tuple[str, ...], dry_run: bool, force: bool) -> int:
+def reconcile(
+    app: App, slugs: tuple[str, ...], dry_run: bool, ahead_of_log: bool, force: bool
+) -> int:
     """Import Markdown that was edited or created in an editor: each SLUG, or else every file.
 
     Blocks keep their ids, and each file that is rewritten is backed up first.
     """
     with opened(app.require_folder()) as workspace:
-        report = workspace.reconcile(*slugs, dry_run=dry_run, force=force)
+        report = workspace.reconcile(
+            *slugs, dry_run=dry_run, force=force, ahead_of_log=ahead_of_log
+        )
     data = report._asdict() | {"dry_run": dry_run, "pages": list(map(_page_data, report.pages))}
     report_to = acknowledge if report.ops and not dry_run else respond
     report_to(app, workspace, data, _lines(report, dry_run))

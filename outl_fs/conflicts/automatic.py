@@ -10,8 +10,9 @@ from outl_fs.conflicts.evidence import evidence_in
 from outl_fs.conflicts.finder import Conflict, grouped_by_original
 from outl_fs.conflicts.judge import REDUNDANT, is_app_state, is_log_copy, page_stem
 from outl_fs.conflicts.notes import LARGEST_MERGED, Note, read_marked, read_note
+from outl_fs.conflicts.pages import propose_for_page
 from outl_fs.conflicts.plan import ConflictPlan
-from outl_fs.conflicts.proposals import Method, Proposal, base_for, propose
+from outl_fs.conflicts.proposals import Method, Proposal, base_for
 from outl_fs.conflicts.settle import Choice, sides_of
 from outl_fs.errors import Skipped, explain
 from outl_fs.sync.relation import Relation
@@ -40,7 +41,7 @@ def plan_automatic(
         if _is_orphans_log(note.path) and len(note.sides) > 1:
             proposal = Proposal(note, _all_lines(note), Method.ADDED)
         else:
-            proposal = propose(note, base_for(note, bases))
+            proposal = propose_for_page(note, base_for(note, bases))
         if approve:
             approve(proposal)
         plan.add_proposal(proposal)

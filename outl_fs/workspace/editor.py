@@ -91,11 +91,12 @@ class Editor:
         start, self._change_start = self._change_start, None
         if start is None:
             return None
-        for number in range(start, len(self.ops)):
-            ms, counter, actor = stamp_parts(self.ops[number].stamp)
+        for number, op in enumerate(self.ops[start:], start):
+            ms, counter, actor = stamp_parts(op.stamp)
             if source and actor == self._actor:
                 self._stamp = make_stamp(ms, counter + source, actor)
-                self.ops[number] = self.ops[number]._replace(stamp=self._stamp)
+                self.ops[number] = op._replace(stamp=self._stamp)
+                self.index.restamp(op.stamp, self._stamp)
         return self._stamp
 
     def _emit(self, kind: str, node: str, target: str, value: Any, old: Any = None) -> None:

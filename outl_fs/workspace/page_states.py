@@ -147,7 +147,7 @@ def _with_left_overs_as_stale(
             from outl_fs.workspace.reconcile.edits import ImportPlanner, is_left_over
             from outl_fs.workspace.reconcile.signs import Observer
 
-            planner = planner or ImportPlanner(index, Observer(replica), force=False)
+            planner = planner or ImportPlanner(index, Observer(replica))
             if not each.disk.sidecar_problem and is_left_over(planner, each.disk, each.rendering):
                 each = each._replace(state=PageState.STALE)
         yield each

@@ -231,17 +231,19 @@ class Workspace:
             finally:
                 batch._end()
 
-    def reconcile(self, *slugs: str, dry_run: bool = False, force: bool = False) -> "Report":
+    def reconcile(
+        self, *slugs: str, dry_run: bool = False, force: bool = False, ahead_of_log: bool = False
+    ) -> "Report":
         """Import the Markdown files of `slugs`, or else all, as `outl reconcile` does."""
         # Imported late: it would add a tenth to `page get` and `daily append`.
         from outl_fs.workspace.reconcile.importing import Reconciliation
 
         for slug in slugs:
             require_strings(slug=slug)
-        require_flags(dry_run=dry_run, force=force)
+        require_flags(dry_run=dry_run, force=force, ahead_of_log=ahead_of_log)
         with self._writing() as actor:
             with self._drafting(actor) as editor:
-                run = Reconciliation(self._replica, editor, force=force)
+                run = Reconciliation(self._replica, editor, force=force, waits=not ahead_of_log)
                 run.draft(slugs)
                 run.render()
             if not dry_run:

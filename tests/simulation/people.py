@@ -8,7 +8,7 @@ import re
 import shlex
 from collections import Counter
 
-from outl_fs.oplog.ops import ROOT
+from outl_fs.oplog.ops import ROOT, TRASH
 from outl_fs.outline.model import walk
 from outl_fs.outline.page_history import PageHistory
 from outl_fs.outline.pages import page_id
@@ -38,6 +38,7 @@ class People:
         self.seen = set()  # Words that outl-fs has had before it.
         self.deleted = set()  # Words that someone removed on purpose.
         self.reworded = set()  # The words of lines that someone changed.
+        self.typed_again = set()
         self.tally = Counter()
         self._buffers = {}  # By device and page, the lines in an open editor.
 
@@ -112,6 +113,26 @@ class People:
         if blocks and self._run(device, "page", "delete", DAY, "--confirm"):
             for block in blocks:
                 self.deleted |= words_in(block.text)
+
+    def type_again(self, device):
+        """Type a line that the device's logs show as deleted, and import it at once."""
+        tree, file = replayed(device.root), device.root / FILES[PAGE]
+        live = words_in(" ".join(node.text for node in tree.descendants(ROOT)))
+        gone = sorted(
+            node.text
+            for node in tree.descendants(TRASH)
+            if node.text and live.isdisjoint(words_in(node.text))
+        )
+        if not gone or self.complaints(device):
+            return
+        self.open_editor(device, PAGE)
+        lines = self._buffers.pop((device.name, PAGE))
+        text = self.chance.choice(gone)
+        file.write_text("".join(f"{line}\n" for line in [*lines, f"- {text}"]))
+        self.say(f"{device.name}: types {text} again")
+        self.reconcile(device)
+        assert text in [block.text for block in blocks_of(device, PAGE)], f"lost: {text}"
+        self.typed_again |= words_in(text)
 
     def open_editor(self, device, slug=None):
         slug = slug or self._slug()
@@ -212,9 +233,9 @@ class People:
             assert re.fullmatch(rf"((TODO |DONE )?{WORD.pattern}( {WORD.pattern})*)?", text), (
                 f"glued: {text}"
             )
-            assert count == 1 or not words, f"doubled: {text}"
+            assert count == 1 or set(words) <= self.typed_again, f"doubled: {text}"
         repeated = {word for word, count in counts.items() if count > 1}
-        assert repeated <= self.reworded, f"doubled: {sorted(repeated)}"
+        assert repeated <= self.reworded | self.typed_again, f"doubled: {sorted(repeated)}"
         self.tally["words kept"] += len(self.seen - self.deleted)
         self.tally["words in two wordings"] += len(repeated)
         self.tally["words deleted"] += len(self.deleted & self.seen)

@@ -105,6 +105,7 @@ class World:
         weights = {
             people.edit_by_hand: 24,
             people.open_editor: 6,
+            people.type_again: 3,
             people.capture: 12,
             people.add_child: 2,
             people.update: 5,

@@ -219,6 +219,11 @@ class Index:
     def ops_of(self, node_id: str) -> list[Op]:
         return list(self.ops("node = ?", node_id))
 
+    def restamp(self, old: str, new: str) -> None:
+        """For an op that is still a draft. The order of the ops must stay the same."""
+        for table in ("ops", "ignored"):
+            self.database.execute(f"UPDATE {table} SET stamp = ? WHERE stamp = ?", (new, old))
+
     def history(self, node_id: str) -> History:
         return History(self.ops_of(node_id))
 

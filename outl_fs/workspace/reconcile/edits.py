@@ -27,7 +27,7 @@ from outl_fs.workspace.page_files import OnDisk, Rendering
 from outl_fs.workspace.past import Past
 from outl_fs.workspace.reconcile.signs import Observer
 
-WAIT_OR_FORCE = "Wait for sync, or pass --force."
+WAIT_FOR_LOGS = "Wait for sync, or pass --ahead-of-log."
 _EARLIER_VERSION = (
     "it equals an earlier rendering of the page, as an open editor or sync can leave. "
     "`outl doctor --repair` brings it up to date. If you undid its changes, pass --force."
@@ -101,30 +101,33 @@ class Planned(NamedTuple):
 class ImportPlanner:
     """Plans a file's import. Raises Skipped if sync may be unfinished, OutlError to refuse."""
 
-    def __init__(self, index: Index, observer: Observer, *, force: bool) -> None:
+    def __init__(
+        self, index: Index, observer: Observer, *, force: bool = False, waits: bool = True
+    ) -> None:
         self._index = index
         self._observer = observer
         self._force = force
+        self._waits = waits and not force
         self.past = Past(index)
 
-    def _skip_unless_forced(self, reason: str) -> None:
-        if not self._force:
-            raise Skipped(reason)
-
     def require_logged_sidecar(self, disk: OnDisk, current: Rendering | None) -> None:
+        if not self._waits:
+            return
         if disk.sidecar and (
             self._index.node(disk.sidecar.page_id) is None
             or unlogged_entries(disk.sidecar, current.rows if current else [], self._index.history)
         ):
-            self._skip_unless_forced(
-                f"its sidecar holds an id or text that no log here has. {WAIT_OR_FORCE}"
-            )
+            raise Skipped(f"its sidecar holds an id or text that no log here has. {WAIT_FOR_LOGS}")
 
     def require_new_page(self, disk: OnDisk, slug: str, text: str) -> None:
         former = disk.sidecar.page_id if disk.sidecar else page_id(slug)
-        if self._index.node(former) and (disk.is_in_step or self.past.could_show(text, former)):
-            self._skip_unless_forced(
-                f"its page was deleted or renamed, and it is unedited. {WAIT_OR_FORCE}"
+        if self._force or self._index.node(former) is None:
+            return
+        is_logged = disk.sidecar and not unlogged_entries(disk.sidecar, [], self._index.history)
+        if (disk.is_in_step and is_logged) or self.past.could_show(text, former):
+            raise Skipped(
+                "its page was deleted or renamed, and it is unedited. "
+                "Delete it too, or pass --force to bring the page back."
             )
 
     def plan_new_page(self, page: Node, text: str) -> Planned:
@@ -141,11 +144,11 @@ class ImportPlanner:
         sidecar = disk.sidecar if disk.sidecar and disk.sidecar.page_id == page.id else None
         base = recover_base(sidecar, history_of) if sidecar else None
         history = self.past.history(page.id)
-        file = _parse(text, base, current, history)
+        file = parse_file(text, base, current, history)
         if sidecar and is_older_rendering(disk.markdown or b"", sidecar, history_of):
             if shows_page(disk.markdown or b"", sidecar, page, current.rows, history_of):
                 return None
-            if not self._force:
+            if self._waits:
                 raise EarlierVersion([])
             return Planned(ImportPlan(), file)
         signs = self._observer.signs(disk, has_conflict_copy=copy is not None)
@@ -161,7 +164,8 @@ class ImportPlanner:
             )
         if self._force:
             return Planned(plan, file)
-        if plan.is_empty and not shows(file, current) and self.past.could_show(text, page.id):
+        is_behind = self._waits and plan.is_empty and not shows(file, current)
+        if is_behind and self.past.could_show(text, page.id):
             raise EarlierVersion(plan.remarks)
         if base and is_mass_deletion(len(plan.trashed), len(base.blocks)):
             message = f"it would trash {len(plan.trashed):,} of {len(base.blocks):,} blocks"
@@ -169,7 +173,9 @@ class ImportPlanner:
         return Planned(plan, file)
 
 
-def _parse(text: str, base: Base | None, current: Rendering, history: PageHistory) -> ParsedPage:
+def parse_file(
+    text: str, base: Base | None, current: Rendering, history: PageHistory
+) -> ParsedPage:
     """Read the file, recognising the texts and properties that the page has had."""
     texts = [block.text for block in base.blocks] if base else []
     listed = {(block.id, block.text) for block in base.blocks} if base else set()

@@ -25,7 +25,7 @@ from outl_fs.workspace.page_files import OnDisk, Rendering, rendering_of, why_un
 from outl_fs.workspace.past import Past, twins_in_workspace
 from outl_fs.workspace.reconcile.applying import apply_plan, settle_twins
 from outl_fs.workspace.reconcile.edits import (
-    WAIT_OR_FORCE,
+    WAIT_FOR_LOGS,
     EarlierVersion,
     ImportPlanner,
     find_clutter,
@@ -103,13 +103,15 @@ class _Rewrite(NamedTuple):
 class Reconciliation:
     """`draft` and `render` while the editor's changes are in the index; then `commit`."""
 
-    def __init__(self, replica: Replica, editor: Editor, *, force: bool) -> None:
+    def __init__(
+        self, replica: Replica, editor: Editor, *, force: bool = False, waits: bool = True
+    ) -> None:
         self._replica = replica
         self._editor = editor
         self._index = editor.index
         self._observer = Observer(replica)
-        self._planner = ImportPlanner(editor.index, self._observer, force=force)
-        self._reason_to_wait = None if force else replica.loss(editor.index).hold
+        self._planner = ImportPlanner(editor.index, self._observer, force=force, waits=waits)
+        self._reason_to_wait = replica.loss(editor.index).hold if waits and not force else None
         self._slugs = markdown_stems(replica.layout)
         self._clutter = {name: find_clutter(each) for name, each in self._slugs.items()}
         self._named: set[str] = set()
@@ -187,7 +189,7 @@ class Reconciliation:
 
     def _draft_page(self, stem: str) -> None:
         if self._reason_to_wait:
-            raise Skipped(f"{self._reason_to_wait}. {WAIT_OR_FORCE}")
+            raise Skipped(f"{self._reason_to_wait}. {WAIT_FOR_LOGS}")
         disk = self._replica.files.read(stem)
         if disk.obstacle:
             raise Skipped(f"{disk.obstacle}.")
@@ -305,8 +307,12 @@ class Reconciliation:
             self._left_unwritten(each.disk.stem, cause)
 
     def _left_unwritten(self, stem: str, cause: str) -> None:
-        reason = f"its edits are in the log, but its files were not rewritten: {cause}"
-        self._reports[stem] = self._reports[stem]._replace(status=Status.REFUSED, reason=reason)
+        report = self._reports[stem]
+        if report.status is Status.IMPORTED:
+            reason = f"its edits are in the log, but its files were not rewritten: {cause}"
+            self._reports[stem] = report._replace(reason=reason)
+        else:
+            self._reports[stem] = report._replace(status=Status.REFUSED, reason=cause)
 
     def _repair(self, rewrite: _Rewrite) -> Repair:
         disk, rendering, sidecar = rewrite

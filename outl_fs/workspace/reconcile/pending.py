@@ -43,7 +43,7 @@ class PendingEdits:
         # Imported late: few changes meet an edit, and it would add a tenth to each.
         from outl_fs.workspace.reconcile.importing import Reconciliation
 
-        self._run = self._run or Reconciliation(self._replica, self._editor, force=False)
+        self._run = self._run or Reconciliation(self._replica, self._editor)
         self._run.draft_before_change(disk.stem, nodes)
 
     def render(self) -> None:

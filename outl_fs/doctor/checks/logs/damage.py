@@ -114,7 +114,7 @@ def check_presence(folder: FolderContext) -> Iterator[Finding | Summary]:
             hint = (
                 f"Wait for sync, or try {folder.command('salvage')}. "
                 "If these pages never had a log, "
-                f"{folder.command('reconcile --force')} imports them."
+                f"{folder.command('reconcile --ahead-of-log')} imports them."
             )
             yield MISSING.finding("there are pages, but no log", path="ops", hint=hint)
         else:

@@ -174,7 +174,11 @@ def _describe(folder: FolderContext, mismatch: Mismatch) -> Finding:
         subject = f"{path} {state_of(folder.layout.root / f'{disk.stem}.outl')}"
         return finding(MISSING, "is missing", _RENDER)._replace(subject=subject)
     if state is PageState.STALE:
-        return finding(STALE, "is an older rendering", _RENDER)
+        hint = _RENDER
+        if not disk.is_in_step and disk.sidecar:
+            forced = folder.command(f"reconcile --force {shell_word(slug)}")
+            hint += f" If you undid the later changes yourself, {forced} imports that."
+        return finding(STALE, "is an older rendering", hint)
     if state in (PageState.MARKED, PageState.MARKED_UNLOGGED):
         return _describe_markers(folder, mismatch, slug)
     if disk.sidecar_problem or state is PageState.SIDECAR:
@@ -197,7 +201,7 @@ def _describe(folder: FolderContext, mismatch: Mismatch) -> Finding:
                 f"changes meanwhile. {reconcile} imports them."
             )
         return finding(EDITED, "has changes that are in no log", hint, severity)
-    cure = folder.command(f"reconcile --force {shell_word(slug)}") + " imports it"
+    cure = folder.command(f"reconcile --ahead-of-log {shell_word(slug)}") + " imports it"
     if _only_the_sidecar_is_ahead(mismatch):
         cure = "`outl doctor --repair --force` backs up the sidecar and rebuilds it"
     elif disk.markdown is None:

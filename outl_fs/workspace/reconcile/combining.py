@@ -1,0 +1,35 @@
+"""Combining the versions of a page that sync left in conflict, with the logs as the guide."""
+
+from collections.abc import Sequence
+
+from outl_fs.oplog.ops import ROOT
+from outl_fs.outline.encoding import decode_markdown
+from outl_fs.outline.merge import plan_merge
+from outl_fs.outline.origin import Origin, Signs
+from outl_fs.outline.twins import ImportedIds
+from outl_fs.workspace.editor import Editor
+from outl_fs.workspace.index.tables import Index
+from outl_fs.workspace.page_files import rendering_of
+from outl_fs.workspace.past import Past
+from outl_fs.workspace.reconcile.applying import apply_plan
+from outl_fs.workspace.reconcile.edits import parse_file
+from outl_fs.workspace.views import find_node
+
+
+def combine_versions(index: Index, page_id: str, versions: Sequence[tuple[bytes, float]]) -> bytes:
+    """The page as it would be if each version, given with its mtime, were imported in turn.
+
+    No line is removed, and nothing is written. Raises ValueError for an unknown encoding.
+    """
+    with index.trial():
+        editor = Editor(index, ROOT)  # Its ops are never logged, so any actor will do.
+        for content, saved in sorted(versions):
+            current = rendering_of(index, find_node(index, page_id))
+            history = Past(index).history(page_id)
+            file = parse_file(decode_markdown(content), None, current, history)
+            signs = Signs(saved_ms=int(saved * 1000), has_conflict_copy=True)
+            origin = Origin(history, [block.text for block in file.blocks], signs)
+            new_id = ImportedIds(index, history).next_for
+            apply_plan(editor, plan_merge(index, current.page, file, None, origin, new_id))
+            editor.end_change()
+        return rendering_of(index, find_node(index, page_id)).markdown
