@@ -22,6 +22,7 @@ FLIPS = {
     "text": (1, b",49,48,48,", b",57,48,48,"),
     "name of the text": (1, b",99,111,", b",98,111,"),
     "clock of the text": (1, b",0,4,1,7,", b",9,4,1,7,"),
+    "text, to what is not UTF-8": (1, b",112,97,", b",192,97,"),
     "id in an edit": (1, b"B11", b"B17"),
     "stamp of an edit": (1, b"1700000000005", b"1700000090005"),
     "id in a create": (0, b"B11", b"B17"),
@@ -106,6 +107,21 @@ def test_an_edit_made_since_the_damage_is_kept(outl, typed, kept):
     outl.run("block", "update", BILL, "--text", typed)
     outl.run("salvage")
     assert logged_texts(outl.root, "ideas") == [kept, "rent"]
+
+
+def test_later_edits_stand_when_an_early_one_can_no_longer_be_decoded(outl):
+    peer = make_peer(outl)
+    outl.run("block", "update", BILL, "--text", "pay 100 today")
+    flip(peer, "text, to what is not UTF-8")
+    outl.run("salvage")
+    assert logged_texts(outl.root, "ideas") == ["pay 100 today", "rent"]
+
+
+def test_text_typed_where_damage_hid_the_old_is_not_glued_to_it(outl):
+    flip(make_peer(outl), "text, to what is not UTF-8")
+    outl.run("block", "update", BILL, "--text", "all settled")
+    outl.run("salvage")
+    assert sorted(logged_texts(outl.root, "ideas")) == ["all settled", "pay 100", "rent"]
 
 
 def test_a_later_deletion_is_not_undone(outl):

@@ -23,6 +23,7 @@ from outl_fs.oplog.ops import (
     stamp_parts,
     stamp_time,
 )
+from outl_fs.outline.causality import Causality
 from outl_fs.outline.text import Document
 from outl_fs.outline.tree import PLACING
 from outl_fs.outline.updates import Span, encode_deletions, parts_of
@@ -33,7 +34,6 @@ from outl_fs.workspace.loss import op_key, ops_in_file
 
 _CLIENT_BYTES = 6
 _COLLECTED_ITEM = 0
-_EMPTY_UPDATE = b"\0\0"
 
 
 class Alteration(NamedTuple):
@@ -76,15 +76,23 @@ def plan_mending(
             is_postdated = stamp_parts(damaged.stamp)[0] > now_ms() + FUTURE_MS
             if true in trusted and (corrections or not is_postdated):
                 mending.damaged.append(damaged)
-        if any(_is_rival_edit(each) for each in alterations):
+        if _needs_retyping(ops, alterations):
             mending.returning.extend(op for op in lost_by_node[node] if op.kind == EDIT)
     return mending
 
 
-def _is_rival_edit(alteration: Alteration) -> bool:
-    """An update that cannot be decoded, or went to another node, leaves an ordinary loss."""
-    true, damaged = alteration
-    return true.kind == EDIT and true.node == damaged.node and Document().apply(damaged.value)
+def _needs_retyping(ops: Sequence[Op], alterations: Sequence[Alteration]) -> bool:
+    """Whether one node's text is put right here, and not as after an ordinary loss."""
+    rivals = [
+        damaged.value
+        for true, damaged in alterations
+        if true.kind == EDIT and true.node == damaged.node
+    ]
+    if any(Document().apply(update) for update in rivals):
+        return True
+    # An update that cannot be decoded was as good as lost, so someone may have typed over it.
+    causality = Causality(update for update in _updates(ops) if update not in rivals)
+    return bool(rivals) and len(causality.latest(causality.updates)) == 1
 
 
 class _Places:
@@ -129,16 +137,13 @@ def _corrections(index: Index, ops: list[Op], alterations: list[Alteration]) -> 
         kind = MOVE if any(op.kind == CREATE for op in ops) else CREATE
         yield Op(stamp_after(last.stamp), kind, node, TRASH, "a", (TRASH, "a"))
         return
-    if any(map(_is_rival_edit, alterations)):
+    if _needs_retyping(ops, alterations):
         yield from _text_correction(ops, sound, index.ops_of(node))
     for true, damaged in alterations:
         if damaged.kind in PLACING:
             yield from _place_correction(sound, true, damaged)
         elif damaged.kind != EDIT:
             yield from _value_correction(sound, damaged)
-        elif not Document().apply(damaged.value):
-            # Otherwise the block's last edit could be the one that cannot be decoded.
-            yield damaged._replace(stamp=stamp_after(damaged.stamp), value=_EMPTY_UPDATE)
 
 
 def _place_correction(sound: list[Op], true: Op, damaged: Op) -> Iterator[Op]:
@@ -173,17 +178,18 @@ def _text_correction(ops: list[Op], sound: list[Op], logged: list[Op]) -> Iterat
     """An update that deletes all that was typed, and types the right text anew."""
     true = _updates(sound)
     damaged = [update for update in _updates(ops) if update not in true]
+    if not damaged:
+        return
     right, shown = Document(true), Document(_updates(logged))
     text = right.text
     if true and right.awaits(true[-1]) and not shown.awaits(true[-1]):
-        text = shown.text  # Someone has since edited the damaged text.
+        text = shown.text  # Someone has since edited what the damage left.
     stamp, node = stamp_after(max(op.stamp for op in ops if op.kind == EDIT)), ops[0].node
-    if filler := _filler(damaged, Document([*true, *damaged]).clocks):
+    readable = [update for update in damaged if Document().apply(update)]
+    if filler := _filler(readable, Document([*true, *damaged]).clocks):
         damaged.append(filler)
         yield Op(stamp, EDIT, node, "", filler)
     outcomes = Document([*true, *damaged]), Document([*damaged, *true])
-    if all(each.text == text for each in outcomes):
-        return
     ends: dict[int, int] = {}
     for each in outcomes:
         for client, end in each.clocks.items():
