@@ -69,11 +69,12 @@ class Deletion:
         """Where there is no record, a change is unseen from `doubt_ms` before the deletion on."""
         self._doubt_ms = doubt_ms
         self._moves: list[tuple[Op, dict[str, str] | None]] = []
-        for op in ops:
+        for op in reversed(ops):
             if op.kind == MOVE and op.target == TRASH:
                 self._moves.append((op, _times_in(op.value)))
-            elif op.kind == MOVE:
-                self._moves.clear()
+            elif op.kind == MOVE and self._moves:
+                # A Move after the last deletion had no effect, or the node would not be here.
+                break
         # Nobody deletes a block before it and its first text have arrived.
         firsts = (next((op for op in ops if op.kind == kind), None) for kind in (CREATE, EDIT))
         self._firsts = [op for op in firsts if op]

@@ -1,5 +1,7 @@
 """Two devices change one block, or one deletes what another changes."""
 
+import os
+import random
 import re
 import shlex
 import shutil
@@ -8,11 +10,21 @@ import pytest
 
 from outl_fs import open_workspace
 from outl_fs.oplog.ops import EDIT, ROOT, now_ms
+from outl_fs.outline.model import ancestry, walk
 from outl_fs.outline.pages import SLUG, page_id
 from outl_fs.outline.text import deletion_of, write_text
 from outl_fs.outline.updates import Span, parts_of
 from tests.support.commands import Commands
-from tests.support.logs import Peer, add, logged_texts, logs_in, ops_in, texts, write_as_rust
+from tests.support.logs import (
+    Peer,
+    add,
+    logged_texts,
+    logs_in,
+    ops_in,
+    replayed,
+    texts,
+    write_as_rust,
+)
 
 EDITS, TRASHED = "page.concurrent-edit", "page.edited-in-trash"
 BASE = "the meeting is at 10:00 in room four with the team"
@@ -305,3 +317,50 @@ def test_a_page_whose_name_is_taken_gives_its_text_to_the_new_one(one, two):
     renamer.deliver(one.root)
     one.follow(one.findings()[0])
     assert (texts(one.root, "ideas"), one.findings()) == ([AT_11], [])
+
+
+def words_under(node, tree):
+    return {word for _, below in walk(tree, node) for word in below.text.split()}
+
+
+def change_at_random(device, chance, word):
+    """Type the word somewhere, or move or delete a block. Returns the words typed and deleted."""
+    tree = replayed(device.root)
+    blocks = [node for _, node in walk(tree, PAGE)]
+    action = chance.choice(["append", "append", "edit", "edit", "move", "delete"])
+    with open_workspace(device.root) as workspace, workspace.batch() as batch:
+        if action == "append" or not blocks:
+            batch.append(chance.choice([PAGE, *(node.id for node in blocks)]), word)
+            return {word}, set()
+        block = chance.choice(blocks)
+        if action == "edit":
+            batch.update(block.id, f"{block.text} {word}")
+            return {word}, set()
+        if action == "delete":
+            batch.delete(block.id)
+            return set(), {*block.text.split(), *words_under(block.id, tree)}
+        parents = [node.id for node in blocks if block.id not in ancestry(tree, node.id)]
+        batch.move(block.id, parent=chance.choice([PAGE, *parents]))
+        return set(), set()
+
+
+@pytest.mark.parametrize("seed", range(2, 2 + int(os.environ.get("SEEDS", "2"))))
+def test_a_word_goes_only_if_its_deleter_saw_it(one, two, seed):
+    chance, devices = random.Random(seed), [one, two]
+    typed, deleted = set(), set()
+    for number in range(20):
+        device = chance.choice(devices)
+        if chance.random() < 0.2:
+            device.receive(two if device is one else one)
+            device.settle()
+        else:
+            new, gone = change_at_random(device, chance, f"W{chr(97 + number)}")
+            typed |= new
+            deleted |= gone
+    for _ in range(2):
+        sync(one, two)
+        one.settle()
+        two.settle()
+    sync(one, two)
+    assert (one.texts, one.findings()) == (two.texts, [])
+    assert typed - deleted <= words_under(PAGE, replayed(one.root))
