@@ -42,6 +42,23 @@ class People:
         self.tally = Counter()
         self._buffers = {}  # By device and page, the lines in an open editor.
 
+    @property
+    def habits(self):
+        """What people do, and how often."""
+        return {
+            self.edit_by_hand: 24,
+            self.open_editor: 6,
+            self.type_again: 3,
+            self.capture: 12,
+            self.add_child: 2,
+            self.update: 5,
+            self.move: 2,
+            self.delete: 3,
+            self.delete_page: 1,
+            self.reconcile: 6,
+            self.attend: 7,
+        }
+
     def _word(self):
         return "".join(self.chance.choices("abcdefghijklmnopqrstuvwxyz", k=10))
 

@@ -31,6 +31,7 @@ def put(path, content, mtime_ns):
     if content is None:
         path.unlink(missing_ok=True)
         return
+    time.sleep(max(0, mtime_ns / 1e9 + _DELAY_SECONDS - time.time()))
     temporary = path.with_name(".arriving")
     temporary.write_bytes(content)
     os.utime(temporary, ns=(mtime_ns, mtime_ns))
@@ -71,19 +72,14 @@ class Sync:
             if self._keeps_copies and loser.content is not None:
                 self._keep_copy(target, name, loser)
         if winner.content != old.content:
-            self._write(target / name, winner)
+            put(target / name, winner.content, winner.mtime_ns)
         self._known[target][name] = winner._replace(changes=old.changes | new.changes)
 
     def _keep_copy(self, root, name, version):
         self._conflicts += 1
         stem, ending = os.path.splitext(name)
-        self._write(
-            root / f"{stem}.sync-conflict-20260101-{self._conflicts:06}-ABCDEFG{ending}", version
-        )
-
-    def _write(self, path, version):
-        time.sleep(max(0, version.mtime_ns / 1e9 + _DELAY_SECONDS - time.time()))
-        put(path, version.content, version.mtime_ns)
+        copy = f"{stem}.sync-conflict-20260101-{self._conflicts:06}-ABCDEFG{ending}"
+        put(root / copy, version.content, version.mtime_ns)
 
     def finish(self):
         """Carry files until every device has the same."""

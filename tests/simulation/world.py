@@ -5,8 +5,7 @@ import json
 import os
 import random
 import shutil
-import time
-from contextlib import chdir, redirect_stderr, redirect_stdout
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from unittest.mock import patch
 
 from outl_fs.cli.main import run
@@ -47,46 +46,42 @@ def _briefly(detail):
 
 
 class World:
-    def __init__(self, directory, seed):
-        self.chance, self.story = random.Random(seed), []
-        self.people = People(self.chance, self._say)
-        self.devices = [Device(directory / name) for name in "ABC"[: self.chance.choice([2, 2, 3])]]
-        keeps_copies = self.chance.random() < 0.5
-        self._say(f"seed {seed}; sync keeps conflict copies: {keeps_copies}")
-        self.sync = Sync([each.root for each in self.devices], keeps_copies=keeps_copies)
-        self._earlier = []
+    """Devices and their people. `sync_all` returns once every device has the same files."""
 
-    def _say(self, line, answer=None):
+    def __init__(self, chance, devices, sync_all):
+        self.chance, self.devices, self._sync_all = chance, devices, sync_all
+        self.people = People(chance, self.say)
+        self._story, self._earlier = [], []
+
+    def say(self, line, answer=None):
         if answer:
             data = answer["data"] or {}
             details = [data.get(key) for key in ("pages", "notices", "left", "merges")]
             for each in (answer["error"], *(item for items in details for item in items or ())):
                 line += f"\n      {_briefly(each)}" if each else ""
-        self.story.append(line)
+        self._story.append(line)
 
-    def _begin(self):
-        first, *others = self.devices
-        (first.root / ".stfolder").mkdir(parents=True)
+    @contextmanager
+    def telling_failures(self):
+        try:
+            yield
+        except AssertionError as error:
+            raise AssertionError("\n".join([*self._story, str(error)])) from error
+
+    def start_workspace(self):
+        first = self.devices[0]
         first.outl("init", str(first.root))
         content = json.dumps([{"text": self.people.line()} for _ in range(3)])
         first.outl("page", "create", PAGE, "--content", content)
         self.people.see(content)
-        for device in others:
-            shutil.copytree(first.root, device.root)
-        self.sync.finish()
+        self.say(f"{PAGE} starts as {content}")
 
-    def carry_some(self, device):
-        source = self.chance.choice([each for each in self.devices if each is not device])
-        names = self.sync.waiting(source.root, device.root)
-        if self.chance.random() < 0.6:
-            names = [name for name in names if self.chance.random() < 0.5]
-        for name in names:
-            self.sync.carry(source.root, device.root, name)
-        self._say(f"{device.name}: gets {names} from {source.name}")
+    def carry_all(self, _=None):
+        self._sync_all()
+        self.say("all files are synced")
 
-    def carry_all(self, _):
-        self.sync.finish()
-        self._say("all files are synced")
+    def remember(self, device):
+        self._earlier.append(files_in(device.root))
 
     def roll_back(self, device):
         """Put back some or all of the files that some device had at an earlier step."""
@@ -94,69 +89,68 @@ class World:
         names = [name for name in sorted(earlier | now) if earlier.get(name) != now.get(name)]
         if self.chance.random() < 0.5:
             names = [name for name in names if self.chance.random() < 0.5]
-        time.sleep(0.06)
         for name in names:
             put(device.root / name, *earlier.get(name, (None, 0)))
-        self._say(f"{device.name}: {names} are rolled back")
+        self.say(f"{device.name}: {names} are rolled back")
 
-    def play(self):
-        self._begin()
-        people = self.people
-        weights = {
-            people.edit_by_hand: 24,
-            people.open_editor: 6,
-            people.type_again: 3,
-            people.capture: 12,
-            people.add_child: 2,
-            people.update: 5,
-            people.move: 2,
-            people.delete: 3,
-            people.delete_page: 1,
-            people.reconcile: 6,
-            people.attend: 7,
-            self.carry_some: 22,
-            self.carry_all: 7,
-            self.roll_back: 3,
-        }
-        for step in self.chance.choices([*weights], [*weights.values()], k=STEPS):
-            device = self.chance.choice(self.devices)
-            self._earlier.append(files_in(device.root))
-            step(device)
+    def finish(self):
         self._settle()
-        self._check()
+        views = [
+            [block.text for slug in FILES for block in blocks_of(device, slug)]
+            for device in self.devices
+        ]
+        assert all(view == views[0] for view in views), "the devices disagree"
+        self.say(f"in the end: {views[0]}")
+        self.people.check(views[0])
 
     def _settle(self):
-        """At first all people act at once. Later, sync gets its turn after each of them."""
-        self.carry_all(None)
+        """At first all people may act at once. Later, sync gets its turn after each of them."""
+        self.carry_all()
         if self.chance.random() < 0.5:
             for device in self.devices:
                 self.people.follow_hints(device)
         quiet = 0
         for turn in range(_MOST_ROUNDS * len(self.devices)):
-            self.carry_all(None)
+            if not quiet:
+                self.carry_all()
             device = self.devices[turn % len(self.devices)]
             quiet = 0 if self.people.follow_hints(device, sync_is_done=True) else quiet + 1
             if quiet == len(self.devices):
                 return
         raise AssertionError("the doctor is never quiet")
 
-    def _check(self):
-        views = [
-            [block.text for slug in FILES for block in blocks_of(device, slug)]
-            for device in self.devices
-        ]
-        assert all(view == views[0] for view in views), "the devices disagree"
-        self._say(f"in the end: {views[0]}")
-        self.people.check(views[0])
-
 
 def simulate(directory, seed):
     """Returns what was counted. A failure tells the whole story."""
-    world = World(directory, seed)
-    try:
-        # No mount can hang here, and looking from child processes would take a third of the time.
-        with patch("outl_fs.system.children.can_start", return_value=False):
-            world.play()
-    except AssertionError as error:
-        raise AssertionError("\n".join([*world.story, str(error)])) from error
+    chance = random.Random(seed)
+    first, *others = devices = [
+        Device(directory / name) for name in "ABC"[: chance.choice([2, 2, 3])]
+    ]
+    keeps_copies = chance.random() < 0.5
+    sync = Sync([each.root for each in devices], keeps_copies=keeps_copies)
+    world = World(chance, devices, sync.finish)
+    world.say(f"seed {seed}; sync keeps conflict copies: {keeps_copies}")
+
+    def carry_some(device):
+        source = chance.choice([each for each in devices if each is not device])
+        names = sync.waiting(source.root, device.root)
+        if chance.random() < 0.6:
+            names = [name for name in names if chance.random() < 0.5]
+        for name in names:
+            sync.carry(source.root, device.root, name)
+        world.say(f"{device.name}: gets {names} from {source.name}")
+
+    weights = world.people.habits | {carry_some: 22, world.carry_all: 7, world.roll_back: 3}
+    # No mount can hang here, and looking from child processes would take a third of the time.
+    with world.telling_failures(), patch("outl_fs.system.children.can_start", return_value=False):
+        (first.root / ".stfolder").mkdir(parents=True)
+        world.start_workspace()
+        for device in others:
+            shutil.copytree(first.root, device.root)
+        sync.finish()
+        for step in chance.choices([*weights], [*weights.values()], k=STEPS):
+            device = chance.choice(devices)
+            world.remember(device)
+            step(device)
+        world.finish()
     return world.people.tally
