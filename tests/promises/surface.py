@@ -15,6 +15,17 @@ def _signature(function):
     return signature.replace(parameters=bare, return_annotation=signature.empty)
 
 
+def _ways_to_call(function):
+    """A method that gains an optional keyword can still be called as before."""
+    signature = _signature(function)
+    yield signature
+    parameters = list(signature.parameters.values())
+    while parameters[-1].kind is inspect.Parameter.KEYWORD_ONLY:
+        if parameters.pop().default is signature.empty:
+            break
+        yield signature.replace(parameters=parameters)
+
+
 def _members(name, instance):
     kind = type(instance)
     for number, field in enumerate(fields := getattr(kind, "_fields", ())):
@@ -23,7 +34,8 @@ def _members(name, instance):
     members = {key: each for base in ours for key, each in vars(base).items()}
     for key, member in (members | getattr(instance, "__dict__", {})).items():
         if key not in fields and (not key.startswith("_") or key in ("__enter__", "__exit__")):
-            yield f"{name}.{key}{_signature(member) if inspect.isfunction(member) else ''}"
+            for signature in _ways_to_call(member) if inspect.isfunction(member) else [""]:
+                yield f"{name}.{key}{signature}"
 
 
 def python_lines(instances):

@@ -272,3 +272,12 @@ def test_a_batch_that_fails_after_that_import_leaves_the_edit_waiting(desk):
         raise KeyError
     assert desk.reconcile()["created"] == 1
     assert desk.texts == ["TODO buy milk", "call bob", "typed"]
+
+
+def test_a_line_is_kept_once_if_its_deleted_block_comes_back_after_it_was_imported_again(desk):
+    block, page = desk.id_of("call bob"), desk.data("page", "get", "p")["meta"]["id"]
+    desk.data("block", "delete", block, "--confirm")
+    desk.edit("TODO buy milk", "call bob", "typed")
+    desk.data("block", "move", block, "--parent", page)
+    desk.data("reconcile")
+    assert desk.id_of("call bob") == block
