@@ -124,6 +124,18 @@ def test_text_typed_where_damage_hid_the_old_is_not_glued_to_it(outl):
     assert sorted(logged_texts(outl.root, "ideas")) == ["all settled", "pay 100", "rent"]
 
 
+def test_a_client_that_damage_made_too_large_leaves_no_conflict(outl):
+    peer = make_peer(outl)
+    edit = peer.ops[4]
+    update = bytearray(edit.value)
+    update[update.index(b"\0\4\1\7content") - 1] += 32
+    damaged = encode_op(edit._replace(value=bytes(update)))
+    peer.log.write_bytes(peer.log.read_bytes().replace(encode_op(edit), damaged))
+    assert outl.data("salvage")["mended"] == [BILL]
+    assert logged_texts(outl.root, "ideas") == ["pay 100", "rent"]
+    assert found(outl, "page.concurrent-edit") == []
+
+
 def test_a_later_deletion_is_not_undone(outl):
     peer = make_peer(outl)
     flip(peer, "position in a move")

@@ -33,6 +33,7 @@ from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.loss import op_key, ops_in_file
 
 _CLIENT_BYTES = 6
+_CLIENT_MASK = (1 << 53) - 1
 _COLLECTED_ITEM = 0
 
 
@@ -194,6 +195,10 @@ def _text_correction(ops: list[Op], sound: list[Op], logged: list[Op]) -> Iterat
     for each in outcomes:
         for client, end in each.clocks.items():
             ends[client] = max(end, ends.get(client, 0))
+    # Yjs drops the high bits of a client. It is named as written too, to show that it is known.
+    for parts in filter(None, map(parts_of, readable)):
+        for client, _ in parts.starts:
+            ends[client] = ends.get(client & _CLIENT_MASK, 0)
     typed = [Span(client, 0, end) for client, end in sorted(ends.items()) if end]
     # Two devices that mend one block write the same update, which applies once.
     digest = hashlib.sha256(ascii((typed, text)).encode()).digest()
