@@ -196,8 +196,8 @@ def _text_correction(ops: list[Op], sound: list[Op], logged: list[Op]) -> Iterat
         for client, end in each.clocks.items():
             ends[client] = max(end, ends.get(client, 0))
     # Yjs drops the high bits of a client. It is named as written too, to show that it is known.
-    for parts in filter(None, map(parts_of, readable)):
-        for client, _ in parts.starts:
+    for written in filter(None, map(parts_of, readable)):
+        for client, _ in written.starts:
             ends[client] = ends.get(client & _CLIENT_MASK, 0)
     typed = [Span(client, 0, end) for client, end in sorted(ends.items()) if end]
     # Two devices that mend one block write the same update, which applies once.
