@@ -64,10 +64,8 @@ def twins_in_workspace(index: Index) -> list[list[str]]:
     bookmark, earlier = index.recall(_TWINS) or (None, [])
     changed = index.nodes_since(bookmark)
     if changed is None:
-        changed = set()
-        if len(index.progress()) > 1:
-            query = "SELECT DISTINCT parent FROM nodes WHERE id > ?1 AND id < ?1 || '~'"
-            changed = {parent for (parent,) in index.database.execute(query, (IMPORTED_PREFIX,))}
+        query = "SELECT DISTINCT parent FROM nodes WHERE id > ?1 AND id < ?1 || '~'"
+        changed = {parent for (parent,) in index.database.execute(query, (IMPORTED_PREFIX,))}
     lines = (ancestry(index, node) for node in changed.union(*earlier))
     pages = {line[-2] for line in lines if line[-1] == ROOT and len(line) > 1}
     past, found = Past(index), []

@@ -236,15 +236,19 @@ class Workspace:
     ) -> "Report":
         """Import the Markdown files of `slugs`, or else all, as `outl reconcile` does."""
         # Imported late: it would add a tenth to `page get` and `daily append`.
+        from outl_fs.workspace.past import twins_in_workspace
         from outl_fs.workspace.reconcile.importing import Reconciliation
 
         for slug in slugs:
             require_strings(slug=slug)
         require_flags(dry_run=dry_run, force=force, ahead_of_log=ahead_of_log)
         with self._writing() as actor:
+            # Before drafting, so that the index can remember the search.
+            with self._reading() as index:
+                with_twins = None if slugs else {each[0] for each in twins_in_workspace(index)}
             with self._drafting(actor) as editor:
                 run = Reconciliation(self._replica, editor, force=force, waits=not ahead_of_log)
-                run.draft(slugs)
+                run.draft(slugs, with_twins)
                 run.render()
             if not dry_run:
                 command = " ".join(["reconcile", *map(shell_word, slugs)])

@@ -22,7 +22,7 @@ from outl_fs.system.text import counted, shell_word
 from outl_fs.workspace.batch import add_page
 from outl_fs.workspace.editor import Editor
 from outl_fs.workspace.page_files import OnDisk, Rendering, rendering_of, why_unwritable
-from outl_fs.workspace.past import Past, twins_in_workspace
+from outl_fs.workspace.past import Past
 from outl_fs.workspace.reconcile.applying import apply_plan, settle_twins
 from outl_fs.workspace.reconcile.edits import (
     WAIT_FOR_LOGS,
@@ -116,7 +116,7 @@ class Reconciliation:
         self._clutter = {name: find_clutter(each) for name, each in self._slugs.items()}
         self._named: set[str] = set()
         self._spared: set[str] = set()
-        self._with_twins: set[str] | None = None  # The pages that have some, if that is known.
+        self._with_twins: set[str] | None = None
         self._imports: list[_Import] = []
         self._import_stamps: dict[str, str] = {}
         self._rewrites: list[_Rewrite] = []
@@ -130,10 +130,9 @@ class Reconciliation:
         pages = list(self._reports.values())
         return Report(pages, self._unchanged, len(self._editor.ops), self._backup_id)
 
-    def draft(self, slugs: Sequence[str]) -> None:
-        self._named = set(slugs)
-        if not slugs:
-            self._with_twins = {page for page, _, _ in twins_in_workspace(self._index)}
+    def draft(self, slugs: Sequence[str], with_twins: set[str] | None) -> None:
+        """`with_twins` are the only pages that can have a line twice, if that is known."""
+        self._named, self._with_twins = set(slugs), with_twins
         for stem in self._stems(slugs):
             self._try_page(stem)
 
