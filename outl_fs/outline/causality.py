@@ -36,7 +36,9 @@ class Causality:
         for client, clock in (*named, *parts.neighbours):
             starts = self._starts.get(client, [])
             if count := bisect_right(starts, clock, key=lambda start: start[0]):
-                parents.add(starts[count - 1][1])
+                # A damaged update and the true one start alike, and are known together.
+                nearest = starts[count - 1][0]
+                parents.update(each for start, each in starts[:count] if start == nearest)
         return parents - {update}
 
     def known_to(self, updates: Iterable[bytes]) -> set[bytes]:

@@ -74,7 +74,7 @@ def test_salvage_gives_what_was_witnessed(outl, name, actor):
     whole = flip(peer, name)
     assert outl.data("salvage")["mended"]
     assert (shown(outl.root), page_files(outl.root, "ideas")[0]) == (before, page)
-    assert problems(outl.data("doctor", "--only", "log")) == []
+    assert problems(outl.data("doctor")) == []
     # Another device may never have had the damage, or may put the log right.
     peer.log.write_bytes(whole)
     assert (found(outl, "log.lost-ops"), shown(outl.root)) == ([], before)
