@@ -32,7 +32,7 @@ class Causality:
         parts = self._parts[update]
         named = [Character(client, clock - 1) for client, clock in parts.starts]
         named += [Character(span.client, span.end - 1) for span in parts.deleted]
-        parents = set()
+        parents: set[bytes] = set()
         for client, clock in (*named, *parts.neighbours):
             starts = self._starts.get(client, [])
             if count := bisect_right(starts, clock, key=lambda start: start[0]):

@@ -139,16 +139,16 @@ def compare_pages(replica: Replica, index: Index) -> PageComparison:
 def _with_left_overs_as_stale(
     replica: Replica, index: Index, mismatches: Sequence[Mismatch]
 ) -> Iterator[Mismatch]:
-    """An earlier version that has lost its sidecar is no edit, and reconcile would skip it."""
+    """An earlier version beside a later sidecar is no edit, and reconcile would skip it."""
     planner = None
     for each in mismatches:
-        if each.state in (PageState.EDITED, PageState.UNLOGGED):
+        if each.state is PageState.EDITED:
             # Imported late: it would add a tenth to a repeated `doctor`.
             from outl_fs.workspace.reconcile.edits import ImportPlanner, is_left_over
             from outl_fs.workspace.reconcile.signs import Observer
 
             planner = planner or ImportPlanner(index, Observer(replica))
-            if not each.disk.sidecar_problem and is_left_over(planner, each.disk, each.rendering):
+            if is_left_over(planner, each.disk, each.rendering):
                 each = each._replace(state=PageState.STALE)
         yield each
 

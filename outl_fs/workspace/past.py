@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import groupby, takewhile
 
-from outl_fs.oplog.ops import CREATE, MOVE, ROOT, Op, stamp_parts
+from outl_fs.oplog.ops import CREATE, MOVE, ROOT, Op
+from outl_fs.outline.changes import Source, change_of, source_of, written_ms
 from outl_fs.outline.earlier_renderings import is_earlier_rendering
 from outl_fs.outline.model import ancestry, walk
 from outl_fs.outline.page_history import PageHistory
@@ -27,14 +29,21 @@ class Past:
         return PageHistory(page, self._ops_ever_under(page))
 
     def renderings(self, page: str, most: int) -> list[tuple[float, str]]:
-        """How the page looked after each of its latest changes, oldest first, with the times."""
+        """How the page looked after its changes, oldest first, with the times.
+
+        It stops where files may have gone separate ways: at a second writer, or at the import of a
+        file that lacked something. The order of later ops is not what every device saw.
+        """
         ops, tree, found = in_order(self._ops_ever_under(page)), Tree(), []
-        for number, op in enumerate(ops):
-            tree.apply(op)
-            # A new block is empty only until the next op.
-            is_shown = op.kind != CREATE and number >= len(ops) - most
-            if is_shown and (node := tree.node(page)):
-                found.append((stamp_parts(op.stamp)[0] / 1000, render(node, walk(tree, page))))
+        linear = takewhile(
+            lambda op: op.actor == ops[0].actor and source_of(op) is not Source.PARTIAL_FILE, ops
+        )
+        changes = [list(change) for _, change in groupby(linear, change_of)]
+        for number, change in enumerate(changes):
+            for op in change:
+                tree.apply(op)
+            if number >= len(changes) - most and (node := tree.node(page)):
+                found.append((written_ms(change[0]) / 1000, render(node, walk(tree, page))))
         return found
 
     @cached_property

@@ -164,8 +164,8 @@ class ImportPlanner:
             )
         if self._force:
             return Planned(plan, file)
-        is_behind = self._waits and plan.is_empty and not shows(file, current)
-        if is_behind and self.past.could_show(text, page.id):
+        is_behind = plan.is_empty and not shows(file, current)
+        if self._waits and sidecar and is_behind and self.past.could_show(text, page.id):
             raise EarlierVersion(plan.remarks)
         if base and is_mass_deletion(len(plan.trashed), len(base.blocks)):
             message = f"it would trash {len(plan.trashed):,} of {len(base.blocks):,} blocks"

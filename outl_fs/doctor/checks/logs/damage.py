@@ -240,7 +240,8 @@ def _traced(folder: FolderContext, trace: Trace, *, needs_path: bool) -> Finding
     else:
         accept = accept_command(folder, LOST_OPS, path if needs_path else None)
         hint += (
-            " Run salvage on another device that had them, or here with --from and a backup."
+            f" Run {folder.command('salvage')} on another device that had them,"
+            " or here with --from and a backup."
             f" If they are nowhere, {accept}; text that is still in a page file stays there."
         )
     return LOST_OPS.finding(

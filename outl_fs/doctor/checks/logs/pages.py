@@ -175,7 +175,7 @@ def _describe(folder: FolderContext, mismatch: Mismatch) -> Finding:
         return finding(MISSING, "is missing", _RENDER)._replace(subject=subject)
     if state is PageState.STALE:
         hint = _RENDER
-        if not disk.is_in_step and disk.sidecar:
+        if not disk.is_in_step:
             forced = folder.command(f"reconcile --force {shell_word(slug)}")
             hint += f" If you undid the later changes yourself, {forced} imports that."
         return finding(STALE, "is an older rendering", hint)
