@@ -7,7 +7,7 @@ import click
 from outl_fs.cli.app import App, Command
 from outl_fs.cli.session import acknowledge, opened, respond
 from outl_fs.system.text import counted
-from outl_fs.workspace.reconcile.importing import PageReport, Report, Status, details_of, summary_of
+from outl_fs.workspace.reconcile.report import PageReport, Report, Status, details_of, summary_of
 
 _DRY_RUN_VERBS = {Status.IMPORTED: "would import", Status.REWRITTEN: "would rewrite"}
 

@@ -11,8 +11,8 @@ from outl_fs.outline.pages import preferred, slug_of
 from outl_fs.outline.positions import is_valid
 from outl_fs.outline.text import Document
 from outl_fs.system.text import short_hash
+from outl_fs.workspace.double_imports import double_imports_in
 from outl_fs.workspace.index.tables import Index
-from outl_fs.workspace.past import twins_in_workspace
 
 LISTED = 20
 _ABSENT = "absent-nodes"
@@ -37,7 +37,7 @@ class TreeProblems(TypedDict):
     hidden_pages: list[list[str]]  # A page, and the one that owns its slug.
     broken_references: list[list[str]]  # A block, and the handles in it that match nothing.
     duplicates: list[list[str]]  # The later block, and the earlier one with its text.
-    twins: list[list[str]]  # A page, an imported block, and the one that it repeats.
+    doubles: list[list[str]]  # A page, an imported block, and the one that it repeats.
 
 
 def find_tree_problems(index: Index, reconciled: Collection[str]) -> TreeProblems:
@@ -54,7 +54,7 @@ def find_tree_problems(index: Index, reconciled: Collection[str]) -> TreeProblem
         hidden_pages=list(surveyor.hidden_pages()),
         broken_references=list(surveyor.broken_references(odd)),
         duplicates=list(surveyor.duplicates(reconciled)),
-        twins=twins_in_workspace(index),
+        doubles=double_imports_in(index),
     )
 
 

@@ -1,4 +1,4 @@
-"""The page as its sidecar describes it. `origin.py` says how much of that a file came from."""
+"""The page as its sidecar describes it. `seen.py` says how much of that a file came from."""
 
 import json
 from collections import defaultdict

@@ -14,7 +14,7 @@ class Source(IntEnum):
 
     COMMAND = 0
     FILE = 100_000_000  # An import of a file that showed all that its page then held.
-    PARTIAL_FILE = 200_000_000  # Any other import.
+    OLDER_FILE = 200_000_000  # Any other import.
 
 
 def source_of(op: Op) -> Source:

@@ -9,10 +9,10 @@ from outl_fs.outline.base import BaseBlock
 from outl_fs.outline.changes import written_ms
 from outl_fs.outline.match import Matcher
 from outl_fs.outline.model import Node, Outline, ancestry
-from outl_fs.outline.origin import Origin
 from outl_fs.outline.page_history import Wording
 from outl_fs.outline.parse import ParsedBlock
-from outl_fs.outline.rewording import find_rewordings
+from outl_fs.outline.rewording import Kind, find_rewordings
+from outl_fs.outline.seen import SeenByEditor
 
 
 class Identity(NamedTuple):
@@ -23,17 +23,21 @@ class Identity(NamedTuple):
 
 class Identifier:
     def __init__(
-        self, outline: Outline, on_page: dict[str, Node], base: Sequence[BaseBlock], origin: Origin
+        self,
+        outline: Outline,
+        on_page: dict[str, Node],
+        base: Sequence[BaseBlock],
+        seen: SeenByEditor,
     ) -> None:
         self._outline, self._on_page = outline, on_page
-        self._base, self._origin = base, origin
+        self._base, self._seen = base, seen
         self._listed = {block.id: block.text for block in base}
         self._live_texts = Counter(node.text for node in on_page.values())
         self._found: dict[int, Identity] = {}
 
     def identify(self, new: Sequence[ParsedBlock], *, by_place: bool) -> dict[int, Identity]:
         """By index in `new`. Each step rests on weaker evidence than the one before it."""
-        elsewhere = [node for node in self._origin.history.blocks if node not in self._on_page]
+        elsewhere = [node for node in self._seen.history.blocks if node not in self._on_page]
         may_be_shown = [*self._on_page, *filter(self._may_still_be_shown, elsewhere)]
         matcher = Matcher(self._base, new)
         matcher.withhold(self._indexes(self._listed.keys() - set(may_be_shown)))
@@ -45,16 +49,16 @@ class Identifier:
         self._find_by_text(new, self._texts_out_of_order(self._unfound(may_be_shown), new))
         self._find_reworded(new, self._unfound(may_be_shown))
 
-        seen = self._seen_texts()
+        texts = self._seen_texts()
         numbers = {block.id: number for number, block in enumerate(self._base)}
         for index, identity in self._found.items():
             matcher.settle(index, numbers.get(identity.id))
-        matcher.withhold(self._indexes(self._listed.keys() - seen.keys()))
-        matcher.pair_similar({numbers[node]: text for node, text in seen.items()})
-        self._take(matcher, seen)
+        matcher.withhold(self._indexes(self._listed.keys() - texts.keys()))
+        matcher.pair_similar({numbers[node]: text for node, text in texts.items()})
+        self._take(matcher, texts)
         if by_place:
             matcher.pair_in_place()
-            self._take(matcher, seen, is_guess=True)
+            self._take(matcher, texts, is_guess=True)
         return self._found
 
     def _indexes(self, nodes: set[str]) -> list[int]:
@@ -71,31 +75,31 @@ class Identifier:
         return [node for node in nodes if node not in found]
 
     def _possible(self, node: str) -> list[Wording]:
-        return self._origin.possible_wordings(node, self._listed.get(node))
+        return self._seen.possible_wordings(node, self._listed.get(node))
 
     def _may_still_be_shown(self, node: str) -> bool:
         """Whether a line with this block's text is left over from when it was on the page.
 
         If not, the line was typed again, and makes a new block.
         """
-        origin, signs = self._origin, self._origin.signs
+        seen, evidence = self._seen, self._seen.evidence
         line = ancestry(self._outline, node)
         if line[-1] not in (ROOT, TRASH):
             return False
         is_listed = node in self._listed
-        if signs.is_certain:
+        if evidence.is_certain:
             return is_listed
-        moves = [op for each in line[:-1] for op in origin.history.placings(each)[1:]]
+        moves = [op for each in line[:-1] for op in seen.history.placings(each)[1:]]
         if not moves:
             return is_listed
         left = max(moves)
-        if origin.saw(left):
+        if seen.saw(left):
             return False
-        if line[-1] == ROOT or (is_listed and not signs.is_sidecar_foreign):
+        if line[-1] == ROOT or (is_listed and not evidence.is_sidecar_foreign):
             return True
         # Nothing is lost by leaving out a line that the page still has.
-        is_on_page = any(self._live_texts[each.text] for each in origin.history.wordings(node))
-        return is_on_page or signs.saved_ms < written_ms(left)
+        is_on_page = any(self._live_texts[each.text] for each in seen.history.wordings(node))
+        return is_on_page or evidence.saved_ms < written_ms(left)
 
     def _find_by_text(self, new: Sequence[ParsedBlock], known: Iterable[tuple[str, str]]) -> None:
         waiting: dict[str, deque[int]] = defaultdict(deque)
@@ -114,10 +118,10 @@ class Identifier:
     ) -> Iterable[tuple[str, str]]:
         """The texts that a device showed if it got one writer's edits late."""
         for node in nodes:
-            wordings = self._origin.history.wordings(node)
+            wordings = self._seen.history.wordings(node)
             if len({each.ops[0].actor for each in wordings}) > 1:
                 in_order = {each.text for each in wordings}
-                for text in self._origin.history.of(node).texts():
+                for text in self._seen.history.of(node).texts():
                     if text and text not in in_order:
                         yield node, text
 
@@ -132,34 +136,40 @@ class Identifier:
             wording = wordings[rewording.old]
             if wording.node in taken or rewording.new in self._found:
                 continue
-            is_guess = not rewording.keeps_words and not self._origin.saw_wording(wording)
-            # Two devices' scripts write lines that differ in one word.
-            if is_guess and not self._origin.signs.is_saved_here:
+            was_seen = self._seen.saw_wording(wording)
+            if not was_seen and rewording.kind < self._least_for_unseen(wording):
                 continue
             taken.add(wording.node)
+            is_telling = rewording.kind is Kind.TELLING
+            is_guess = not is_telling and (not was_seen or rewording.kind is Kind.ALIKE)
             self._found[rewording.new] = Identity(wording.node, wording.text, is_guess)
-            if rewording.keeps_words:
-                self._origin.note_shown(wording)
+            self._seen.note_shown(wording, is_proof=is_telling)
+
+    def _least_for_unseen(self, wording: Wording) -> Kind:
+        """How alike a line must be to replace a text that the person may not have seen."""
+        if not self._seen.evidence.is_saved_here:
+            return Kind.EXTENDED
+        return Kind.ALIKE if self._seen.typed_here(wording) else Kind.CORRECTED
 
     def _seen_texts(self) -> dict[str, str]:
         """The listed blocks that were surely in the file, each with the last text surely seen."""
-        seen = {}
+        texts = {}
         for node in self._unfound(self._listed):
             possible = self._possible(node)
-            if self._origin.signs.is_certain or not possible:
-                seen[node] = self._listed[node]
-            elif was_in_file(self._outline, self._origin, node):
+            if self._seen.evidence.is_certain or not possible:
+                texts[node] = self._listed[node]
+            elif was_in_file(self._outline, self._seen, node):
                 # An empty block has nothing to lose.
-                if self._origin.saw_wording(possible[0]) or not possible[0].text:
-                    seen[node] = possible[0].text
+                if self._seen.saw_wording(possible[0]) or not possible[0].text:
+                    texts[node] = possible[0].text
             elif [each.text for each in possible] == [""]:
-                seen[node] = ""
-        return seen
+                texts[node] = ""
+        return texts
 
 
-def was_in_file(outline: Outline, origin: Origin, node: str) -> bool:
+def was_in_file(outline: Outline, seen: SeenByEditor, node: str) -> bool:
     """Whether the person saw a block, and each one above it, come to where it is."""
     line = ancestry(outline, node)
-    if origin.history.page_id not in line:
+    if seen.history.page_id not in line:
         return True  # It has left the page since, so nothing that the file does can lose it.
-    return all(map(origin.saw_arrive, line[: line.index(origin.history.page_id)]))
+    return all(map(seen.saw_arrive, line[: line.index(seen.history.page_id)]))

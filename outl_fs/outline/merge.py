@@ -11,15 +11,16 @@ from outl_fs.outline.base import Base, BaseBlock
 from outl_fs.outline.identify import Identifier, Identity, was_in_file
 from outl_fs.outline.match import Outlined, common_subsequence, parents_of
 from outl_fs.outline.model import Node, Outline, walk
-from outl_fs.outline.origin import Origin
 from outl_fs.outline.parse import ParsedBlock, ParsedPage
 from outl_fs.outline.render import property_line, shown_properties
+from outl_fs.outline.seen import SeenByEditor
 
 MOST_DELETIONS = 500
 GUARDED_FROM_BLOCKS = 20
 MOST_DELETED_SHARE = 0.75
 _CHANGED_SINCE = "deleted in the file but changed elsewhere: kept"
-_NOT_SEEN = "not in the file, which may have been edited from an older version: kept"
+NOT_SEEN = "not in the file, which may come from an older version: kept"
+_OLDER_VALUE = "the file may come from before this property was set: kept"
 _OLDER_TEXT = "the file has an older wording, which may be left over: kept as"
 
 
@@ -64,14 +65,14 @@ def plan_merge(
     page: Node,
     file: ParsedPage,
     base: Base | None,
-    origin: Origin,
-    new_id: Callable[[str], str],
+    seen: SeenByEditor,
+    new_id: Callable[[str, str], str],
 ) -> ImportPlan:
-    """A block is trashed or retyped only if `base` lists it and `origin` shows that it was seen.
+    """A block is trashed or retyped only if `base` lists it and `seen` shows that it was seen.
 
-    `new_id` gives the id of a new block with some text.
+    `new_id` gives the id of a new block, from its parent and its text.
     """
-    return _Merge(outline, page, file, base, origin, new_id).plan()
+    return _Merge(outline, page, file, base, seen, new_id).plan()
 
 
 class _Merge:
@@ -81,11 +82,11 @@ class _Merge:
         page: Node,
         file: ParsedPage,
         base: Base | None,
-        origin: Origin,
-        new_id: Callable[[str], str],
+        seen: SeenByEditor,
+        new_id: Callable[[str, str], str],
     ) -> None:
         self._outline, self._page, self._file = outline, page, file
-        self._origin, self._new_id = origin, new_id
+        self._seen, self._new_id = seen, new_id
         rows = walk(outline, page.id)
         self._on_page = {node.id: node for _, node in rows}
         self._has_base = base is not None
@@ -99,12 +100,14 @@ class _Merge:
 
     def plan(self) -> ImportPlan:
         blocks = self._file.blocks
-        identifier = Identifier(self._outline, self._on_page, self._base.blocks, self._origin)
+        identifier = Identifier(self._outline, self._on_page, self._base.blocks, self._seen)
         known = identifier.identify(blocks, by_place=self._has_base)
-        ids = [
-            known[index].id if index in known else self._new_id(block.text)
-            for index, block in enumerate(blocks)
-        ]
+        ids: list[str] = []
+        for index, above in enumerate(parents_of(blocks)):
+            parent = self._page.id if above is None else ids[above]
+            ids.append(
+                known[index].id if index in known else self._new_id(parent, blocks[index].text)
+            )
         parents = self._parent_ids(blocks, ids)
         reordered = self._reordered(ids, parents)
         self._merge_properties(self._page, self._file.properties)
@@ -135,7 +138,7 @@ class _Merge:
         for block_id, parent in zip(ids, parents, strict=True):
             if self._base_parents.get(block_id) != parent:
                 continue
-            if parent not in self._origin.former_parents(block_id):
+            if parent not in self._seen.former_parents(block_id):
                 stayed[parent].append(block_id)
         rank = {block.id: index for index, block in enumerate(self._base.blocks)}
         logged = {node_id: index for index, node_id in enumerate(self._on_page)}
@@ -206,16 +209,14 @@ class _Merge:
         elif not self._merge_text(node, identity, block.text):
             self._remark(node.id, block.text, "edited in the file and elsewhere: both are kept")
             copy = block._replace(properties={})
-            latest[host] = self._create(self._new_id(copy.text), host, latest.get(host), copy)
+            latest[host] = self._create(self._new_id(host, copy.text), host, latest.get(host), copy)
 
     def _merge_text(self, node: Node, identity: Identity, text: str) -> bool:
         """Plan the block's new text. False if that would undo a change made elsewhere."""
         if node.incomplete:
             return False
         if node.text != identity.edited_from:
-            merged = (
-                None if identity.is_guess else merge_words(identity.edited_from, node.text, text)
-            )
+            merged = merge_words(identity.edited_from, node.text, text)
             if merged is None:
                 return False
             text = merged
@@ -228,7 +229,7 @@ class _Merge:
 
     def _is_moved(self, node: Node, parent: str, is_reordered: bool) -> bool:
         before = self._base_parents.get(node.id, node.parent)
-        if parent != node.parent and parent in self._origin.former_parents(node.id):
+        if parent != node.parent and parent in self._seen.former_parents(node.id):
             if node.parent == before and node.id in self._on_page:
                 self._doubt(node.id, node.text, "moved elsewhere, maybe unseen: not moved back")
             return False
@@ -247,10 +248,10 @@ class _Merge:
             base_value = before.get(key) if before else None
             if value in (present, base_value):
                 continue
-            former = self._origin.former_values(node.id, key)
+            former = self._seen.former_values(node.id, key)
             if value in former:
                 if present is not None and (before is None or present == base_value):
-                    self._doubt(node.id, _line(key, present), _NOT_SEEN)
+                    self._doubt(node.id, _line(key, present), _OLDER_VALUE)
                 if present is not None or value is None:
                     continue
             if value is None:
@@ -258,7 +259,7 @@ class _Merge:
                     self._plan.properties.append((node.id, key, None))
                 else:
                     self._remark(node.id, _line(key, present), _CHANGED_SINCE)
-            elif before is None and (key, value) in self._origin.history.of(node.id).properties:
+            elif before is None and (key, value) in self._seen.history.of(node.id).properties:
                 self._remark(node.id, _line(key, value), "an earlier value: not set again")
             elif present is None or (not any(former) and (before is None or present == base_value)):
                 self._plan.properties.append((node.id, key, value))
@@ -271,7 +272,7 @@ class _Merge:
     def _keep_as_child(self, node: Node, line: str) -> None:
         self._remark(node.id, line, "set in the file and elsewhere: the file's is kept as a block")
         if all(child.text != line for child in self._outline.children(node.id)):
-            self._create(self._new_id(line), node.id, None, ParsedBlock(0, line, {}))
+            self._create(self._new_id(node.id, line), node.id, None, ParsedBlock(0, line, {}))
 
     def _merge_deletions(self, in_file: set[str]) -> None:
         to_trash = {}
@@ -288,7 +289,7 @@ class _Merge:
             elif self._has_changed(node):
                 self._remark(node.id, node.text, _CHANGED_SINCE)
             elif not self._was_seen(node):
-                self._doubt(node.id, node.text, _NOT_SEEN)
+                self._doubt(node.id, node.text, NOT_SEEN)
             else:
                 to_trash[node.id] = node
         for survivor in [each for each in (*self._on_page, *self._placed) if each not in to_trash]:
@@ -300,12 +301,12 @@ class _Merge:
 
     def _was_seen(self, node: Node) -> bool:
         """Whether the person had all that the block holds before them."""
-        origin, keys = self._origin, shown_properties(node)
+        seen, keys = self._seen, shown_properties(node)
         if not node.text and not keys:
             return True  # There is nothing to lose.
-        if any(origin.former_values(node.id, key) for key in keys):
+        if any(seen.former_values(node.id, key) for key in keys):
             return False
-        return origin.saw_text(node.id, node.text) and was_in_file(self._outline, origin, node.id)
+        return seen.saw_text(node.id, node.text) and was_in_file(self._outline, seen, node.id)
 
     def _has_changed(self, node: Node) -> bool:
         known = self._base.properties

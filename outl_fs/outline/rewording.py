@@ -3,40 +3,53 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from enum import IntEnum
+from itertools import islice, starmap
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
 from outl_fs.merge.edits import is_within
 from outl_fs.merge.words import words_in
-from outl_fs.outline.match import LONGEST_COMPARED, SIMILAR_ABOVE
+from outl_fs.outline.match import LONGEST_COMPARED
 
 _TASK_MARKER = re.compile(r"(?:TODO|DOING|DONE|\[[ /xX]\]) ")
+_DONE = re.compile(r"DONE |\[[xX]\] ")
 _MOST_COMPARED_PAIRS = 250_000
-_LONG_LINE_WORDS = 6
+_TELLING_WORDS = 4
+_MOST_CORRECTED = 2
 _TYPO_ABOVE = 0.6
+
+
+class Kind(IntEnum):
+    """How a new text relates to an old one, from the weakest sign of an edit to the strongest."""
+
+    ALIKE = 1  # One word was replaced, or a task was opened again. Two entries can differ so too.
+    CORRECTED = 2  # Only spellings differ.
+    EXTENDED = 3  # A short text with more words.
+    TELLING = 4  # It has all the words, and nobody would write them by chance.
 
 
 class Rewording(NamedTuple):
     likeness: float
     old: int
     new: int
-    keeps_words: bool  # If not, one word was corrected or replaced.
+    kind: Kind
 
 
 def find_rewordings(old: Sequence[str], new: Mapping[int, str]) -> list[Rewording]:
-    """The pairs in which the new text is an edit of the old, the closest first."""
+    """The pairs in which the new text may be an edit of the old, the closest first."""
     old_words = {number: _words(text) for number, text in enumerate(old)}
     new_words = {number: _words(text) for number, text in new.items()}
     found = []
     for before, after in _worth_comparing(old_words, new_words):
-        was, now = old_words[before], new_words[after]
-        keeps_words = _keeps_words(was, now)
-        if keeps_words or _differs_in_one_word(was, now):
-            texts = old[before][:LONGEST_COMPARED], new[after][:LONGEST_COMPARED]
-            likeness = Levenshtein.normalized_similarity(*texts)
-            if keeps_words or likeness > SIMILAR_ABOVE:
-                found.append(Rewording(likeness, before, after, keeps_words))
+        kind = _kind_of(old_words[before], new_words[after])
+        if kind is None:
+            continue
+        texts = old[before][:LONGEST_COMPARED], new[after][:LONGEST_COMPARED]
+        if _DONE.match(texts[0]) and not _DONE.match(texts[1]):
+            kind = Kind.ALIKE
+        found.append(Rewording(Levenshtein.normalized_similarity(*texts), before, after, kind))
     return sorted(found, key=lambda each: (-each.likeness, each.old, each.new))
 
 
@@ -60,22 +73,24 @@ def _worth_comparing(
             yield waiting[tuple(words)].pop(), after
 
 
-def _keeps_words(old: list[str], new: list[str]) -> bool:
-    if len(new) > 2 * len(old):
-        return new[: len(old)] == old
-    return len(new) >= len(old) and is_within(old, new)
+def _kind_of(old: list[str], new: list[str]) -> Kind | None:
+    if old == new:
+        return Kind.TELLING
+    if len(old) < len(new):
+        is_kept = new[: len(old)] == old or (len(new) <= 2 * len(old) and is_within(old, new))
+        if not is_kept:
+            return None
+        return Kind.TELLING if len(old) >= _TELLING_WORDS else Kind.EXTENDED
+    if len(old) > len(new):
+        return None
+    changed = ((was, now) for was, now in zip(old, new, strict=True) if was != now)
+    first_few = list(islice(changed, _MOST_CORRECTED + 1))
+    if len(first_few) <= _MOST_CORRECTED and all(starmap(_is_misspelling, first_few)):
+        return Kind.CORRECTED
+    return Kind.ALIKE if len(first_few) == 1 and len(old) >= _TELLING_WORDS else None
 
 
-def _differs_in_one_word(old: list[str], new: list[str]) -> bool:
-    if len(old) != len(new):
+def _is_misspelling(was: str, now: str) -> bool:
+    if not (was + now).isalpha():
         return False
-    changed = [pair for pair in zip(old, new, strict=True) if pair[0] != pair[1]]
-    if len(changed) != 1:
-        return False
-    if len(old) >= _LONG_LINE_WORDS:
-        return True
-    [(was, now)] = changed
-    is_alike = (
-        sorted(was) == sorted(now) or Levenshtein.normalized_similarity(was, now) > _TYPO_ABOVE
-    )
-    return is_alike and (was + now).isalpha()
+    return sorted(was) == sorted(now) or Levenshtein.normalized_similarity(was, now) > _TYPO_ABOVE

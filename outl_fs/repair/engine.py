@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from outl_fs.backup.model import Backup, FileChange, Origin
+from outl_fs.backup.model import Backup, Change, FileChange, Origin
 from outl_fs.device import locations
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError, Skipped, explain
@@ -92,13 +92,15 @@ def backed_up(
         yield None
         return
     with store.lock():
-        require_backup_allowed(store, repairs)
+        if refusals := _refusals(store, repairs):
+            raise refusals[min(refusals)]
         yield _back_up(store, repairs, command, Origin.PERSON, workspace)
 
 
-def require_backup_allowed(store: DeviceStore, repairs: Sequence[Repair]) -> None:
-    if refusals := _refusals(store, repairs):
-        raise refusals[min(refusals)]
+def require_backup_allowed(store: DeviceStore, folder: Path, file: Path) -> None:
+    """Raise now what `backed_up` would raise for a change to this file."""
+    store.backups.require_outside(folder)
+    _require_text_may_be_kept(store, LocalCopies(store), [FileChange(file, None)], set())
 
 
 def attempt(repair: Repair) -> Action:
@@ -131,17 +133,17 @@ def _refusals(store: DeviceStore, repairs: Sequence[Repair]) -> dict[int, OutlEr
             if repair.changes and repair.folder not in outside:
                 store.backups.require_outside(repair.folder)
                 outside.add(repair.folder)
-            _require_text_may_be_kept(store, copies, repair, allowed)
+            _require_text_may_be_kept(store, copies, repair.changes, allowed)
         except OutlError as refusal:
             refusals[number] = refusal
     return refusals
 
 
 def _require_text_may_be_kept(
-    store: DeviceStore, copies: LocalCopies, repair: Repair, allowed: set[Path]
+    store: DeviceStore, copies: LocalCopies, changes: Sequence[Change], allowed: set[Path]
 ) -> None:
     """`allowed` are the directories that have passed already, and gains those that pass now."""
-    for change in repair.changes:
+    for change in changes:
         if not isinstance(change, FileChange) or change.path.parent in allowed:
             continue
         if change.path.is_relative_to(store.state_directory):

@@ -122,7 +122,7 @@ def compare_pages(replica: Replica, index: Index) -> PageComparison:
             hashes[stem] = result
             if all(marks[stem]):
                 matched[stem] = marks[stem]
-    mismatches = list(_with_left_overs_as_stale(replica, index, mismatches))
+    mismatches = list(_with_earlier_versions_as_stale(replica, index, mismatches))
     waiting = _waiting_edits(replica.files, mismatches, remembered.get("waiting", {}))
     memory: dict[str, object] = {"state": index.bookmark(), "pages": matched, "waiting": waiting}
     strays = [name for name in signatures if name.rpartition(".")[0] not in pages]
@@ -136,7 +136,7 @@ def compare_pages(replica: Replica, index: Index) -> PageComparison:
     )
 
 
-def _with_left_overs_as_stale(
+def _with_earlier_versions_as_stale(
     replica: Replica, index: Index, mismatches: Sequence[Mismatch]
 ) -> Iterator[Mismatch]:
     """An earlier version beside a later sidecar is no edit, and reconcile would skip it."""
@@ -144,11 +144,11 @@ def _with_left_overs_as_stale(
     for each in mismatches:
         if each.state is PageState.EDITED:
             # Imported late: it would add a tenth to a repeated `doctor`.
-            from outl_fs.workspace.reconcile.edits import ImportPlanner, is_left_over
-            from outl_fs.workspace.reconcile.signs import Observer
+            from outl_fs.workspace.reconcile.edits import ImportPlanner, is_earlier_version
+            from outl_fs.workspace.reconcile.inspector import FileInspector
 
-            planner = planner or ImportPlanner(index, Observer(replica))
-            if is_left_over(planner, each.disk, each.rendering):
+            planner = planner or ImportPlanner(index, FileInspector(replica))
+            if is_earlier_version(planner, each.disk, each.rendering):
                 each = each._replace(state=PageState.STALE)
         yield each
 

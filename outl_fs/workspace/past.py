@@ -5,17 +5,14 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby, takewhile
 
-from outl_fs.oplog.ops import CREATE, MOVE, ROOT, Op
+from outl_fs.oplog.ops import CREATE, MOVE, Op
 from outl_fs.outline.changes import Source, change_of, source_of, written_ms
 from outl_fs.outline.earlier_renderings import is_earlier_rendering
-from outl_fs.outline.model import ancestry, walk
+from outl_fs.outline.model import walk
 from outl_fs.outline.page_history import PageHistory
 from outl_fs.outline.render import render
 from outl_fs.outline.tree import Tree, in_order
-from outl_fs.outline.twins import IMPORTED_PREFIX, find_twins
 from outl_fs.workspace.index.tables import Index
-
-_TWINS = "twins"
 
 
 class Past:
@@ -36,7 +33,7 @@ class Past:
         """
         ops, tree, found = in_order(self._ops_ever_under(page)), Tree(), []
         linear = takewhile(
-            lambda op: op.actor == ops[0].actor and source_of(op) is not Source.PARTIAL_FILE, ops
+            lambda op: op.actor == ops[0].actor and source_of(op) is not Source.OLDER_FILE, ops
         )
         changes = [list(change) for _, change in groupby(linear, change_of)]
         for number, change in enumerate(changes):
@@ -63,22 +60,3 @@ class Past:
             below = (below | self._former_children.get(node, set())) - found
             found |= below
             pending += below
-
-
-def twins_in_workspace(index: Index) -> list[list[str]]:
-    """Each page with a line twice by an early import, with the extra block and the one to keep.
-
-    Only the pages that had some, or that have changed since, are searched again.
-    """
-    bookmark, earlier = index.recall(_TWINS) or (None, [])
-    changed = index.nodes_since(bookmark)
-    if changed is None:
-        query = "SELECT DISTINCT parent FROM nodes WHERE id > ?1 AND id < ?1 || '~'"
-        changed = {parent for (parent,) in index.database.execute(query, (IMPORTED_PREFIX,))}
-    lines = (ancestry(index, node) for node in changed.union(*earlier))
-    pages = {line[-2] for line in lines if line[-1] == ROOT and len(line) > 1}
-    past, found = Past(index), []
-    for page in sorted(pages):
-        found += [[page, *twins[:2]] for twins in find_twins(index, past.history(page))]
-    index.remember(_TWINS, [index.bookmark(), found])
-    return found

@@ -24,19 +24,20 @@ from outl_fs.workspace.arguments import (
     require_strings_or_none,
     require_type,
 )
-from outl_fs.workspace.batch import Batch, journal_template
+from outl_fs.workspace.batch import Batch
 from outl_fs.workspace.editor import Editor
 from outl_fs.workspace.index.building import OnProgress
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.limits import MAX_TEXT_BYTES
+from outl_fs.workspace.new_pages import journal_template
 from outl_fs.workspace.opening import Identity, identify, initialise
 from outl_fs.workspace.reconcile.pending import PendingEdits
 from outl_fs.workspace.replica import Replica
 from outl_fs.workspace.views import Block, Counts, Page
 
 if TYPE_CHECKING:
-    from outl_fs.workspace.reconcile.importing import Report
+    from outl_fs.workspace.reconcile.report import Report
 
 
 def open_workspace(
@@ -57,8 +58,8 @@ def init_workspace(
     layout, store = _checked_layout(path, progress), DeviceStore()
     workspace = Workspace(Replica(layout, store, progress), initialise(layout, store))
     try:
-        with workspace._editing() as (editor, _):
-            _add_first_pages(editor, workspace._replica)
+        with workspace._editing() as (editor, pending):
+            _add_first_pages(Batch(editor, settings.now, pending), editor, workspace._replica)
     except BaseException:
         workspace.close()
         raise
@@ -74,11 +75,10 @@ def _checked_layout(path: str | os.PathLike[str], progress: OnProgress | None) -
     return Layout(Path(path))
 
 
-def _add_first_pages(editor: Editor, replica: Replica) -> None:
+def _add_first_pages(batch: Batch, editor: Editor, replica: Replica) -> None:
     """Add the journal template and today's journal, unless they exist."""
     if replica.listing.unavailable:
         return  # The logs that cannot be read may hold these pages already.
-    batch = Batch(editor, settings.now)
     if existing := journal_template(editor):
         editor.named.add(existing.id)
     else:
@@ -225,7 +225,7 @@ class Workspace:
         Other outl-fs processes wait meanwhile, so gather slow input first.
         """
         with self._editing() as (editor, pending):
-            batch = Batch(editor, settings.now, pending.import_first)
+            batch = Batch(editor, settings.now, pending)
             try:
                 yield batch
             finally:
@@ -236,7 +236,7 @@ class Workspace:
     ) -> "Report":
         """Import the Markdown files of `slugs`, or else all, as `outl reconcile` does."""
         # Imported late: it would add a tenth to `page get` and `daily append`.
-        from outl_fs.workspace.past import twins_in_workspace
+        from outl_fs.workspace.double_imports import double_imports_in
         from outl_fs.workspace.reconcile.importing import Reconciliation
 
         for slug in slugs:
@@ -245,10 +245,12 @@ class Workspace:
         with self._writing() as actor:
             # Before drafting, so that the index can remember the search.
             with self._reading() as index:
-                with_twins = None if slugs else {each[0] for each in twins_in_workspace(index)}
+                with_doubles = None if slugs else {each[0] for each in double_imports_in(index)}
             with self._drafting(actor) as editor:
-                run = Reconciliation(self._replica, editor, force=force, waits=not ahead_of_log)
-                run.draft(slugs, with_twins)
+                run = Reconciliation(
+                    self._replica, editor, force=force, wait_for_logs=not ahead_of_log
+                )
+                run.draft(slugs, with_doubles)
                 run.render()
             if not dry_run:
                 command = " ".join(["reconcile", *map(shell_word, slugs)])

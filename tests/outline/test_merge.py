@@ -10,10 +10,10 @@ from outl_fs.outline.earlier_renderings import is_earlier_rendering
 from outl_fs.outline.history import History
 from outl_fs.outline.merge import is_mass_deletion, plan_merge
 from outl_fs.outline.model import walk
-from outl_fs.outline.origin import Origin, Signs
 from outl_fs.outline.page_history import PageHistory
 from outl_fs.outline.parse import parse_page
 from outl_fs.outline.render import render
+from outl_fs.outline.seen import FileEvidence, SeenByEditor
 from outl_fs.outline.sidecar import Sidecar, content_hash, file_hash
 from outl_fs.outline.sidecar_schema import SidecarBlock
 from outl_fs.outline.text import write_text
@@ -60,9 +60,12 @@ class Logs:
         tree, numbers = replay(self.ops), itertools.count()
         base = self.sidecar and recover_base(self.sidecar, self.history)
         page, file = tree.node("page"), parse_page(text)
-        texts, signs = [block.text for block in file.blocks], Signs(is_certain=base is not None)
-        origin = Origin(PageHistory("page", self.ops), texts, signs)
-        return plan_merge(tree, page, file, base, origin, lambda _: f"new{next(numbers)}")
+        texts, evidence = (
+            [block.text for block in file.blocks],
+            FileEvidence(is_certain=base is not None),
+        )
+        seen = SeenByEditor(PageHistory("page", self.ops), texts, evidence)
+        return plan_merge(tree, page, file, base, seen, lambda *_: f"new{next(numbers)}")
 
 
 def test_what_the_file_left_alone_stays_as_the_logs_have_it():

@@ -10,9 +10,8 @@ from collections import Counter
 
 from outl_fs.oplog.ops import ROOT, TRASH
 from outl_fs.outline.model import walk
-from outl_fs.outline.page_history import PageHistory
 from outl_fs.outline.pages import page_id
-from tests.support.logs import logs_in, ops_in, replayed
+from tests.support.logs import replayed
 
 WORD = re.compile(r"\b[a-z]{10}\b")
 PAGE, DAY = "ideas", "2026-03-14"
@@ -106,7 +105,6 @@ class People:
             text = self._reworded(block.text)
             if self._run(device, "block", "update", block.id, "--text", text):
                 self.see(text)
-                self._note_removed(device, block.id)
 
     def move(self, device):
         if block := self._block(device):
@@ -118,12 +116,6 @@ class People:
             tree = replayed(device.root)
             for node in (tree.node(block.id), *tree.descendants(block.id)):
                 self.deleted |= words_in(node.text)
-
-    def _note_removed(self, device, block_id):
-        """An update replaces the block's text, and so a hand edit that it imported first."""
-        ops = [op for log in logs_in(device.root) for op in ops_in(log) if op.node == block_id]
-        *_, before, after = PageHistory("", ops).wordings(block_id)
-        self.deleted |= words_in(before.text) - words_in(after.text)
 
     def delete_page(self, device):
         blocks = blocks_of(device, DAY)

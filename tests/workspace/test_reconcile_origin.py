@@ -84,7 +84,9 @@ def laptop(desk, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "captured", ["disk is 41% full", "water", "typed at 10:01"], ids=["unlike", "short", "alike"]
+    "captured",
+    ["disk is 41% full", "water", "typed at 10:01", "DONE typed at 10:02"],
+    ids=["unlike", "short", "alike", "ticked"],
 )
 def test_a_line_captured_under_an_open_editor_survives_each_save(desk, captured):
     desk.append(captured)
@@ -281,3 +283,80 @@ def test_a_line_is_kept_once_if_its_deleted_block_comes_back_after_it_was_import
     desk.data("block", "move", block, "--parent", page)
     desk.data("reconcile")
     assert desk.id_of("call bob") == block
+
+
+def test_a_line_that_happens_to_begin_like_a_captured_one_proves_nothing(desk):
+    for text in ("pay the rent", "call ann"):
+        desk.append(text)
+    report = desk.edit("TODO buy milk", "call bob", "call ann and joe about the party")
+    assert (report["trashed"], sorted(remarked(report))) == ([], ["call ann", "pay the rent"])
+
+
+def test_equal_lines_under_different_parents_stay_apart(desk, laptop):
+    for device, name in ((desk, "A"), (laptop, "B")):
+        with (device.root / FILE).open("a") as file:
+            file.write(f"- Meeting {name}\n  - Notes\n    - from {name}\n")
+        device.reconcile()
+    desk.receive(laptop, "ops/*.jsonl")
+    desk.data("doctor", "--repair")
+    assert desk.data("reconcile")["ops"] == 0
+    for name in "AB":
+        assert f"- Meeting {name}\n  - Notes\n    - from {name}\n" in (desk.root / FILE).read_text()
+
+
+def test_an_equal_line_that_is_moved_in_stays(desk):
+    desk.data("page", "create", "q")
+    moved = desk.data("block", "append", "--page", "q", "--text", "ok")["id"]
+    desk.edit("TODO buy milk", "call bob", "ok")
+    desk.data("block", "move", moved, "--parent", desk.data("page", "get", "p")["meta"]["id"])
+    assert (desk.data("reconcile")["ops"], desk.texts.count("ok")) == (0, 2)
+
+
+def test_a_tree_that_came_before_its_log_is_kept_once(desk, laptop):
+    laptop.data("block", "append", "--parent", laptop.append("top"), "--text", "child")
+    desk.receive(laptop, FILE)
+    desk.reconcile()
+    desk.receive(laptop, "ops/*.jsonl")
+    desk.reconcile()
+    assert (desk.root / FILE).read_text() == (laptop.root / FILE).read_text()
+
+
+def test_lines_with_different_properties_are_not_one(desk, laptop):
+    with open_workspace(laptop.root) as workspace, workspace.batch() as batch:
+        batch.set_property(batch.append(workspace.page("p").id, "invoice"), "amount", "100")
+    desk.edit("TODO buy milk", "call bob", "invoice\n  amount:: 900")
+    desk.receive(laptop, "ops/*.jsonl")
+    desk.data("reconcile")
+    assert desk.texts.count("invoice") == 2
+
+
+def test_an_update_keeps_a_waiting_edit_of_the_same_block(desk):
+    desk.save("TODO buy milk and the cake", "call bob")
+    desk.data("block", "update", desk.id_of("TODO buy milk"), "--text", "DONE buy milk")
+    assert desk.texts == ["DONE buy milk", "TODO buy milk and the cake", "call bob"]
+
+
+def test_a_later_update_in_a_batch_brings_back_what_the_import_trashed(desk):
+    first, second = desk.id_of("TODO buy milk"), desk.id_of("call bob")
+    desk.save("TODO buy milk")
+    with open_workspace(desk.root) as workspace, workspace.batch() as batch:
+        batch.update(first, "DONE buy milk")
+        batch.update(second, "important")
+    assert desk.texts == ["DONE buy milk", "important"]
+
+
+def test_a_short_line_that_two_people_added_proves_nothing(desk, laptop):
+    for text in ("birthday cake", "milk"):
+        laptop.append(text)
+    desk.save("TODO buy milk", "call bob", "milk", "eggs")
+    for pattern in ("ops/*.jsonl", "pages/p.outl"):
+        desk.receive(laptop, pattern)
+    assert desk.reconcile()["trashed"] == []
+
+
+def test_the_last_line_can_be_corrected(desk, laptop):
+    desk.append("by mlik")
+    desk.edit("TODO buy milk", "call bob", "buy milk", "meet at 10 on Friday")
+    lines = ["TODO buy milk", "call bob", "buy milk", "meet at 11 on Friday", "new"]
+    desk.edit(*lines)
+    assert desk.texts == lines

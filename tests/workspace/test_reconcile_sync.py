@@ -44,7 +44,7 @@ def test_what_outl_wrote_needs_no_import(tmp_path):
 
 def test_an_earlier_rendering_is_skipped_until_forced(notes, peer, page):
     page.write_text("- one\n")
-    assert "earlier rendering" in skip_reason(notes)
+    assert "earlier version" in skip_reason(notes)
     reconcile(notes, force=True)
     assert logged_texts(notes, "p") == ["one"]
 
@@ -62,7 +62,7 @@ def test_a_file_between_its_sidecar_and_the_logs_is_skipped(notes, peer, page):
     peer.edit(peer.last, "final")
     peer.deliver(notes)
     page.write_text("- one\n- second draft\n")
-    assert "earlier rendering" in skip_reason(notes)
+    assert "earlier version" in skip_reason(notes)
 
 
 def test_files_that_are_ahead_of_the_logs_are_skipped(notes, peer):

@@ -1,7 +1,9 @@
 """Turning the plan of an import into ops."""
 
+from outl_fs.outline.double_imports import IMPORTED_PREFIX, DoubleImport, as_one_line
 from outl_fs.outline.merge import ImportPlan
-from outl_fs.outline.twins import Twins
+from outl_fs.outline.model import Node
+from outl_fs.outline.page_history import PageHistory
 from outl_fs.workspace.editor import FIRST, Editor
 from outl_fs.workspace.views import find_node
 
@@ -23,13 +25,28 @@ def apply_plan(editor: Editor, plan: ImportPlan) -> None:
             editor.trash(find_node(index, node.id))
 
 
-def settle_twins(editor: Editor, twins: Twins) -> None:
+def keep_once(editor: Editor, history: PageHistory, double: DoubleImport) -> None:
     """Trash the extra block, after giving the other all that only it has."""
     index = editor.index
-    extra, kept = find_node(index, twins.extra), find_node(index, twins.kept)
-    editor.set_text(kept, twins.text)
+    extra, kept = find_node(index, double.extra), find_node(index, double.kept)
+    editor.set_text(kept, double.text)
     for key in sorted(extra.properties.keys() - kept.properties.keys()):
         editor.set_property(kept.id, key, extra.properties[key])
+    unpaired = {child.id: child for child in index.children(kept.id) if child.id != extra.id}
     for child in index.children(extra.id):
-        editor.move(child, kept.id)
+        if below := _equal_among(history, child, unpaired):
+            del unpaired[below.kept]
+            keep_once(editor, history, below)
+        else:
+            editor.move(child, kept.id)
     editor.trash(extra)
+
+
+def _equal_among(history: PageHistory, child: Node, others: dict[str, Node]) -> DoubleImport | None:
+    if not child.id.startswith(IMPORTED_PREFIX):
+        return None
+    for wording in history.wordings(child.id):
+        for alike in history.with_text(wording.text):
+            if alike.node in others and (double := as_one_line(history, child, others[alike.node])):
+                return double
+    return None

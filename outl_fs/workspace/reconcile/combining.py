@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from outl_fs.oplog.ops import ROOT
+from outl_fs.outline.double_imports import ImportedIds
 from outl_fs.outline.encoding import decode_markdown
 from outl_fs.outline.merge import plan_merge
-from outl_fs.outline.origin import Origin, Signs
-from outl_fs.outline.twins import ImportedIds
+from outl_fs.outline.seen import FileEvidence, SeenByEditor
 from outl_fs.workspace.editor import Editor
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.page_files import rendering_of
@@ -27,9 +27,9 @@ def combine_versions(index: Index, page_id: str, versions: Sequence[tuple[bytes,
             current = rendering_of(index, find_node(index, page_id))
             history = Past(index).history(page_id)
             file = parse_file(decode_markdown(content), None, current, history)
-            signs = Signs(saved_ms=int(saved * 1000), has_conflict_copy=True)
-            origin = Origin(history, [block.text for block in file.blocks], signs)
+            evidence = FileEvidence(saved_ms=int(saved * 1000), has_conflict_copy=True)
+            seen = SeenByEditor(history, [block.text for block in file.blocks], evidence)
             new_id = ImportedIds(index, history).next_for
-            apply_plan(editor, plan_merge(index, current.page, file, None, origin, new_id))
+            apply_plan(editor, plan_merge(index, current.page, file, None, seen, new_id))
             editor.end_change()
         return rendering_of(index, find_node(index, page_id)).markdown

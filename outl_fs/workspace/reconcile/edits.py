@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from outl_fs.errors import OutlError, Skipped
 from outl_fs.outline.base import Base, recover_base
+from outl_fs.outline.double_imports import ImportedIds
 from outl_fs.outline.encoding import UnsupportedEncoding, decode_markdown
 from outl_fs.outline.merge import ImportPlan, Remark, is_mass_deletion, plan_merge
 from outl_fs.outline.model import Node
-from outl_fs.outline.origin import Origin, Signs
 from outl_fs.outline.page_history import PageHistory
 from outl_fs.outline.pages import FOLDERS, page_id
 from outl_fs.outline.parse import ParsedPage, parse_page
 from outl_fs.outline.render import shown_properties
-from outl_fs.outline.twins import ImportedIds
+from outl_fs.outline.seen import FileEvidence, SeenByEditor
 from outl_fs.outline.unlogged import is_older_rendering, shows_page, unlogged_entries
 from outl_fs.sync.content import merge_markers
 from outl_fs.sync.names import classify_directory
@@ -25,11 +25,11 @@ from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.page_files import OnDisk, Rendering
 from outl_fs.workspace.past import Past
-from outl_fs.workspace.reconcile.signs import Observer
+from outl_fs.workspace.reconcile.inspector import FileInspector
 
 WAIT_FOR_LOGS = "Wait for sync, or pass --ahead-of-log."
 _EARLIER_VERSION = (
-    "it equals an earlier rendering of the page, as an open editor or sync can leave. "
+    "it equals an earlier version of the page, as an open editor or sync can leave. "
     "`outl doctor --repair` brings it up to date. If you undid its changes, pass --force."
 )
 
@@ -102,16 +102,21 @@ class ImportPlanner:
     """Plans a file's import. Raises Skipped if sync may be unfinished, OutlError to refuse."""
 
     def __init__(
-        self, index: Index, observer: Observer, *, force: bool = False, waits: bool = True
+        self,
+        index: Index,
+        inspector: FileInspector,
+        *,
+        force: bool = False,
+        wait_for_logs: bool = True,
     ) -> None:
         self._index = index
-        self._observer = observer
+        self._inspector = inspector
         self._force = force
-        self._waits = waits and not force
+        self._wait_for_logs = wait_for_logs and not force
         self.past = Past(index)
 
     def require_logged_sidecar(self, disk: OnDisk, current: Rendering | None) -> None:
-        if not self._waits:
+        if not self._wait_for_logs:
             return
         if disk.sidecar and (
             self._index.node(disk.sidecar.page_id) is None
@@ -132,11 +137,11 @@ class ImportPlanner:
 
     def plan_new_page(self, page: Node, text: str) -> Planned:
         history = self.past.history(page.id)
-        origin = Origin(history, [], Signs(is_certain=True))
+        seen = SeenByEditor(history, [], FileEvidence(is_certain=True))
         new_id = ImportedIds(self._index, history).next_for
         base = Base([], {page.id: {}})
         file = parse_page(text)
-        return Planned(plan_merge(self._index, page, file, base, origin, new_id), file)
+        return Planned(plan_merge(self._index, page, file, base, seen, new_id), file)
 
     def plan(self, disk: OnDisk, current: Rendering, text: str, copy: str | None) -> Planned | None:
         """None if the file is as outl (Rust) last imported it, tidy or not."""
@@ -148,24 +153,24 @@ class ImportPlanner:
         if sidecar and is_older_rendering(disk.markdown or b"", sidecar, history_of):
             if shows_page(disk.markdown or b"", sidecar, page, current.rows, history_of):
                 return None
-            if self._waits:
+            if self._wait_for_logs:
                 raise EarlierVersion([])
             return Planned(ImportPlan(), file)
-        signs = self._observer.signs(disk, has_conflict_copy=copy is not None)
+        evidence = self._inspector.evidence(disk, has_conflict_copy=copy is not None)
         # A sidecar that is ahead of the logs came from another device, whatever the person says.
         if self._force and base and sidecar and len(base.blocks) == len(sidecar.entries):
-            signs = signs._replace(is_certain=True)
-        origin = Origin(history, [block.text for block in file.blocks], signs)
+            evidence = evidence._replace(is_certain=True)
+        seen = SeenByEditor(history, [block.text for block in file.blocks], evidence)
         new_id = ImportedIds(self._index, history).next_for
-        plan = plan_merge(self._index, page, file, base, origin, new_id)
+        plan = plan_merge(self._index, page, file, base, seen, new_id)
         if copy and plan.has_doubts:
             plan.remarks.append(
                 Remark(page.id, copy, "nothing trashed, because of a conflict copy")
             )
         if self._force:
             return Planned(plan, file)
-        is_behind = plan.is_empty and not shows(file, current)
-        if self._waits and sidecar and is_behind and self.past.could_show(text, page.id):
+        is_behind = plan.is_empty and not equals_page(file, current)
+        if self._wait_for_logs and sidecar and is_behind and self.past.could_show(text, page.id):
             raise EarlierVersion(plan.remarks)
         if base and is_mass_deletion(len(plan.trashed), len(base.blocks)):
             message = f"it would trash {len(plan.trashed):,} of {len(base.blocks):,} blocks"
@@ -187,13 +192,13 @@ def parse_file(
     return parse_page(text, texts, (pair for node in nodes for pair in history.of(node).properties))
 
 
-def shows(file: ParsedPage, rendering: Rendering) -> bool:
+def equals_page(file: ParsedPage, rendering: Rendering) -> bool:
     """Whether a file says just what the logs say, however it is laid out."""
     blocks = [(depth, node.text, shown_properties(node)) for depth, node in rendering.rows]
     return (shown_properties(rendering.page, is_page=True), blocks) == tuple(file)
 
 
-def is_left_over(planner: ImportPlanner, disk: OnDisk, current: Rendering) -> bool:
+def is_earlier_version(planner: ImportPlanner, disk: OnDisk, current: Rendering) -> bool:
     """Whether an import would take the file for an earlier version of its page, and not an edit."""
     try:
         text = read_text(disk, current)

@@ -2,89 +2,43 @@
 
 import re
 from collections.abc import Callable, Sequence
-from enum import StrEnum
 from functools import partial
 from typing import NamedTuple
 
 from outl_fs.backup.model import FileChange, digest
 from outl_fs.errors import OutlError, Skipped
+from outl_fs.oplog.ops import ROOT
 from outl_fs.outline.changes import Source
+from outl_fs.outline.double_imports import find_double_imports
 from outl_fs.outline.merge import ImportPlan, Remark
 from outl_fs.outline.model import Node, ancestry
 from outl_fs.outline.pages import FOLDERS, JOURNAL, JOURNALS_FOLDER, file_stem, slug_of
 from outl_fs.outline.parse import ParsedPage
 from outl_fs.outline.sidecar import file_hash
-from outl_fs.outline.twins import find_twins
 from outl_fs.repair import engine
 from outl_fs.repair.engine import attempt, backed_up, require_backup_allowed
 from outl_fs.repair.model import Repair, RepairKind
-from outl_fs.system.text import counted, shell_word
-from outl_fs.workspace.batch import add_page
+from outl_fs.system.text import shell_word
 from outl_fs.workspace.editor import Editor
+from outl_fs.workspace.new_pages import add_page
 from outl_fs.workspace.page_files import OnDisk, Rendering, rendering_of, why_unwritable
 from outl_fs.workspace.past import Past
-from outl_fs.workspace.reconcile.applying import apply_plan, settle_twins
+from outl_fs.workspace.reconcile.applying import apply_plan, keep_once
 from outl_fs.workspace.reconcile.edits import (
     WAIT_FOR_LOGS,
     EarlierVersion,
     ImportPlanner,
+    equals_page,
     find_clutter,
     markdown_stems,
     read_text,
-    shows,
 )
-from outl_fs.workspace.reconcile.signs import Observer
+from outl_fs.workspace.reconcile.inspector import FileInspector
+from outl_fs.workspace.reconcile.report import PageReport, Report, Status, TrashedBlock
 from outl_fs.workspace.replica import Replica
 from outl_fs.workspace.views import find_node, find_page
 
 REWRITE_PAGE = RepairKind("rewrite_page", "rewrite", "rewrote", "page")
-
-
-class Status(StrEnum):
-    IMPORTED = "imported"
-    REWRITTEN = "rewritten"  # It held nothing new, and its files now match the logs.
-    SKIPPED = "skipped"
-    REFUSED = "refused"
-
-
-class TrashedBlock(NamedTuple):
-    id: str
-    text: str
-
-
-class PageReport(NamedTuple):
-    slug: str
-    path: str
-    status: Status
-    reason: str = ""
-    created: int = 0
-    edited: int = 0
-    moved: int = 0
-    properties: int = 0
-    trashed: Sequence[TrashedBlock] = ()
-    remarks: Sequence[Remark] = ()
-
-
-def summary_of(page: PageReport) -> str:
-    """What an import changed, as in "2 new, 1 edited". Empty if nothing."""
-    blocks = {"new": page.created, "edited": page.edited, "moved": page.moved}
-    blocks["trashed"] = len(page.trashed)
-    parts = [f"{number:,} {what}" for what, number in blocks.items() if number]
-    if page.properties:
-        parts.append(counted(page.properties, "property", "properties"))
-    return ", ".join(parts)
-
-
-def details_of(page: PageReport, trashed: str = "trashed") -> list[str]:
-    lines = [f"{trashed} {block.id}: {block.text}" for block in page.trashed]
-    return lines + [f"{remark.reason}: {remark.text}" for remark in page.remarks]
-
-
-class Report(NamedTuple):
-    pages: list[PageReport]  # Those that were not in step with the logs.
-    unchanged: int
-    ops: int
-    backup_id: str | None
 
 
 class _Import(NamedTuple):
@@ -104,19 +58,23 @@ class Reconciliation:
     """`draft` and `render` while the editor's changes are in the index; then `commit`."""
 
     def __init__(
-        self, replica: Replica, editor: Editor, *, force: bool = False, waits: bool = True
+        self, replica: Replica, editor: Editor, *, force: bool = False, wait_for_logs: bool = True
     ) -> None:
         self._replica = replica
         self._editor = editor
         self._index = editor.index
-        self._observer = Observer(replica)
-        self._planner = ImportPlanner(editor.index, self._observer, force=force, waits=waits)
-        self._reason_to_wait = replica.loss(editor.index).hold if waits and not force else None
+        self._inspector = FileInspector(replica)
+        self._planner = ImportPlanner(
+            editor.index, self._inspector, force=force, wait_for_logs=wait_for_logs
+        )
+        self._reason_to_wait = (
+            replica.loss(editor.index).hold if wait_for_logs and not force else None
+        )
         self._slugs = markdown_stems(replica.layout)
         self._clutter = {name: find_clutter(each) for name, each in self._slugs.items()}
         self._named: set[str] = set()
         self._spared: set[str] = set()
-        self._with_twins: set[str] | None = None
+        self._with_doubles: set[str] | None = None
         self._imports: list[_Import] = []
         self._import_stamps: dict[str, str] = {}
         self._rewrites: list[_Rewrite] = []
@@ -130,19 +88,18 @@ class Reconciliation:
         pages = list(self._reports.values())
         return Report(pages, self._unchanged, len(self._editor.ops), self._backup_id)
 
-    def draft(self, slugs: Sequence[str], with_twins: set[str] | None) -> None:
-        """`with_twins` are the only pages that can have a line twice, if that is known."""
-        self._named, self._with_twins = set(slugs), with_twins
+    def draft(self, slugs: Sequence[str], with_doubles: set[str] | None) -> None:
+        """`with_doubles` are the only pages that can have a line twice, if that is known."""
+        self._named, self._with_doubles = set(slugs), with_doubles
         for stem in self._stems(slugs):
             self._try_page(stem)
 
     def draft_before_change(self, stem: str, nodes: Sequence[str]) -> PageReport | None:
         """Import one file ahead of a change to `nodes`, which it may therefore not trash."""
         self._spared = {above for node in nodes for above in ancestry(self._index, node)}
-        path, root = self._replica.files.paths(stem)[0], self._replica.layout.root
-        probe = Repair(REWRITE_PAGE, stem, "", lambda: None, (FileChange(path, None),), root)
+        replica = self._replica
         try:
-            require_backup_allowed(self._replica.store, [probe])
+            require_backup_allowed(replica.store, replica.layout.root, replica.files.paths(stem)[0])
         except OutlError as error:
             self._leave(stem, Status.REFUSED, str(error))
         else:
@@ -198,11 +155,11 @@ class Reconciliation:
         if disk.is_in_step:
             self._in_step[stem] = file_hash(disk.markdown)
         page = self._index.page(slug)
-        twins = self._settle_twins(page) if page else []
+        doubles = self._settle_doubles(page) if page else []
         if page is None:
             found: _Import | None = self._add(disk)
         else:
-            found = self._plan_edit(disk, page, must_rewrite=bool(twins or self._spared))
+            found = self._plan_edit(disk, page, must_rewrite=bool(doubles or self._spared))
         if found is None:
             self._unchanged += 1
             return
@@ -210,31 +167,34 @@ class Reconciliation:
         apply_plan(self._editor, found.plan)
         self._end_import(found)
         self._imports.append(found)
-        self._reports[stem] = _describe(slug, found, twins, is_new=page is None)
+        self._reports[stem] = _describe(slug, found, doubles, is_new=page is None)
 
-    def _settle_twins(self, page: Node) -> list[Remark]:
-        if self._with_twins is not None and page.id not in self._with_twins:
+    def _settle_doubles(self, page: Node) -> list[Remark]:
+        if self._with_doubles is not None and page.id not in self._with_doubles:
             return []
-        remarks = []
-        for twins in list(find_twins(self._index, self._planner.past.history(page.id))):
-            settle_twins(self._editor, twins)
-            remarks.append(
-                Remark(twins.kept, twins.text, "imported before its log arrived: kept once")
-            )
-        self._editor.end_change(Source.PARTIAL_FILE)
+        remarks, history = [], self._planner.past.history(page.id)
+        for double in list(find_double_imports(self._index, history)):
+            # Settling its parent may have settled it too.
+            if double.extra not in self._spared and self._is_live(double.extra, double.kept):
+                keep_once(self._editor, history, double)
+                remarks.append(Remark(double.kept, double.text, "imported twice: kept once"))
+        self._editor.end_change(Source.OLDER_FILE)
         if remarks:
             self._planner.past = Past(self._index)
         return remarks
 
+    def _is_live(self, *nodes: str) -> bool:
+        return all(ancestry(self._index, node)[-1] == ROOT for node in nodes)
+
     def _end_import(self, found: _Import) -> None:
         """Record what a later import may conclude from the lines that this one added."""
-        stem, source = found.disk.stem, Source.PARTIAL_FILE
-        if found.file and not self._observer.may_be_ahead_of_its_log(stem):
+        stem, source = found.disk.stem, Source.OLDER_FILE
+        if found.file and not self._inspector.may_be_ahead_of_its_log(stem):
             page = find_node(self._index, found.page_id)
-            if shows(found.file, rendering_of(self._index, page)):
+            if equals_page(found.file, rendering_of(self._index, page)):
                 source = Source.FILE
         if stamp := self._editor.end_change(source):
-            self._import_stamps[stem] = stamp if self._observer.is_saved_here(stem) else ""
+            self._import_stamps[stem] = stamp if self._inspector.is_saved_here(stem) else ""
 
     def _plan_edit(self, disk: OnDisk, page: Node, *, must_rewrite: bool) -> _Import | None:
         """With `must_rewrite`, a file that is only behind the logs is brought up to date."""
@@ -325,17 +285,17 @@ class Reconciliation:
         return Repair(REWRITE_PAGE, path, f"rewrite {path}", write, tuple(changes), root)
 
 
-def _describe(slug: str, found: _Import, twins: list[Remark], *, is_new: bool) -> PageReport:
+def _describe(slug: str, found: _Import, doubles: list[Remark], *, is_new: bool) -> PageReport:
     plan = found.plan
     created = sum(placement.text is not None for placement in plan.placements)
     return PageReport(
         slug,
         f"{found.disk.stem}.md",
-        Status.REWRITTEN if plan.is_empty and not (is_new or twins) else Status.IMPORTED,
+        Status.REWRITTEN if plan.is_empty and not (is_new or doubles) else Status.IMPORTED,
         created=created,
         edited=len(plan.edits),
         moved=len(plan.placements) - created,
         properties=len(plan.properties),
         trashed=[TrashedBlock(node.id, node.text) for node in plan.trashed],
-        remarks=[*twins, *plan.remarks],
+        remarks=[*doubles, *plan.remarks],
     )

@@ -99,7 +99,7 @@ def check_tree(folder: FolderContext) -> Iterator[Finding]:
         starmap(describe.hidden_page, problems["hidden_pages"]),
         starmap(describe.broken_reference, problems["broken_references"]),
         starmap(describe.duplicate, problems["duplicates"]),
-        starmap(describe.twins, problems["twins"]),
+        starmap(describe.doubles, problems["doubles"]),
     ):
         findings = map(acceptances.mark, described)
         if folder.options.force and len(folder.options.ids or ()) == 1:
@@ -244,7 +244,7 @@ class _Describer:
         finding = self._about(DUPLICATE_TEXT, later, problem, hint, original=earlier)
         return self._without_cure(finding, later)
 
-    def twins(self, page: str, extra: str, kept: str) -> Finding:
+    def doubles(self, page: str, extra: str, kept: str) -> Finding:
         problem = f"repeats block {kept}: it was imported before that block's log arrived"
         reconcile = f"reconcile {shell_word(slug_of(self._node(page)) or '')}"
         hint = f"{self._folder.command(reconcile)} keeps it once."

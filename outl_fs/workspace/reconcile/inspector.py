@@ -5,7 +5,7 @@ import time
 from functools import cached_property
 
 from outl_fs.oplog.ops import stamp_parts
-from outl_fs.outline.origin import Signs
+from outl_fs.outline.seen import FileEvidence
 from outl_fs.system.files import status_of
 from outl_fs.workspace.page_files import OnDisk
 from outl_fs.workspace.replica import Replica
@@ -19,15 +19,15 @@ def _is_saved_here(status: os.stat_result) -> bool:
     return abs(status.st_ctime_ns - status.st_mtime_ns) < _SAVING_NS
 
 
-class Observer:
+class FileInspector:
     def __init__(self, replica: Replica) -> None:
         self._replica = replica
         self._files = replica.files
 
-    def signs(self, disk: OnDisk, *, has_conflict_copy: bool) -> Signs:
+    def evidence(self, disk: OnDisk, *, has_conflict_copy: bool) -> FileEvidence:
         markdown, sidecar = map(status_of, self._files.paths(disk.stem))
         if markdown is None:
-            return Signs(has_conflict_copy=has_conflict_copy)
+            return FileEvidence(has_conflict_copy=has_conflict_copy)
         seen = self._files.hashes.page_hash(disk.stem)
         described = disk.sidecar.markdown_hash if disk.sidecar else None
         in_place_ms = None
@@ -37,7 +37,7 @@ class Observer:
         if stamp := self._files.hashes.last_import(disk.stem):
             ms, _, actor = stamp_parts(stamp)
             last_import = actor, ms
-        return Signs(
+        return FileEvidence(
             saved_ms=markdown.st_mtime_ns // 1_000_000,
             is_saved_here=_is_saved_here(markdown),
             in_place_ms=in_place_ms,

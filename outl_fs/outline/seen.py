@@ -17,10 +17,11 @@ from outl_fs.system.times import DAY
 
 DAYS_OPEN_IN_EDITOR = 14
 DAYS_OUT_OF_SYNC = 90
+_TELLING_LENGTH = 10
 _DAY_MS = DAY * 1000
 
 
-class Signs(NamedTuple):
+class FileEvidence(NamedTuple):
     """What the file system and this device's own records say about the file."""
 
     saved_ms: int = 0
@@ -34,26 +35,29 @@ class Signs(NamedTuple):
     is_certain: bool = False  # The person says that they edited what the sidecar describes.
 
 
-class Origin:
-    def __init__(self, history: PageHistory, texts: Sequence[str], signs: Signs) -> None:
+class SeenByEditor:
+    def __init__(self, history: PageHistory, texts: Sequence[str], evidence: FileEvidence) -> None:
         """`texts` are those of the file's blocks."""
         self.history = history
-        self.signs = signs
+        self.evidence = evidence
         self._shown: set[str] = set()  # The stamps of ops whose result is in the file.
         self._changes: set[tuple[str, int]] = set()  # Seen whole.
         self._seen_before: dict[str, int] = {}  # By actor, a time before which all was seen.
         counts = Counter(filter(None, texts))
         self._adds_nothing = all(len(history.with_text(text)) >= n for text, n in counts.items())
         for text, count in counts.items():
+            # Two people can add `milk` to one list without seeing each other's.
+            is_proof = len(text) >= _TELLING_LENGTH or self._adds_nothing or self._is_own_edit
             for wording in history.with_text(text)[:count]:
-                self.note_shown(wording)
+                self.note_shown(wording, is_proof=is_proof)
         self._note_own_typing()
 
-    def note_shown(self, wording: Wording) -> None:
-        """The file has this text, or an edit of it."""
+    def note_shown(self, wording: Wording, *, is_proof: bool) -> None:
+        """The file has this text, or an edit of it. If not by chance, that proves more."""
         creates = [op for op in self.history.of(wording.node).ops if op.kind == CREATE]
         self._shown.update(op.stamp for op in (*creates, *wording.ops))
-        self._note_seen(wording.ops[0])
+        if is_proof:
+            self._note_seen(wording.ops[0])
 
     def _note_seen(self, op: Op) -> None:
         """A log is read from its start, so whoever saw an op saw its actor's earlier ones.
@@ -61,7 +65,7 @@ class Origin:
         That fails for typed text, which was in a file before it was in a log.
         """
         source = source_of(op)
-        if source is not Source.PARTIAL_FILE:
+        if source is not Source.OLDER_FILE:
             latest = max(self._seen_before.get(op.actor, 0), written_ms(op))
             self._seen_before[op.actor] = latest
         # What one import took may have been typed over several saves, which sync carried apart.
@@ -70,44 +74,48 @@ class Origin:
 
     @property
     def _is_own_edit(self) -> bool:
-        return self.signs.is_saved_here and self.signs.in_place_ms is not None
+        return self.evidence.is_saved_here and self.evidence.in_place_ms is not None
 
     def _note_own_typing(self) -> None:
         """An editor still has what it saved itself, unless it has since loaded a synced file."""
-        signs = self.signs
+        evidence = self.evidence
         if not self._is_own_edit:
             return
-        if signs.last_import and (signs.is_only_device or self._adds_nothing):
-            self._changes.add(signs.last_import)
-        if signs.is_only_device:
+        if evidence.last_import and (evidence.is_only_device or self._adds_nothing):
+            self._changes.add(evidence.last_import)
+        if evidence.is_only_device:
             for op in self.history.ops:
                 is_first = op.node == self.history.page_id and op.kind == CREATE
-                if change_of(op) == signs.last_import or is_first:
+                if change_of(op) == evidence.last_import or is_first:
                     self._note_seen(op)
 
     def saw(self, op: Op) -> bool:
-        if self.signs.is_certain or op.stamp in self._shown:
+        if self.evidence.is_certain or op.stamp in self._shown:
             return True
-        if self.signs.has_conflict_copy:
+        if self.evidence.has_conflict_copy:
             return False
         is_before = written_ms(op) < self._seen_before.get(op.actor, 0)
         return is_before or change_of(op) in self._changes or self._is_long_past(op)
 
     def _is_long_past(self, op: Op) -> bool:
-        signs = self.signs
-        days = DAYS_OPEN_IN_EDITOR if signs.is_saved_here else DAYS_OUT_OF_SYNC
-        if signs.in_place_ms is None or written_ms(op) > signs.saved_ms - days * _DAY_MS:
+        evidence = self.evidence
+        days = DAYS_OPEN_IN_EDITOR if evidence.is_saved_here else DAYS_OUT_OF_SYNC
+        if evidence.in_place_ms is None or written_ms(op) > evidence.saved_ms - days * _DAY_MS:
             return False
         # An old change may have reached this device only just now.
-        return self._adds_nothing or signs.in_place_ms < signs.saved_ms - _DAY_MS
+        return self._adds_nothing or evidence.in_place_ms < evidence.saved_ms - _DAY_MS
 
     def saw_wording(self, wording: Wording) -> bool:
         return any(map(self.saw, wording.ops))
 
+    def typed_here(self, wording: Wording) -> bool:
+        """Whether the text came from the last file that was saved and imported on this device."""
+        return any(change_of(op) == self.evidence.last_import for op in wording.ops)
+
     def saw_text(self, node: str, text: str) -> bool:
         """Whether the block's last change to this text was seen."""
         wordings = [each for each in self.history.wordings(node) if each.text == text]
-        return self.saw_wording(wordings[-1]) if wordings else self.signs.is_certain
+        return self.saw_wording(wordings[-1]) if wordings else self.evidence.is_certain
 
     def saw_arrive(self, node: str) -> bool:
         """Whether the node was seen to come under its present parent."""
