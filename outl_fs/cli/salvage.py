@@ -20,7 +20,7 @@ from outl_fs.oplog.listing import log_name
 from outl_fs.salvage.model import FilePlan, Recovery, Remedy
 from outl_fs.system.text import counted, shell_word
 from outl_fs.system.times import utc_text
-from outl_fs.workspace.salvage.ops import Discarded, Left, PageSalvage, Salvage
+from outl_fs.workspace.salvage.ops import Discarded, PageSalvage, Salvage, Unrecovered
 
 _LISTED = 20
 _BACKUPS_STAY = "Backups were not touched; `outl undo --list` shows them."
@@ -96,7 +96,7 @@ def salvage(
         result = api.salvage(store, root, api.Request(sources, only, globs, dry_run), show)
     _report(app, result, dry_run)
     left = result.ops.left if result.ops else None
-    is_missing = left and any(not trace.may_be_on_its_way for trace in left.traces)
+    is_missing = left and any(not uncopied.may_be_on_its_way for uncopied in left.without_copy)
     return 1 if result.files.unrecovered or is_missing else 0
 
 
@@ -161,15 +161,15 @@ def _ops_lines(result: Salvage, dry_run: bool) -> list[str]:
     return lines
 
 
-def _missing_lines(root: Path, left: Left) -> Iterator[str]:
+def _missing_lines(root: Path, left: Unrecovered) -> Iterator[str]:
     folder, ids = shell_word(root), []
-    for trace in left.traces:
-        log = f"ops/{log_name(trace.actor)}"
-        if trace.snapshot:
-            yield f"Not recovered: changes that {trace.snapshot} includes, and {log} lacks."
+    for uncopied in left.without_copy:
+        log = f"ops/{log_name(uncopied.actor)}"
+        if uncopied.snapshot:
+            yield f"Not recovered: changes that {uncopied.snapshot} includes, and {log} lacks."
         else:
-            yield f"Not recovered: {counted(len(trace.times), 'change')} that {log} once held."
-    if left.traces:
+            yield f"Not recovered: {counted(len(uncopied.times), 'change')} that {log} once held."
+    if left.without_copy:
         ids.append("log.lost-ops")
     if left.bad_lines:
         ids.append("log.bad-line")
@@ -188,11 +188,11 @@ def _missing_lines(root: Path, left: Left) -> Iterator[str]:
 
 
 def _ops_data(result: Salvage, dry_run: bool) -> dict[str, object]:
-    left = result.left or Left([], [], 0)
+    left = result.left or Unrecovered([], [], 0)
     return result._asdict() | {
         "mended": list(result.mended),
         "left": {
-            "logs": sorted({f"ops/{log_name(trace.actor)}" for trace in left.traces}),
+            "logs": sorted({f"ops/{log_name(uncopied.actor)}" for uncopied in left.without_copy}),
             "snapshot_texts": left.snapshot_texts,
             "bad_lines": left.bad_lines,
         },

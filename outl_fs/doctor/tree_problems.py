@@ -72,12 +72,12 @@ class _Surveyor:
 
     def absent(self) -> list[list[str]]:
         """The ids without a node that ops are about, and those that nodes have as parent."""
-        bookmark, suspects = self._index.recall(_ABSENT) or (None, [])
-        newer = self._index.nodes_since(bookmark)
-        among = None if newer is None else json.dumps([*suspects, *newer])
-        found = [self._absent("node", "ops", among), self._absent("parent", "nodes", among)]
-        self._index.remember(_ABSENT, [self._index.bookmark(), found[0] + found[1]])
-        return found
+        among = json.dumps(self._index.search_changed(_ABSENT, self._absent_among))
+        return [self._absent("node", "ops", among), self._absent("parent", "nodes", among)]
+
+    def _absent_among(self, ids: set[str] | None) -> list[str]:
+        among = None if ids is None else json.dumps([*ids])
+        return self._absent("node", "ops", among) + self._absent("parent", "nodes", among)
 
     def _absent(self, column: str, table: str, among: str | None) -> list[str]:
         # With the ORDER BY, SQLite merges two indexes and looks nothing up.

@@ -4,6 +4,9 @@ import json
 import time
 from typing import Any, NamedTuple
 
+from outl_fs.system import ulid
+from outl_fs.system.times import DAY_MS
+
 ROOT = "0" * 26
 TRASH = "0" * 25 + "1"
 
@@ -18,7 +21,7 @@ SNOOZE = "SnoozeRemind"
 _MS_END, _TIME_END = 16, 24
 _LAST_COUNTER = 2**32 - 1
 # outl's peer sync drops an op that is dated further ahead than this.
-FUTURE_MS = 24 * 3600 * 1000
+FUTURE_MS = DAY_MS
 # Salvage gives a lost op a new actor, which starts with this many characters of the old one.
 SHARED_PREFIX = 16
 
@@ -50,6 +53,16 @@ def next_stamp(last: str, now: int) -> str:
     if now > ms or counter == _LAST_COUNTER:
         return make_stamp(max(now, ms + 1), 0, actor)
     return make_stamp(ms, counter + 1, actor)
+
+
+def stamp_after(stamp: str) -> str:
+    """The stamp that follows an op and all its salvaged twins, and precedes any later op."""
+    ms, counter, actor = stamp_parts(stamp)
+    stem = actor[:SHARED_PREFIX].rstrip(ulid.ALPHABET[-1])
+    if stem == "7":  # No actor sorts after these.
+        return next_stamp(stamp, 0)
+    raised = stem[:-1] + ulid.ALPHABET[ulid.ALPHABET.index(stem[-1]) + 1]
+    return make_stamp(ms, counter, raised.ljust(len(actor), "0"))
 
 
 class Op(NamedTuple):

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
-from outl_fs.outline.text import SETTLEMENT_MARK, read_text
+from outl_fs.outline.text import SETTLEMENT_TAG, read_text
 from outl_fs.outline.updates import Character, Parts, Span, encode_deletions, parts_of
 
 
@@ -77,7 +77,7 @@ class Causality:
         if len(parts.starts) != 1 or parts.starts[0].clock:
             return False
         own = [span for span in parts.deleted if span.client == parts.starts[0].client]
-        return [span.end - span.start for span in own] == [len(SETTLEMENT_MARK)]
+        return [span.end - span.start for span in own] == [len(SETTLEMENT_TAG)]
 
     def typed(self, among: Collection[bytes]) -> list[bytes]:
         """Oldest first, those of these updates that are no settlement."""

@@ -4,14 +4,14 @@ Everything here follows from the edits that people typed. Earlier settlements ar
 so devices that settled with different knowledge come to one answer once they know the same.
 """
 
-import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from outl_fs.oplog.ops import CREATE, EDIT, MOVE, ROOT, TRASH, Op
 from outl_fs.outline import positions
 from outl_fs.outline.causality import Causality, spans_outside
-from outl_fs.outline.deletions import OpsOf, trash_position
+from outl_fs.outline.deletions import trash_position
+from outl_fs.outline.history import OpsOf
 from outl_fs.outline.model import Node, Outline
 from outl_fs.outline.text import Document, deletion_of, read_text, write_settlement, write_text
 from outl_fs.system import ulid
@@ -24,7 +24,7 @@ class Version(NamedTuple):
     heads: tuple[bytes, ...]  # The latest edit of each branch.
 
 
-class Spare(NamedTuple):
+class SplitOffBlock(NamedTuple):
     """A block of its own for a text that does not merge."""
 
     id: str
@@ -37,8 +37,8 @@ class ConcurrentEdit(NamedTuple):
     sides: list[Version]  # What each writer saw, the branch that began first in front.
     text: str  # What the block should say.
     is_merge: bool  # All the sides are in that text.
-    spares: list[Spare]  # Those that are still to be made.
-    outdated: list[Node]  # Spares from a settlement that knew too little.
+    split_off: list[SplitOffBlock]  # Those that are still to be made.
+    outdated: list[Node]  # Split off by a settlement that knew too little.
     causality: Causality
 
 
@@ -80,13 +80,13 @@ def _merge_two(causality: Causality, one: Version, other: Version) -> str | None
     return merge_words(causality.text_of(common), one.text, other.text)
 
 
-def _spares(node_id: str, versions: Sequence[Version]) -> list[Spare]:
-    spares = []
+def _split_off(node_id: str, versions: Sequence[Version]) -> list[SplitOffBlock]:
+    split_off = []
     for text, heads in versions[1:]:
         # With the edits in it, the same text in a later conflict gets a new block.
-        digest = hashlib.sha256(repr((node_id, text, sorted(heads))).encode()).digest()
-        spares.append(Spare(ulid.encode(int.from_bytes(digest[:16])), text, frozenset(heads)))
-    return spares
+        block_id = ulid.derived("split", node_id, text, *(head.hex() for head in sorted(heads)))
+        split_off.append(SplitOffBlock(block_id, text, frozenset(heads)))
+    return split_off
 
 
 def find_concurrent_edit(
@@ -103,28 +103,32 @@ def find_concurrent_edit(
     if is_incomplete or not sides:
         return None
     versions = _merged(causality, sides)
-    spares = _spares(node.id, versions)
+    split_off = _split_off(node.id, versions)
     settled = [
-        _spares(node.id, _merged(causality, _sides(causality, causality.known_to([update]))))
+        _split_off(node.id, _merged(causality, _sides(causality, causality.known_to([update]))))
         for update in latest
         if causality.is_settlement(update)
     ]
-    missing = [spare for spare in spares if _is_missing(outline, spare, settled)]
-    unneeded = {each for made in settled for each in made} - {*spares}
+    missing = [split for split in split_off if _is_missing(outline, split, settled)]
+    unneeded = {each for made in settled for each in made} - {*split_off}
     carried = _carried_by(causality, sides) if unneeded else set()
     outdated = list(_untouched(outline, [each for each in unneeded if each.heads <= carried]))
     if present == versions[0].text and not missing and not outdated:
         return None
     node = node._replace(text=present)
-    return ConcurrentEdit(node, sides, versions[0].text, not spares, missing, outdated, causality)
+    return ConcurrentEdit(
+        node, sides, versions[0].text, not split_off, missing, outdated, causality
+    )
 
 
-def _is_missing(outline: Outline, spare: Spare, settled: Sequence[Sequence[Spare]]) -> bool:
-    block = outline.node(spare.id)
+def _is_missing(
+    outline: Outline, split: SplitOffBlock, settled: Sequence[Sequence[SplitOffBlock]]
+) -> bool:
+    block = outline.node(split.id)
     if block is None:
         return True
     # A person deleted it, unless the latest settlement did so because it had no need of it.
-    return block.parent == TRASH and any(spare not in made for made in settled)
+    return block.parent == TRASH and any(split not in made for made in settled)
 
 
 def _carried_by(causality: Causality, sides: Sequence[Version]) -> set[bytes]:
@@ -136,10 +140,10 @@ def _carried_by(causality: Causality, sides: Sequence[Version]) -> set[bytes]:
     return carried
 
 
-def _untouched(outline: Outline, spares: Collection[Spare]) -> Iterator[Node]:
-    for spare in sorted(spares):
-        block = outline.node(spare.id)
-        if block is None or block.parent == TRASH or block.text != spare.text:
+def _untouched(outline: Outline, split_off: Collection[SplitOffBlock]) -> Iterator[Node]:
+    for split in sorted(split_off):
+        block = outline.node(split.id)
+        if block is None or block.parent == TRASH or block.text != split.text:
             continue
         if not block.properties and not outline.children(block.id):
             yield block
@@ -158,14 +162,14 @@ def settling_ops(
     taken = [sibling.position for sibling in outline.children(parent)]
     taken += [op.value for op in returning if op.kind in (CREATE, MOVE) and op.target == parent]
     position = node.position
-    for spare in conflict.spares:
-        position = _position_after(position, taken, spare.id)
+    for split in conflict.split_off:
+        position = _position_after(position, taken, split.id)
         taken.append(position)
-        if deleted := outline.node(spare.id):
-            ops.append(Op("", MOVE, spare.id, parent, position, (TRASH, deleted.position)))
+        if deleted := outline.node(split.id):
+            ops.append(Op("", MOVE, split.id, parent, position, (TRASH, deleted.position)))
         else:
-            ops.append(Op("", CREATE, spare.id, parent, position))
-            ops.append(Op("", EDIT, spare.id, "", write_text([], spare.text)))
+            ops.append(Op("", CREATE, split.id, parent, position))
+            ops.append(Op("", EDIT, split.id, "", write_text([], split.text)))
     ops += [Op("", EDIT, node.id, "", update) for update in _settling_updates(conflict)]
     for block in conflict.outdated:
         place = trash_position(outline, ops_of, block)
@@ -173,13 +177,13 @@ def settling_ops(
     return ops
 
 
-def _position_after(left: str, taken: Sequence[str], spare_id: str) -> str:
+def _position_after(left: str, taken: Sequence[str], block_id: str) -> str:
     """Right after `left` if there is room, and otherwise last. No sibling is moved."""
     right = min((position for position in taken if position > left), default=None)
     for gap in ((left, right), (max(taken, default=None), None)):
-        if position := positions.choose(spare_id, *gap):
+        if position := positions.choose(block_id, *gap):
             return position
-    return positions.choose(spare_id, None, None) or "a"
+    return positions.choose(block_id, None, None) or "a"
 
 
 def _settling_updates(conflict: ConcurrentEdit) -> list[bytes]:

@@ -6,7 +6,7 @@ out the time of the latest change that the deleter had seen there from each devi
 
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -23,12 +23,11 @@ from outl_fs.oplog.ops import (
     stamp_parts,
     stamp_time,
 )
+from outl_fs.outline.history import History, OpsOf
 from outl_fs.outline.model import Node, Outline, ancestry, printed, walk
 from outl_fs.outline.pages import KIND, SLUG
 from outl_fs.outline.render import property_line
 from outl_fs.outline.tree import content_of
-
-OpsOf = Callable[[str], list[Op]]
 
 # `s`, then for each device: its name, `x`, milliseconds, `y`, a counter and `w`, in hexadecimal.
 _TO_LETTERS = str.maketrans("0123456789abcdef", "abcdefghijklmnop")
@@ -138,7 +137,7 @@ def unseen_changes(outline: Outline, ops_of: OpsOf, top: Node, doubt_ms: int = 0
             stamps.append(arrivals[node.parent])
         if not stamps:
             continue
-        places = _places(seen)
+        places = History(seen).placings
         is_known_here = bool(places) and places[-1].target in inside and node.parent not in arrivals
         if node is not top and not is_known_here:
             arrivals[node.id] = max(stamps)
@@ -160,12 +159,6 @@ def _change_since(node: Node, seen: Sequence[Op], stamp: str) -> Unseen:
     return Unseen(node, has_new_text, properties, stamp)
 
 
-def _places(ops: Sequence[Op]) -> list[Op]:
-    """The ops that put a node somewhere. Of several Creates, only the first does."""
-    creates = [op for op in ops if op.kind == CREATE]
-    return creates[:1] + [op for op in ops if op.kind == MOVE]
-
-
 def way_back(outline: Outline, ops_of: OpsOf, top: Node) -> list[Op]:
     """The places that a deleted node, then each deleted node above it, must return to.
 
@@ -175,7 +168,7 @@ def way_back(outline: Outline, ops_of: OpsOf, top: Node) -> list[Op]:
     deleted = top.id
     while True:
         passed = {deleted, *(place.node for place in places)}
-        for place in reversed(_places(ops_of(deleted))):
+        for place in reversed(History(ops_of(deleted)).placings):
             line = ancestry(outline, place.target)
             if place.target != TRASH and line[-1] in (ROOT, TRASH) and passed.isdisjoint(line):
                 break

@@ -1,9 +1,8 @@
-"""The kinds of line in outl's Markdown, and the lines that it has no place for."""
+"""The kinds of line in outl's Markdown."""
 
 import re
-from collections.abc import Iterator
 
-from outl_fs.system.text import WHITESPACE, split_lines, trim
+from outl_fs.system.text import WHITESPACE, trim
 
 # Text that is pasted from the web or a word processor has any of these for a space.
 SPACES = " \t\xa0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
@@ -14,6 +13,17 @@ _REST = f"[{_INVISIBLE}]*(?:[{SPACES}](.*))?"
 
 # outl (Rust) ends a block's text with this line if the file leaves a fence open.
 ADDED_FENCE_END = "```"
+
+# What may start a task's text, and the state that it stands for.
+TASK_PREFIXES = {
+    "TODO ": "TODO",
+    "[ ] ": "TODO",
+    "DOING ": "DOING",
+    "[/] ": "DOING",
+    "DONE ": "DONE",
+    "[x] ": "DONE",
+    "[X] ": "DONE",
+}
 
 match_bullet = re.compile(f"({_MARGIN})-{_REST}").fullmatch
 match_property = re.compile(rf"{_MARGIN}+(\S+?)::{_REST}").fullmatch
@@ -53,21 +63,3 @@ def column_of(line: str, tab: int = 2) -> int:
     if not indent.isascii():
         width -= sum(map(indent.count, _INVISIBLE))
     return width
-
-
-def odd_lines(text: str) -> Iterator[tuple[int, str]]:
-    """The number of each line that does not fit, and what is wrong with it."""
-    lines = split_lines(text)
-    bullets = [column_of(line) if match_bullet(line) else None for line in lines]
-    step = min((indent for indent in bullets if indent), default=2)
-    deepest, in_fence, in_header = 0, False, True
-    for number, (line, indent) in enumerate(zip(lines, bullets, strict=True), 1):
-        in_header = in_header and match_property(line) is not None
-        if indent is not None and not in_fence:
-            if indent > deepest:
-                yield number, "skips a level of indentation"
-            deepest = indent + min(step, 4)
-        elif trim(line) and not column_of(line) and not in_header and not in_fence:
-            yield number, "is neither a bullet nor indented under one"
-        if match_fence(without_bullet(line)):
-            in_fence = not in_fence

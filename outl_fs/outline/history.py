@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from outl_fs.oplog.ops import CREATE, EDIT, SET_PROPERTY, Op
+from outl_fs.oplog.ops import CREATE, EDIT, MOVE, SET_PROPERTY, Op
 from outl_fs.outline.model import printed
 from outl_fs.outline.sidecar import content_hash
 from outl_fs.outline.text import Document, read_text
@@ -23,6 +23,17 @@ class History:
     @property
     def exists(self) -> bool:
         return any(op.kind == CREATE for op in self.ops)
+
+    @property
+    def placings(self) -> list[Op]:
+        """The ops that put the node somewhere. Of several Creates, only the first does."""
+        creates = [op for op in self.ops if op.kind == CREATE]
+        return creates[:1] + [op for op in self.ops if op.kind == MOVE]
+
+    @property
+    def last_edit_stamp(self) -> str:
+        """Empty if the node never had a text."""
+        return self._edits[-1].stamp if self._edits else ""
 
     @cached_property
     def properties(self) -> set[tuple[str, str]]:
@@ -68,4 +79,5 @@ class History:
                 yield document.text
 
 
+OpsOf = Callable[[str], list[Op]]
 HistoryOf = Callable[[str], History]

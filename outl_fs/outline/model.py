@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Protocol
 
+from outl_fs.oplog.ops import ROOT
+
 # As in the log: {"Text": s}, {"PageRef": s}, {"Tag": s} or {"List": [values]}.
 Value = Mapping[str, Any]
 
@@ -59,6 +61,17 @@ def ancestry(outline: Outline, node_id: str) -> list[str]:
     while node := outline.node(line[-1]):
         line.append(node.parent)
     return line
+
+
+def is_live(outline: Outline, node_id: str) -> bool:
+    """Whether a node is the root or under it, and so neither deleted nor lacking a parent."""
+    return ancestry(outline, node_id)[-1] == ROOT
+
+
+def page_id_of(outline: Outline, node_id: str) -> str | None:
+    """The id of the root's child that a live node is, or is under."""
+    *below, top = ancestry(outline, node_id)
+    return below[-1] if below and top == ROOT else None
 
 
 def printed(value: Value) -> str | None:

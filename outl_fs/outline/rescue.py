@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from outl_fs.oplog.ops import CREATE, EDIT, ROOT, SET_PROPERTY, TRASH, Op, stamp_time
 from outl_fs.outline.concurrent import find_concurrent_edit, settling_ops
-from outl_fs.outline.deletions import OpsOf
+from outl_fs.outline.history import OpsOf
 from outl_fs.outline.model import Outline
 from outl_fs.outline.pages import SLUG
 from outl_fs.outline.text import read_text

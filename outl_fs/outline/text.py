@@ -18,15 +18,16 @@ from outl_fs.outline.varints import numbers_in, varint
 
 _ROOT_NAME = "content"
 _CLIENT_BITS = 53
+CLIENT_MASK = (1 << _CLIENT_BITS) - 1
 _VARINT = rb"[\x80-\xff]{0,7}[\x00-\x7f]"
 # One client, one item, at clock 0: a string in the root text.
 _FIRST_ITEM = b"\x00\x04\x01\x07content"
 _match_first_update = re.compile(b"\x01\x01%s%s(%s)" % (_VARINT, _FIRST_ITEM, _VARINT)).match
 # Finding each place takes a pass over the text, so past this many it is replaced whole.
 _MOST_SPLICES = 200
-# Each update of ours types a mark and deletes it. Every later update repeats that deletion, which
-# shows that it builds on this one. The mark's length tells a settlement from a person's edit.
-_EDIT_MARK, SETTLEMENT_MARK = " ", "  "
+# Each update of ours types a tag and deletes it. Every later update repeats that deletion, which
+# shows that it builds on this one. The tag's length tells a settlement from a person's edit.
+_EDIT_TAG, SETTLEMENT_TAG = " ", "  "
 
 
 class Splice(NamedTuple):
@@ -41,7 +42,8 @@ def _client_from(eight_bytes: bytes) -> int:
     return int.from_bytes(eight_bytes) >> (64 - _CLIENT_BITS)
 
 
-def _client_for(change: bytes) -> int:
+def client_for(change: bytes) -> int:
+    """The Yjs client under which every device writes this change."""
     return _client_from(hashlib.sha256(change).digest()[:8])
 
 
@@ -106,7 +108,7 @@ class Document:
         )
 
     @property
-    def fingerprint(self) -> bytes:
+    def state_key(self) -> bytes:
         """Equal for documents that hold the same typing and deletions, however those came."""
         deleted = self._parts_since(self._doc.get_state()).deleted
         return repr(sorted(self.clocks.items())).encode() + encode_deletions(deleted)
@@ -127,7 +129,7 @@ class Document:
         # A text that no update names yet is sure to be named only if it is all there is.
         return list(unnamed.values()) in ([], [len(text.encode("utf-16-le")) // 2])
 
-    def change(self, splices: Sequence[Splice] | str, mark: str = _EDIT_MARK) -> bytes:
+    def change(self, splices: Sequence[Splice] | str, tag: str = _EDIT_TAG) -> bytes:
         """Apply splices, given in order, or a whole new text. Returns the update."""
         before = self._doc.get_state()
         with self._doc.transaction():
@@ -138,8 +140,8 @@ class Document:
                 del self._text[start:end]
                 if new:
                     self._text.insert(start, new)
-            self._text.insert(0, mark)
-            del self._text[0 : len(mark)]
+            self._text.insert(0, tag)
+            del self._text[0 : len(tag)]
         parts = self._parts_since(before)
         return parts.items + encode_deletions(parts.deleted)
 
@@ -196,27 +198,27 @@ def write_text(earlier: Sequence[bytes], text: str) -> bytes:
     """
     if text and not earlier:
         encoded = text.encode()
-        header = b"\x01\x01" + varint(_client_for(encoded)) + _FIRST_ITEM
+        header = b"\x01\x01" + varint(client_for(encoded)) + _FIRST_ITEM
         return header + varint(len(encoded)) + encoded + b"\0"
     document = Document(earlier)
     change: Sequence[Splice] | str = text
     if document.can_be_spliced:
         change = _changed_words(document.text, text) or text
-    return _write(earlier, document.fingerprint, change, _EDIT_MARK)
+    return _write(earlier, document.state_key, change, _EDIT_TAG)
 
 
 def write_settlement(earlier: Sequence[bytes], text: str | None) -> bytes:
     """An update that settles concurrent edits. With no text it only repeats earlier deletions."""
     change: Sequence[Splice] | str = [] if text is None else text
-    return _write(earlier, Document(earlier).fingerprint, change, SETTLEMENT_MARK)
+    return _write(earlier, Document(earlier).state_key, change, SETTLEMENT_TAG)
 
 
 def _write(
-    earlier: Sequence[bytes], fingerprint: bytes, change: Sequence[Splice] | str, mark: str
+    earlier: Sequence[bytes], state_key: bytes, change: Sequence[Splice] | str, tag: str
 ) -> bytes:
     # The splices are hashed, not their result: a client id must never stand for two updates.
-    client = _client_for(b"\xff" + fingerprint + json.dumps([change, mark]).encode())
-    return Document(earlier, client).change(change, mark)
+    client = client_for(b"\xff" + state_key + json.dumps([change, tag]).encode())
+    return Document(earlier, client).change(change, tag)
 
 
 def _changed_words(old: str, new: str) -> list[Splice]:

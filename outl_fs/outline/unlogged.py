@@ -95,8 +95,8 @@ def _properties_in(
 ) -> dict[str, dict[str, str]] | None:
     """The properties that the file gives each node. None if it has a line that is in no log."""
     # Imported late: these would add 4% to `page get`.
-    from outl_fs.outline.accounting import Listed, account_for
     from outl_fs.outline.encoding import decode_markdown
+    from outl_fs.outline.untidy_files import Listed, account_for
 
     try:
         text = decode_markdown(markdown)

@@ -3,6 +3,7 @@
 import time
 
 DAY = 86400
+DAY_MS = DAY * 1000
 
 
 def utc_text(moment: float | None = None) -> str:

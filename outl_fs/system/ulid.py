@@ -1,5 +1,7 @@
 """ULIDs as outl reads them. The ulid packages reject forms that it accepts, and load slowly."""
 
+import hashlib
+import json
 import os
 import re
 import time
@@ -16,6 +18,16 @@ def encode(number: int) -> str:
 def fresh() -> str:
     milliseconds = time.time_ns() // 1_000_000
     return encode((milliseconds << 80) | int.from_bytes(os.urandom(10)))
+
+
+def derived(*parts: str | int) -> str:
+    """An id that every device and release works out alike, so this encoding must never change.
+
+    It is the first 16 bytes of the SHA-256 of the parts as a JSON array, in ASCII, with a space
+    after each comma.
+    """
+    text = json.dumps(parts, ensure_ascii=True, separators=(", ", ": "))
+    return encode(int.from_bytes(hashlib.sha256(text.encode()).digest()[:16]))
 
 
 def parse(text: str | None) -> str | None:

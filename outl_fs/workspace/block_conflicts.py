@@ -6,7 +6,7 @@ is searched again.
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,15 +20,16 @@ from outl_fs.outline.deletions import (
     unseen_changes,
     way_back,
 )
-from outl_fs.outline.model import Node, ancestry, walk
+from outl_fs.outline.model import Node, ancestry, page_id_of, walk
 from outl_fs.outline.pages import SLUG, file_stem, slug_of
+from outl_fs.system.times import DAY_MS
 from outl_fs.workspace.index.tables import Index
 
 if TYPE_CHECKING:
     from outl_fs.workspace.editor import Editor
 
 # How long before an unrecorded deletion a change may have been made without arriving in time.
-_DOUBT_MS = 24 * 3600 * 1000
+_DOUBT_MS = DAY_MS
 _ACTOR = "substr(stamp, 25)"
 
 
@@ -38,20 +39,9 @@ class EditedInTrash(NamedTuple):
     changes: list[Unseen]
 
 
-def _search(index: Index, name: str, find: Callable[[set[str] | None], list[str]]) -> list[str]:
-    """`find` takes the nodes to look at, or None for all, and returns those to look at again."""
-    bookmark, suspects = index.recall(name) or (None, [])
-    now = index.bookmark()
-    if bookmark != now:
-        newer = index.nodes_since(bookmark)
-        suspects = find(None if newer is None else newer.union(suspects))
-        index.remember(name, [now, suspects])
-    return list(suspects)
-
-
 def page_of(index: Index, node_id: str) -> Node | None:
-    *line, top = ancestry(index, node_id)
-    page = index.node(line[-1]) if line and top == ROOT else None
+    page_id = page_id_of(index, node_id)
+    page = index.node(page_id) if page_id else None
     return page if page and slug_of(page) is not None else None
 
 
@@ -69,7 +59,7 @@ def concurrent_edits(index: Index) -> Iterator[tuple[Node, ConcurrentEdit]]:
             node for node in _edited_by_several(index, among) if concurrent_edit_of(index, node)
         ]
 
-    for node_id in _search(index, "concurrent-edits", find):
+    for node_id in index.search_changed("concurrent-edits", find):
         if (page := page_of(index, node_id)) and (conflict := concurrent_edit_of(index, node_id)):
             yield page, conflict
 
@@ -102,7 +92,7 @@ class Trash:
         return [each for top in tops if (each := self._lost_under(top.id, _DOUBT_MS))]
 
     def _tops_with_lost_changes(self) -> list[str]:
-        suspects = _search(self._index, "unseen-in-trash", self._tops_with_unseen_changes)
+        suspects = self._index.search_changed("unseen-in-trash", self._tops_with_unseen_changes)
         return [top for top in suspects if self._lost_under(top)]
 
     def _tops_with_unseen_changes(self, among: set[str] | None) -> list[str]:

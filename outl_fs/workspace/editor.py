@@ -1,8 +1,6 @@
 """Turning single changes into ops. Each reaches the index at once, so the next one sees it."""
 
-import hashlib
 import itertools
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
@@ -29,6 +27,7 @@ from outl_fs.outline.pages import slug_of
 from outl_fs.outline.text import write_text
 from outl_fs.outline.tree import PLACING
 from outl_fs.system import ulid
+from outl_fs.system.times import DAY_MS
 from outl_fs.workspace.index.replaying import replay_more
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.limits import MAX_DEPTH, MAX_TEXT_BYTES
@@ -36,7 +35,7 @@ from outl_fs.workspace.page_files import Rendering, rendering_of
 
 # Where among its siblings a node goes: after the one with that id, or at either end.
 FIRST, LAST = "first", "last"
-_EARLIEST_DEFAULT_MS = 7 * 24 * 3600 * 1000
+_EARLIEST_DEFAULT_MS = 7 * DAY_MS
 
 
 def require_text(text: str) -> None:
@@ -138,8 +137,7 @@ class Editor:
     def unused_id(self, *origin: str) -> str:
         """An id that every device derives alike from `origin`, and that no node has had yet."""
         for generation in itertools.count():
-            digest = hashlib.sha256(json.dumps([*origin, generation]).encode()).digest()
-            node_id = ulid.encode(int.from_bytes(digest[:16]))
+            node_id = ulid.derived(*origin, generation)
             if self.index.node(node_id) is None:
                 break
         return node_id

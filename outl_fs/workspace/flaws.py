@@ -16,12 +16,9 @@ from outl_fs.oplog.ops import (
     Op,
     encode_op,
     make_stamp,
-    next_stamp,
-    stamp_parts,
     stamp_time,
 )
 from outl_fs.oplog.reading import Flaw
-from outl_fs.system import ulid
 from outl_fs.system.files import naming, open_regular
 from outl_fs.workspace.index.tables import Index
 
@@ -54,16 +51,6 @@ def differs_slightly(op: Op, logged: Op) -> bool:
 def look_alikes(index: Index, op: Op) -> list[Op]:
     """The ops with a missing op's stamp that are so like it that one must be damaged."""
     return [each for each in index.ops("stamp = ?", op.stamp) if differs_slightly(op, each)]
-
-
-def stamp_after(stamp: str) -> str:
-    """The stamp that follows an op and all its salvaged twins, and precedes any later op."""
-    ms, counter, actor = stamp_parts(stamp)
-    stem = actor[:SHARED_PREFIX].rstrip(ulid.ALPHABET[-1])
-    if stem == "7":  # No actor sorts after these.
-        return next_stamp(stamp, 0)
-    raised = stem[:-1] + ulid.ALPHABET[ulid.ALPHABET.index(stem[-1]) + 1]
-    return make_stamp(ms, counter, raised.ljust(len(actor), "0"))
 
 
 def fingerprint(*parts: str | bytes) -> str:

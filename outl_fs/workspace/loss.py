@@ -21,7 +21,7 @@ from outl_fs.workspace.flaws import (
     look_alikes,
 )
 from outl_fs.workspace.index.tables import Index
-from outl_fs.workspace.traces import Trace
+from outl_fs.workspace.losses_without_copy import LossWithoutCopy
 
 
 def op_key(op: Op) -> str:
@@ -71,7 +71,7 @@ class Loss(NamedTuple):
     set_aside: list[SetAside]
     accepted_forks: dict[str, list[Op]]  # Ops that are left out of `forked`, being accepted.
     accepted: Collection[str]
-    traces: Sequence[Trace] = ()  # Of lost ops that nothing above holds.
+    without_copy: Sequence[LossWithoutCopy] = ()  # Of lost ops that nothing above holds.
 
     def _witnessed_only(self) -> list[Op]:
         """Ops that this device has seen in a log, or in a conflict copy that has gone too."""
@@ -112,13 +112,14 @@ class Loss(NamedTuple):
         return distinct([*self.recoverable, *in_witness])
 
     @property
-    def standing_traces(self) -> list[Trace]:
-        return [trace for trace in self.traces if not trace.is_accepted]
+    def standing_without_copy(self) -> list[LossWithoutCopy]:
+        return [uncopied for uncopied in self.without_copy if not uncopied.is_accepted]
 
     @property
     def hold(self) -> str | None:
         """Why pages must not be judged against these logs, if there is a reason."""
-        for name, reason in self.unavailable.items():
+        if self.unavailable:
+            name, reason = next(iter(self.unavailable.items()))
             return f"ops/{name} {reason}"
         for flaw, _, is_settled, _ in self.lines:
             if flaw.kind == "bad" and not is_settled:
@@ -128,9 +129,10 @@ class Loss(NamedTuple):
                 return f"ops/{name} is a conflict copy with ops that no log holds"
         if self.lost:
             return "ops that this device has seen are in no log now"
-        for trace in self.standing_traces:
-            if trace.may_be_on_its_way:
-                return f"{trace.snapshot} includes changes that no log has yet"
+        if standing := self.standing_without_copy:
+            uncopied = standing[0]
+            if uncopied.may_be_on_its_way:
+                return f"{uncopied.snapshot} includes changes that no log has yet"
             return "changes that were once in the logs are missing from them"
         return None
 

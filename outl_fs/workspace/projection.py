@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from outl_fs.errors import OutlError, Skipped, explain
-from outl_fs.oplog.ops import ROOT
-from outl_fs.outline.model import ancestry
+from outl_fs.outline.model import page_id_of
 from outl_fs.outline.pages import slug_of
 from outl_fs.system.text import shell_word
 from outl_fs.workspace.index.tables import Index
@@ -65,12 +64,7 @@ def _slug_now_or_before(index: Index, page_id: str, before: Rendering | None) ->
 
 def catch_up(index: Index, files: PageFiles, nodes: Iterable[str]) -> None:
     """Update those pages of `nodes` whose files lag behind the logs, where that is safe."""
-    page_ids = set()
-    for node in nodes:
-        *below, top = ancestry(index, node)
-        if top == ROOT and below:
-            page_ids.add(below[-1])
-    for page_id in page_ids:
+    for page_id in filter(None, {page_id_of(index, node) for node in nodes}):
         page = index.node(page_id)
         if page is None or slug_of(page) is None:
             continue

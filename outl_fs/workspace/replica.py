@@ -23,7 +23,7 @@ from outl_fs.workspace.page_files import PageFiles
 from outl_fs.workspace.page_hashes import PageHashes
 
 if TYPE_CHECKING:
-    from outl_fs.oplog.fingerprints import Fingerprints
+    from outl_fs.oplog.digests import OpDigests
     from outl_fs.workspace.loss import Loss
 
 
@@ -62,14 +62,14 @@ class Replica:
         return PageFiles(self.layout, PageHashes(self.state_directory))
 
     @cached_property
-    def fingerprints(self) -> "Fingerprints | None":
+    def op_digests(self) -> "OpDigests | None":
         """Kept while local copies are off, and afterwards still asked about that time."""
-        from outl_fs.oplog.fingerprints import Fingerprints
+        from outl_fs.oplog.digests import OpDigests
 
         if self.state_directory is None:
             return None
-        fingerprints = Fingerprints(self.state_directory, self.layout.ops)
-        return None if self.keeps_text and not fingerprints.file.exists() else fingerprints
+        op_digests = OpDigests(self.state_directory, self.layout.ops)
+        return None if self.keeps_text and not op_digests.file.exists() else op_digests
 
     @contextmanager
     def reading(self, *, afresh: bool = False) -> Iterator[Index]:
@@ -102,10 +102,10 @@ class Replica:
                     self._known = KnownFolders(self.store).start_witness(self.known)
                     self.witness = Witness(self.known.witness_directory)
                 self.witness_is_current = self.witness.feed(self.listing, index.progress())
-            elif self.fingerprints:
+            elif self.op_digests:
                 if self.known.has_witness:
                     self.witness = self._earlier_witness()
-                self.fingerprints.feed(self.listing, index.progress())
+                self.op_digests.feed(self.listing, index.progress())
         except (OSError, OutlError) as error:
             self.witness_problem = explain(error)
 
@@ -135,7 +135,7 @@ class Replica:
 
     def loss(self, index: Index) -> "Loss":
         from outl_fs.workspace.loss import find_loss
-        from outl_fs.workspace.traces import find_traces
+        from outl_fs.workspace.losses_without_copy import find_losses_without_copy
 
         accepted = accepted_in(self.state_directory) if self.state_directory else set()
         try:
@@ -144,11 +144,13 @@ class Replica:
             if self.witness_problem is None:
                 raise
             loss = find_loss(index, self.layout.ops, self.listing, None, accepted)
-        if self.fingerprints and self.keeps_text:
-            self.fingerprints.feed(self.listing, index.progress())
+        if self.op_digests and self.keeps_text:
+            self.op_digests.feed(self.listing, index.progress())
         held = loss.discardable
-        traces = find_traces(index, self.layout, self.listing, self.fingerprints, held, accepted)
-        return loss._replace(traces=traces)
+        without_copy = find_losses_without_copy(
+            index, self.layout, self.listing, self.op_digests, held, accepted
+        )
+        return loss._replace(without_copy=without_copy)
 
     def close(self) -> None:
         self._cache.close()

@@ -1,35 +1,29 @@
-"""Finding the siblings that share a position, and the Moves that part them."""
+"""Finding the siblings that share a position, and the Moves that give them distinct ones."""
 
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from outl_fs.oplog.ops import MOVE, ROOT, TRASH, Op
-from outl_fs.outline.model import ancestry
+from outl_fs.oplog.ops import MOVE, ROOT, TRASH, Op, stamp_after
+from outl_fs.outline.model import is_live
 from outl_fs.outline.positions import is_valid
 from outl_fs.outline.tree import PLACING
-from outl_fs.workspace.flaws import stamp_after
 from outl_fs.workspace.index.tables import Index
-
-_MEMORY = "parents-with-ties"
 
 
 def tied_parents(index: Index) -> dict[str, int]:
     """For each live parent with a tie, how many children share a position with another."""
-    bookmark, counts = index.recall(_MEMORY) or (None, {})
-    changed = index.nodes_since(bookmark)
-    if changed is None:
-        counts = _count_ties(index, "parent != ?", TRASH)
-    elif changed:
-        counts = {parent: count for parent, count in counts.items() if parent not in changed}
-        among = json.dumps([*changed - {TRASH}])
-        counts |= _count_ties(index, "parent IN (SELECT value FROM json_each(?))", among)
-    if changed is None or changed:
-        index.remember(_MEMORY, [index.bookmark(), counts])
-    return {parent: counts[parent] for parent in sorted(counts) if _is_live(index, parent)}
+    parents = index.search_changed("parents-with-ties", lambda among: [*_count_ties(index, among)])
+    counts = _count_ties(index, {parent for parent in parents if is_live(index, parent)})
+    return dict(sorted(counts.items()))
 
 
-def _count_ties(index: Index, condition: str, value: str) -> dict[str, int]:
+def _count_ties(index: Index, parents: set[str] | None) -> dict[str, int]:
+    """Under these parents, or with None under all."""
+    condition, value = "parent != ?", TRASH
+    if parents is not None:
+        condition = "parent IN (SELECT value FROM json_each(?))"
+        value = json.dumps([*parents - {TRASH}])
     query = f"""SELECT parent, position, count(*) FROM nodes WHERE {condition}
         GROUP BY parent, position HAVING count(*) > 1"""
     counts: dict[str, int] = defaultdict(int)
@@ -37,10 +31,6 @@ def _count_ties(index: Index, condition: str, value: str) -> dict[str, int]:
         if is_valid(position):
             counts[parent] += count
     return counts
-
-
-def _is_live(index: Index, node: str) -> bool:
-    return node == ROOT or ancestry(index, node)[-1] == ROOT
 
 
 def parting_moves(index: Index, returned: Sequence[Op] = ()) -> Iterator[Op]:
@@ -73,4 +63,5 @@ def parting_moves(index: Index, returned: Sequence[Op] = ()) -> Iterator[Op]:
 
 
 def _placing_op(index: Index, node: str) -> Op:
+    """Unlike `History.placings`, this passes over a Move that would have made a cycle."""
     return max(index.ops(f"node = ? AND kind IN {PLACING} AND stamp NOT IN ignored", node))

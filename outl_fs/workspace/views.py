@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from outl_fs.errors import OutlError
+from outl_fs.outline.dialect import TASK_PREFIXES
 from outl_fs.outline.model import Node, Rows, flattened
 from outl_fs.outline.pages import JOURNAL, KIND, SLUG, is_journal, slug_of, title_of
 from outl_fs.system import ulid
@@ -11,15 +12,6 @@ from outl_fs.system.text import trim
 from outl_fs.workspace.index.tables import Index
 
 _WHERE_IDS_ARE = "`outl page get SLUG` shows the ids on a page."
-_TASK_PREFIXES = {
-    "TODO ": "TODO",
-    "[ ] ": "TODO",
-    "DOING ": "DOING",
-    "[/] ": "DOING",
-    "DONE ": "DONE",
-    "[x] ": "DONE",
-    "[X] ": "DONE",
-}
 
 
 class Page(NamedTuple):
@@ -78,13 +70,13 @@ def page_view(node: Node) -> Page:
 
 
 def block_view(node: Node, children: list[Block]) -> Block:
-    prefix = next((each for each in _TASK_PREFIXES if node.text.startswith(each)), "")
+    prefix = next((each for each in TASK_PREFIXES if node.text.startswith(each)), "")
     return Block(
         node.id,
         node.parent,
         node.text,
         node.text.removeprefix(prefix),
-        _TASK_PREFIXES.get(prefix),
+        TASK_PREFIXES.get(prefix),
         node.collapsed,
         _properties(node),
         node.edited,

@@ -142,6 +142,20 @@ class Index:
             self.remember(name, kept)
         return kept[1]
 
+    def search_changed(self, name: str, find: Callable[[set[str] | None], list[str]]) -> list[str]:
+        """The ids that `find` gives for the whole outline, without searching all of it again.
+
+        `find` gets the ids that it found last time with the `nodes_since` then, or None if it must
+        look everywhere. It is not called while no op has been added.
+        """
+        bookmark, found = self.recall(name) or (None, [])
+        now = self.bookmark()
+        if bookmark != now:
+            changed = self.nodes_since(bookmark)
+            found = find(None if changed is None else changed.union(found))
+            self.remember(name, [now, found])
+        return list(found)
+
     def _nodes(self, condition: str, *values: object) -> list[Node]:
         rows = self.database.execute(f"SELECT {_NODE} FROM nodes WHERE {condition}", values)
         return list(map(_to_node, rows))

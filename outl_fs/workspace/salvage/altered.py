@@ -5,7 +5,7 @@ Creates or two text updates the first applied wins, and of two Moves the last. S
 restate the truth, in a way that holds in any order.
 """
 
-import hashlib
+import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -14,26 +14,24 @@ from typing import NamedTuple
 from outl_fs.oplog.ops import (
     CREATE,
     EDIT,
-    FUTURE_MS,
     MOVE,
     SET_COLLAPSED,
     TRASH,
     Op,
-    now_ms,
-    stamp_parts,
+    is_far_ahead,
+    stamp_after,
     stamp_time,
 )
 from outl_fs.outline.causality import Causality
-from outl_fs.outline.text import Document
+from outl_fs.outline.history import History
+from outl_fs.outline.text import CLIENT_MASK, Document, client_for
 from outl_fs.outline.tree import PLACING
 from outl_fs.outline.updates import Span, encode_deletions, parts_of
 from outl_fs.outline.varints import varint
-from outl_fs.workspace.flaws import differs_slightly, look_alikes, stamp_after
+from outl_fs.workspace.flaws import differs_slightly, look_alikes
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.loss import op_key, ops_in_file
 
-_CLIENT_BYTES = 6
-_CLIENT_MASK = (1 << 53) - 1
 _COLLECTED_ITEM = 0
 
 
@@ -47,7 +45,7 @@ class Mending(NamedTuple):
     # In the order to write them. Once the true ops are in a log, a second run would see no damage.
     corrections: list[Op]
     damaged: list[Op]  # Copied too, so that none counts as lost if its log is ever put right.
-    returning: list[Op]  # The lost ops that are dealt with here.
+    retyped_edits: list[Op]  # The lost edits whose text the corrections type anew.
 
 
 def plan_mending(
@@ -74,11 +72,10 @@ def plan_mending(
         mending.corrections.extend(corrections)
         for true, damaged in alterations:
             # A copy of an op that was only postdated would be one more op in the future.
-            is_postdated = stamp_parts(damaged.stamp)[0] > now_ms() + FUTURE_MS
-            if true in trusted and (corrections or not is_postdated):
+            if true in trusted and (corrections or not is_far_ahead(damaged.stamp)):
                 mending.damaged.append(damaged)
         if _needs_retyping(ops, alterations):
-            mending.returning.extend(op for op in lost_by_node[node] if op.kind == EDIT)
+            mending.retyped_edits.extend(op for op in lost_by_node[node] if op.kind == EDIT)
     return mending
 
 
@@ -148,11 +145,10 @@ def _corrections(index: Index, ops: list[Op], alterations: list[Alteration]) -> 
 
 
 def _place_correction(sound: list[Op], true: Op, damaged: Op) -> Iterator[Op]:
-    creates = [op for op in sound if op.kind == CREATE]
-    moves = [op for op in sound if op.kind == MOVE]
-    if not creates or (damaged.kind == CREATE and damaged.body == true.body):
+    history = History(sound)
+    if not history.exists or (damaged.kind == CREATE and damaged.body == true.body):
         return
-    placing = moves[-1] if moves else creates[0]
+    placing = history.placings[-1]
     if stamp_time(placing.stamp) <= stamp_time(damaged.stamp):
         stamp = stamp_after(max(placing.stamp, damaged.stamp))
         was = (damaged.target, damaged.value)
@@ -198,11 +194,11 @@ def _text_correction(ops: list[Op], sound: list[Op], logged: list[Op]) -> Iterat
     # Yjs drops the high bits of a client. It is named as written too, to show that it is known.
     for written in filter(None, map(parts_of, readable)):
         for client, _ in written.starts:
-            ends[client] = ends.get(client & _CLIENT_MASK, 0)
+            ends[client] = ends.get(client & CLIENT_MASK, 0)
     typed = [Span(client, 0, end) for client, end in sorted(ends.items()) if end]
     # Two devices that mend one block write the same update, which applies once.
-    digest = hashlib.sha256(ascii((typed, text)).encode()).digest()
-    parts = parts_of(Document(client=int.from_bytes(digest[:_CLIENT_BYTES])).change(text))
+    client = client_for(b"\xfe" + json.dumps([typed, text]).encode())
+    parts = parts_of(Document(client=client).change(text))
     assert parts is not None
     update = parts.items + encode_deletions([*parts.deleted, *typed])
     yield Op(stamp_after(stamp), EDIT, node, "", update)

@@ -32,13 +32,13 @@ from outl_fs.workspace.loss import (
     op_key,
     ops_in_file,
 )
+from outl_fs.workspace.losses_without_copy import LossWithoutCopy, texts_only_in
 from outl_fs.workspace.page_files import rendering_of
 from outl_fs.workspace.projection import catch_up, project
 from outl_fs.workspace.replica import Replica
 from outl_fs.workspace.salvage.altered import plan_mending
 from outl_fs.workspace.salvage.unfinished import Unfinished
 from outl_fs.workspace.ties import parting_moves
-from outl_fs.workspace.traces import Trace, texts_only_in
 
 
 class PageSalvage(NamedTuple):
@@ -47,11 +47,11 @@ class PageSalvage(NamedTuple):
     texts: list[str]
 
 
-class Left(NamedTuple):
+class Unrecovered(NamedTuple):
     """What is still missing, since nothing here holds it."""
 
-    traces: list[Trace]
-    snapshot_texts: list[str]  # What only the snapshots among those traces still hold.
+    without_copy: list[LossWithoutCopy]
+    snapshot_texts: list[str]  # What only the snapshots among those still hold.
     bad_lines: int
 
 
@@ -63,7 +63,7 @@ class Salvage(NamedTuple):
     notices: list[str]
     mended: Sequence[str] = ()  # The nodes of ops that damage had altered.
     moved: int = 0  # How many nodes were given a position of their own.
-    left: "Left | None" = None
+    left: "Unrecovered | None" = None
 
 
 def describe(index: Index, ops: Sequence[Op]) -> list[PageSalvage]:
@@ -82,7 +82,7 @@ def salvage(replica: Replica, offered: Iterable[Op] = (), *, dry_run: bool = Fal
         lost = distinct([*loss.recoverable, *from_backups])
         logs = {log.actor: Path(log.path) for log in replica.listing.logs}
         mending = plan_mending(index, logs, lost, trusted={*loss.lost, *from_backups})
-        mended_edits = set(mending.returning)
+        mended_edits = set(mending.retyped_edits)
         ops = [op for op in lost if op not in mended_edits]
         overtaken = list(superseded(index, index.ops_of, ops))
         notices = [f"ops/{name} {why}, and was left out." for name, why in loss.unavailable.items()]
@@ -137,15 +137,19 @@ def _part_ties(
     return replica.refresh(), result._replace(moved=len(moves))
 
 
-def _left(replica: Replica, index: Index, loss: Loss, planned: Sequence[Op] = ()) -> Left:
+def _left(replica: Replica, index: Index, loss: Loss, planned: Sequence[Op] = ()) -> Unrecovered:
     """What will still be missing once the `planned` ops are back."""
     returning = {stamp_time(op.stamp) for op in planned}
-    traces = [trace for trace in loss.standing_traces if not returning.issuperset(trace.times)]
+    without_copy = [
+        uncopied
+        for uncopied in loss.standing_without_copy
+        if not returning.issuperset(uncopied.times)
+    ]
     texts = []
-    for snapshot in sorted({trace.snapshot for trace in traces if trace.snapshot}):
+    for snapshot in sorted({uncopied.snapshot for uncopied in without_copy if uncopied.snapshot}):
         texts += texts_only_in(index, replica.layout.root / snapshot)
     bad_lines = [line for line in loss.lines if line.flaw.kind == "bad" and not line.is_settled]
-    return Left(traces, list(dict.fromkeys(texts)), 0 if planned else len(bad_lines))
+    return Unrecovered(without_copy, list(dict.fromkeys(texts)), 0 if planned else len(bad_lines))
 
 
 def _remove_offsets(layout: Layout, loss: Loss, lost: Sequence[Op]) -> list[str]:
@@ -260,8 +264,8 @@ def discard(replica: Replica, *, dry_run: bool = False) -> Discarded:
             raise OutlError("LOG_UNAVAILABLE", message, "Make it readable, then try again.")
         lost = loss.discardable
         lines = [line.key for line in loss.lines if not line.is_settled]
-        traced = [key for trace in loss.standing_traces for key in trace.keys]
-        result = Discarded(len(lost) + len(traced), len(lines), describe(index, lost))
+        uncopied_keys = [key for uncopied in loss.standing_without_copy for key in uncopied.keys]
+        result = Discarded(len(lost) + len(uncopied_keys), len(lines), describe(index, lost))
         if not dry_run:
             forked = (op for ops in loss.forked.values() for op in ops)
             keys = [*lines, *map(op_key, [*forked, *future_ops(index)])]
@@ -271,7 +275,9 @@ def discard(replica: Replica, *, dry_run: bool = False) -> Discarded:
                     for path in replica.witness.set_aside():
                         path.unlink()
                     durable.sync_directory(replica.witness.directory)
-            # A snapshot or a fingerprint may tell of what was erased just now.
-            if traced := [key for each in replica.loss(index).standing_traces for key in each.keys]:
-                accept(replica.known.state_directory, traced)
+            # A snapshot or a digest may tell of what was erased just now.
+            if uncopied_keys := [
+                key for each in replica.loss(index).standing_without_copy for key in each.keys
+            ]:
+                accept(replica.known.state_directory, uncopied_keys)
     return result

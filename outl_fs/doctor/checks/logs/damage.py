@@ -7,14 +7,14 @@ from outl_fs.doctor.accepting import accept_command
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
 from outl_fs.doctor.lost_ops import LOST_OPS, day_of, pages_line
-from outl_fs.oplog.listing import NOT_DOWNLOADED
+from outl_fs.oplog.listing import NOT_DOWNLOADED, log_name
 from outl_fs.oplog.ops import Op
 from outl_fs.outline.pages import FOLDERS
 from outl_fs.system.files import entries_of, open_regular
 from outl_fs.system.text import counted
 from outl_fs.workspace.flaws import FlawedLine
 from outl_fs.workspace.loss import future_ops, lost_key, op_key
-from outl_fs.workspace.traces import Trace
+from outl_fs.workspace.losses_without_copy import LossWithoutCopy
 
 _LINES_SHOWN = 20
 
@@ -170,7 +170,7 @@ def check_line_endings(folder: FolderContext) -> Iterator[Finding]:
 
 def check_stamps(folder: FolderContext) -> Iterator[Finding]:
     for actor, ops in _by_actor(future_ops(folder.index)):
-        path = f"ops/ops-{actor}.jsonl"
+        path = f"ops/{log_name(actor)}"
         accept = accept_command(folder, FUTURE_STAMP, path)
         last = day_of(ops[-1].stamp)
         yield FUTURE_STAMP.finding(
@@ -203,9 +203,9 @@ def check_lost(folder: FolderContext) -> Iterator[Finding]:
     lost = _by_actor(folder.loss.lost)
     # The hint accepts only its own finding, so it needs --path if there are others of this id.
     replaced_another = any(each.root == folder.root for each in folder.device.lost_workspaces)
-    needs_path = len(lost) + len(folder.loss.standing_traces) > 1 or replaced_another
+    needs_path = len(lost) + len(folder.loss.standing_without_copy) > 1 or replaced_another
     for actor, ops in (*lost, *_by_actor(folder.loss.given_up)):
-        path, details = f"ops/ops-{actor}.jsonl", describe_ops(folder, ops)
+        path, details = f"ops/{log_name(actor)}", describe_ops(folder, ops)
         hint = f"{pages_line(details)}Bring them back with {folder.command('salvage')}."
         if any(os.path.lexists(above / ".git") for above in (root, *root.parents)):
             hint += " Under git, another branch or a stash may hold them."
@@ -216,26 +216,28 @@ def check_lost(folder: FolderContext) -> Iterator[Finding]:
         yield LOST_OPS.finding(
             message, path=path, hint=hint, details=details, keys=map(lost_key, ops)
         )
-    for trace in folder.loss.traces:
-        yield _traced(folder, trace, needs_path=needs_path)
+    for uncopied in folder.loss.without_copy:
+        yield _lost_without_copy(folder, uncopied, needs_path=needs_path)
 
 
-def _traced(folder: FolderContext, trace: Trace, *, needs_path: bool) -> Finding:
+def _lost_without_copy(
+    folder: FolderContext, uncopied: LossWithoutCopy, *, needs_path: bool
+) -> Finding:
     """A loss that this device can tell of, but cannot undo by itself."""
-    path = f"ops/ops-{trace.actor}.jsonl"
-    first, last = day_of(trace.times[0]), day_of(trace.times[-1])
-    details = {"count": len(trace.times), "actor": trace.actor, "first": first, "last": last}
-    details |= {"pages": [], "snapshot": trace.snapshot}
+    path = f"ops/{log_name(uncopied.actor)}"
+    first, last = day_of(uncopied.times[0]), day_of(uncopied.times[-1])
+    details = {"count": len(uncopied.times), "actor": uncopied.actor, "first": first, "last": last}
+    details |= {"pages": [], "snapshot": uncopied.snapshot}
     severity = Severity.ERROR
-    if trace.snapshot:
-        message = f"{trace.snapshot} includes changes up to {last} that are missing from {path}"
+    if uncopied.snapshot:
+        message = f"{uncopied.snapshot} includes changes up to {last} that are missing from {path}"
         hint = "If the snapshot only synced before its log, this clears when the log arrives."
     else:
         dates = " to ".join(dict.fromkeys((first, last)))
-        changes = counted(len(trace.times), "change")
+        changes = counted(len(uncopied.times), "change")
         message = f"no log now holds {changes} from {dates}, seen here in {path}"
         hint = "Local copies were off, so this device has no copy."
-    if trace.may_be_on_its_way:
+    if uncopied.may_be_on_its_way:
         severity = Severity.INFO
     else:
         accept = accept_command(folder, LOST_OPS, path if needs_path else None)
@@ -245,7 +247,7 @@ def _traced(folder: FolderContext, trace: Trace, *, needs_path: bool) -> Finding
             f" If they are nowhere, {accept}; text that is still in a page file stays there."
         )
     return LOST_OPS.finding(
-        message, path=path, hint=hint, details=details, severity=severity, keys=trace.keys
+        message, path=path, hint=hint, details=details, severity=severity, keys=uncopied.keys
     )
 
 

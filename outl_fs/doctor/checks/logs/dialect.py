@@ -4,9 +4,15 @@ from collections.abc import Iterator
 
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
-from outl_fs.outline.dialect import odd_lines
+from outl_fs.outline.dialect import (
+    column_of,
+    match_bullet,
+    match_fence,
+    match_property,
+    without_bullet,
+)
 from outl_fs.outline.encoding import decode_markdown
-from outl_fs.system.text import counted, shell_word
+from outl_fs.system.text import counted, shell_word, split_lines, trim
 from outl_fs.workspace.page_states import PageState
 
 ODD_LINES = Kind(
@@ -16,6 +22,24 @@ ODD_LINES = Kind(
     cause="An edited page has a line that is no bullet, or skips a level.",
     cure="`outl reconcile SLUG` keeps each as a block.",
 )
+
+
+def odd_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The number of each line that does not fit, and what is wrong with it."""
+    lines = split_lines(text)
+    bullets = [column_of(line) if match_bullet(line) else None for line in lines]
+    step = min((indent for indent in bullets if indent), default=2)
+    deepest, in_fence, in_header = 0, False, True
+    for number, (line, indent) in enumerate(zip(lines, bullets, strict=True), 1):
+        in_header = in_header and match_property(line) is not None
+        if indent is not None and not in_fence:
+            if indent > deepest:
+                yield number, "skips a level of indentation"
+            deepest = indent + min(step, 4)
+        elif trim(line) and not column_of(line) and not in_header and not in_fence:
+            yield number, "is neither a bullet nor indented under one"
+        if match_fence(without_bullet(line)):
+            in_fence = not in_fence
 
 
 def check_dialect(folder: FolderContext) -> Iterator[Finding]:

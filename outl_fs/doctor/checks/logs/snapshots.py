@@ -21,7 +21,7 @@ from outl_fs.system.durable import sync_directory
 from outl_fs.system.files import entries_of, read_with_status, signature, status_of
 from outl_fs.system.text import counted, well_formed
 from outl_fs.workspace.index.tables import Index
-from outl_fs.workspace.traces import SNAPSHOT_SIZE_LIMIT, SNAPSHOTS, unlogged_texts
+from outl_fs.workspace.losses_without_copy import SNAPSHOT_SIZE_LIMIT, SNAPSHOTS, unlogged_texts
 
 DELETE_SNAPSHOT = RepairKind("delete_snapshot", "delete", "deleted", "snapshot")
 
@@ -107,7 +107,7 @@ def _examine(folder: FolderContext, path: str) -> Iterator[Finding]:
         return
     if folder.replica.listing.has_shards:
         return  # Which shards outl read depends on the actor that it ran under.
-    if any(trace.snapshot == path for trace in folder.loss.standing_traces):
+    if any(each.snapshot == path for each in folder.loss.standing_without_copy):
         return  # It may be the last copy of what the logs lack, so no repair may delete it.
     skipped = remembered("skipped", index.version, partial(ops_skipped, index, head["cutoffs"]))
     if not skipped:

@@ -7,7 +7,7 @@ from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.doctor.lost_ops import pages_line
 from outl_fs.oplog.ops import ROOT
-from outl_fs.outline.model import ancestry
+from outl_fs.outline.model import page_id_of
 from outl_fs.outline.pages import slug_of
 from outl_fs.system.text import counted, short_hash
 from outl_fs.workspace.index.tables import Index
@@ -17,9 +17,11 @@ TIED_POSITION = Kind(
     "log.tied-position",
     severities=(Severity.WARN,),
     many="workspaces have blocks that share a position",
-    cause="Blocks or pages share a position, as when two devices append at once. "
+    cause="Blocks or pages share a position, as when two devices append at once with outl's "
+    "apps or outl-fs 0.1. "
     "outl's apps show them in a changing order, and crash on inserting between them.",
-    cure="`outl salvage --only log.tied-position` parts them, in the order that outl-fs shows.",
+    cure="`outl salvage --only log.tied-position` gives them distinct positions, "
+    "in the order that outl-fs shows.",
 )
 
 
@@ -42,7 +44,7 @@ def check_ties(folder: FolderContext) -> Iterator[Finding]:
 
 def _describe(index: Index) -> dict[str, object]:
     counts = tied_parents(index)
-    tops = {ancestry(index, parent)[-2] for parent in counts if parent != ROOT}
+    tops = filter(None, {page_id_of(index, parent) for parent in counts})
     slugs = {slug_of(page) for page in map(index.node, tops) if page}
     return {
         "count": sum(counts.values()),

@@ -7,7 +7,7 @@ from outl_fs.doctor.accepting import Acceptances, accept_command
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.doctor.tree_problems import LISTED, Sample, TreeProblems, find_tree_problems
-from outl_fs.outline.model import Node, ancestry
+from outl_fs.outline.model import Node, page_id_of
 from outl_fs.outline.pages import SLUG, file_stem, slug_of
 from outl_fs.system.text import counted, shell_word
 
@@ -160,7 +160,7 @@ class _Describer:
         return node
 
     def _about(self, kind: Kind, node_id: str, problem: str, hint: str, **more: object) -> Finding:
-        top = self._node(ancestry(self._index, node_id)[-2])
+        top = self._node(page_id_of(self._index, node_id) or node_id)
         slug = slug_of(top)
         path = f"{file_stem(top)}.md" if slug else None
         details = {"node": node_id, "page": slug, **more}

@@ -23,19 +23,19 @@ CREATE INDEX IF NOT EXISTS dropped_ops ON ops (log) WHERE is_dropped;
 """
 
 
-def fingerprint_of(op: Op) -> bytes:
+def digest_of(op: Op) -> bytes:
     """Equal for an op and its salvaged twin, and whether it comes from a log or the index."""
     kind, node, target, value = op.body
     body = ascii((kind, node, target, int(value) if isinstance(value, bool) else value))
-    digest = hashlib.blake2b(body.encode(), digest_size=_HASH_BYTES).digest()
-    return bytes.fromhex(stamp_time(op.stamp)) + digest
+    body_hash = hashlib.blake2b(body.encode(), digest_size=_HASH_BYTES).digest()
+    return bytes.fromhex(stamp_time(op.stamp)) + body_hash
 
 
-def time_of(fingerprint: bytes) -> str:
-    return fingerprint[:_TIME_BYTES].hex()
+def time_of(digest: bytes) -> str:
+    return digest[:_TIME_BYTES].hex()
 
 
-class Fingerprints:
+class OpDigests:
     def __init__(self, directory: Path, ops: Path) -> None:
         self.file = directory / "fingerprints-1.sqlite"
         self._ops = ops
@@ -62,9 +62,7 @@ class Fingerprints:
         write("INSERT OR IGNORE INTO logs (name, size, crc) VALUES (?, 0, 0)", [(log.name,)])
         for (number,) in self._database.read("SELECT number FROM logs WHERE name = ?", log.name):
             reader = LogReader(log, before)
-            write(
-                "REPLACE INTO ops VALUES (?, ?, 0)", [(number, fingerprint_of(op)) for op in reader]
-            )
+            write("REPLACE INTO ops VALUES (?, ?, 0)", [(number, digest_of(op)) for op in reader])
             done = reader.progress.size, reader.progress.crc, number
             write("UPDATE logs SET size = ?, crc = ? WHERE number = ?", [done])
 

@@ -1,4 +1,4 @@
-"""Signs of lost ops of which this device has no copy: fingerprints, and snapshots' cutoffs."""
+"""Signs of lost ops of which this device has no copy: digests of ops, and snapshots' cutoffs."""
 
 import os
 import time
@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from outl_fs.oplog.fingerprints import Fingerprints, fingerprint_of, time_of
+from outl_fs.oplog.digests import OpDigests, digest_of, time_of
 from outl_fs.oplog.listing import Listing, actor_of, log_name
 from outl_fs.oplog.ops import SHARED_PREFIX, Op, stamp_time
 from outl_fs.outline.snapshot import Snapshot, SnapshotError, decode_cutoffs, decode_snapshot
@@ -25,7 +25,7 @@ SNAPSHOT_SIZE_LIMIT = 1 << 30
 _SYNC_SECONDS = 3600
 
 
-class Trace(NamedTuple):
+class LossWithoutCopy(NamedTuple):
     """Ops of one actor that no log holds."""
 
     actor: str
@@ -36,51 +36,51 @@ class Trace(NamedTuple):
     is_accepted: bool = False
 
 
-def find_traces(
+def find_losses_without_copy(
     index: Index,
     layout: Layout,
     listing: Listing,
-    fingerprints: Fingerprints | None,
+    op_digests: OpDigests | None,
     held_elsewhere: Sequence[Op],
     accepted: Collection[str],
-) -> list[Trace]:
+) -> list[LossWithoutCopy]:
     """Ops that are `held_elsewhere`, as in the witness, have a finding of their own."""
     unread = {actor_of(name) for name in listing.unavailable}
-    traces = list(_dropped(index, fingerprints, held_elsewhere, accepted)) if fingerprints else []
+    without_copy = list(_dropped(index, op_digests, held_elsewhere, accepted)) if op_digests else []
     known = {stamp_time(op.stamp) for op in held_elsewhere}
-    for trace in traces:
-        known.update(trace.times)
-    for trace in _past_the_logs(index, layout):
-        if trace.times[0] not in known:
-            known.add(trace.times[0])
-            traces.append(trace._replace(is_accepted=trace.keys[0] in accepted))
-    return [trace for trace in traces if trace.actor not in unread]
+    for uncopied in without_copy:
+        known.update(uncopied.times)
+    for uncopied in _past_the_logs(index, layout):
+        if uncopied.times[0] not in known:
+            known.add(uncopied.times[0])
+            without_copy.append(uncopied._replace(is_accepted=uncopied.keys[0] in accepted))
+    return [uncopied for uncopied in without_copy if uncopied.actor not in unread]
 
 
 def _dropped(
-    index: Index, fingerprints: Fingerprints, held: Sequence[Op], accepted: Collection[str]
-) -> Iterator[Trace]:
-    held_fingerprints = set(map(fingerprint_of, held))
-    groups: dict[tuple[str, bool], Trace] = {}
-    for name, each in fingerprints.dropped():
-        in_logs = map(fingerprint_of, ops_at(index, time_of(each)))
-        if each in held_fingerprints or each in in_logs:
+    index: Index, op_digests: OpDigests, held: Sequence[Op], accepted: Collection[str]
+) -> Iterator[LossWithoutCopy]:
+    held_op_digests = set(map(digest_of, held))
+    groups: dict[tuple[str, bool], LossWithoutCopy] = {}
+    for name, each in op_digests.dropped():
+        in_logs = map(digest_of, ops_at(index, time_of(each)))
+        if each in held_op_digests or each in in_logs:
             continue
-        actor, key = actor_of(name) or "", trace_key(each)
-        empty = Trace(actor, [], [], is_accepted=key in accepted)
-        trace = groups.setdefault((actor, empty.is_accepted), empty)
-        trace.times.append(time_of(each))
-        trace.keys.append(key)
-    for trace in groups.values():
-        trace.times.sort()
-        yield trace
+        actor, key = actor_of(name) or "", _acceptance_key(each)
+        empty = LossWithoutCopy(actor, [], [], is_accepted=key in accepted)
+        uncopied = groups.setdefault((actor, empty.is_accepted), empty)
+        uncopied.times.append(time_of(each))
+        uncopied.keys.append(key)
+    for uncopied in groups.values():
+        uncopied.times.sort()
+        yield uncopied
 
 
-def trace_key(evidence: bytes | str) -> str:
+def _acceptance_key(evidence: bytes | str) -> str:
     return fingerprint("trace", evidence)
 
 
-def _past_the_logs(index: Index, layout: Layout) -> Iterator[Trace]:
+def _past_the_logs(index: Index, layout: Layout) -> Iterator[LossWithoutCopy]:
     """A snapshot names the last op of each actor that it includes. Some log must hold that op."""
     arrivals: dict[str, list[tuple[float, str]]] = defaultdict(list)
     for path, status in _snapshots(layout):
@@ -100,7 +100,9 @@ def _past_the_logs(index: Index, layout: Layout) -> Iterator[Trace]:
         if not any(op.actor.startswith(actor[:SHARED_PREFIX]) for op in ops_at(index, stamp)):
             arrived, path = min(snapshots)
             is_early = _came_before_its_log(arrived, layout.ops / log_name(actor))
-            yield Trace(actor, [moment], [trace_key(stamp)], path, may_be_on_its_way=is_early)
+            yield LossWithoutCopy(
+                actor, [moment], [_acceptance_key(stamp)], path, may_be_on_its_way=is_early
+            )
 
 
 def _snapshots(layout: Layout) -> Iterator[tuple[str, os.stat_result]]:
