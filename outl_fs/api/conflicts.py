@@ -12,7 +12,9 @@ from typing import NamedTuple
 
 from outl_fs.conflicts.automatic import plan_automatic
 from outl_fs.conflicts.bases import BaseFinder
-from outl_fs.conflicts.blocks import BlockConflict, BlockOutcome, conflicts_at, settle_at
+from outl_fs.conflicts.block_search import conflicts_at
+from outl_fs.conflicts.block_settling import BlockOutcome, settle_at
+from outl_fs.conflicts.blocks import BlockConflict
 from outl_fs.conflicts.difference import Difference, difference_of, text_difference
 from outl_fs.conflicts.finder import (
     Conflict,

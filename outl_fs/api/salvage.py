@@ -86,7 +86,7 @@ def salvage(
         notices.append(f"The logs were left out. `outl salvage {shell_word(root)}` covers them.")
     elif has_logs and wants_ops and not any(kinds.is_wanted(each, ids) for each in _LOSS_IDS):
         with closing(Replica(Layout(root), store, progress)) as replica:
-            salvaged_ops = ops.part_ties(replica, dry_run=request.dry_run)
+            salvaged_ops = ops.untie_siblings(replica, dry_run=request.dry_run)
     elif has_logs and wants_ops:
         salvaged_ops = _salvage_ops(store, root, request, progress)
     if has_logs:

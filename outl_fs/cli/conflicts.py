@@ -14,7 +14,8 @@ from outl_fs.cli.app import App, Group, shared_options
 from outl_fs.cli.conflict_questions import ask_and_plan, describe_sides, show_difference
 from outl_fs.cli.outcome import conclude
 from outl_fs.cli.output import notify, print_diff, print_json, say
-from outl_fs.conflicts.blocks import BlockConflict, BlockOutcome
+from outl_fs.conflicts.block_settling import BlockOutcome
+from outl_fs.conflicts.blocks import BlockConflict
 from outl_fs.conflicts.difference import text_difference
 from outl_fs.conflicts.finder import Conflict, Search, names_one_conflict
 from outl_fs.conflicts.judge import REDUNDANT
@@ -246,7 +247,7 @@ def _block_data(conflict: BlockConflict) -> dict[str, object]:
         "block": conflict.node,
         "page": conflict.slug,
         "path": conflict.path,
-        "method": conflict.cure,
+        "method": conflict.method,
         "texts": conflict.texts,
         "merged": conflict.merged,
     }
@@ -277,7 +278,7 @@ def _print_search(search: Search, blocks: Sequence[BlockConflict]) -> None:
     for path, group in groupby(sorted(blocks, key=attrgetter("path")), attrgetter("path")):
         say(path)
         for block in group:
-            say(block.problem, mark=f"  {block.cure:<10} ", colour="yellow")
+            say(block.problem, mark=f"  {block.method:<10} ", colour="yellow")
     for original, copies in search.by_original().items():
         say(original if copies[0].copy.recognised.sibling else f"{original} (missing)")
         for conflict in copies:

@@ -67,7 +67,8 @@ def salvage(
     merged in, or both versions are kept. Exits 1 if something could not be brought back.
 
     In a workspace, lost ops go into new logs, from this device's witness, conflict copies of logs
-    and damaged lines. Blocks that share a position are parted. No log is edited or removed.
+    and damaged lines. Blocks that share a position are given distinct positions. No log is
+    edited or removed.
     """
     if (only or globs) and (discard or into):
         raise click.UsageError("--only and --path go with neither --discard nor --into.")
@@ -102,26 +103,33 @@ def salvage(
 
 def _page_lines(pages: Sequence[PageSalvage], *, with_text: bool) -> Iterator[str]:
     for page in pages:
-        yield f"{page.slug or '(no page)'}: {counted(page.ops, 'op')}"
+        yield f"{page.slug or '(no page)'}: {counted(page.ops, 'change')}"
         yield from (f"  + {text}" for text in page.texts if with_text)
 
 
 def _report(app: App, result: api.Salvaged, dry_run: bool) -> None:
-    plan, ops = result.files, result.ops or Salvage(0, [], [], [], [])
+    ops = result.ops or Salvage(0, [], [], [], [])
     ops = ops._replace(notices=ops.notices + result.notices)
     notify(ops.notices)
-    lines = []
-    is_uneventful = not (plan.recoveries or plan.unrecovered or plan.returned)
-    missing = list(_missing_lines(result.root, ops.left)) if ops.left else []
-    if result.ops and (ops.ops or ops.moved or (is_uneventful and not missing)):
-        lines += _ops_lines(ops, dry_run)
-    elif is_uneventful and not missing:
-        lines.append("Nothing to salvage: no loss is known here.")
-    lines += missing
-    if not app.as_json:
-        lines += _recovery_lines(result, dry_run)
-        lines += _left_lines(result.root, plan)
-    data = _ops_data(ops, dry_run) | {
+    answer(app, _report_data(result, ops, dry_run), _report_lines(result, dry_run))
+
+
+def _report_lines(result: api.Salvaged, dry_run: bool) -> Iterator[str]:
+    plan, ops = result.files, result.ops
+    missing = list(_missing_lines(result.root, ops.left)) if ops and ops.left else []
+    has_other_news = plan.recoveries or plan.unrecovered or plan.returned or missing
+    if ops and (ops.ops or ops.moved or not has_other_news):
+        yield from _ops_lines(ops, dry_run)
+    elif not has_other_news:
+        yield "Nothing to salvage: no loss is known here."
+    yield from missing
+    yield from _recovery_lines(result, dry_run)
+    yield from _left_lines(result.root, plan)
+
+
+def _report_data(result: api.Salvaged, ops: Salvage, dry_run: bool) -> dict[str, object]:
+    plan = result.files
+    return _ops_data(ops, dry_run) | {
         "root": result.root,
         "backup_id": result.outcome.backup.id if result.outcome.backup else None,
         "files": [_recovery_data(each, with_text=dry_run) for each in plan.recoveries],
@@ -132,7 +140,6 @@ def _report(app: App, result: api.Salvaged, dry_run: bool) -> None:
         "available": [each._asdict() | {"at": utc_text(each.at)} for each in plan.available],
         "returned": plan.returned,
     }
-    answer(app, data, lines)
 
 
 def _ops_lines(result: Salvage, dry_run: bool) -> list[str]:
@@ -145,20 +152,24 @@ def _ops_lines(result: Salvage, dry_run: bool) -> list[str]:
         f"Damage had altered a change to {node}, in a line that still reads as valid."
         for node in result.mended
     ]
-    deeds = []
-    if result.ops:
-        deeds.append(("bring back", "brought back", counted(result.ops, "op")))
-    if result.moved:
-        deeds.append(("reposition", "repositioned", counted(result.moved, "block")))
-    if not deeds:
-        lines.append("Nothing to salvage: the logs hold every op that this device knows of.")
-    elif dry_run:
-        planned = " and ".join(f"{verb} {what}" for verb, _, what in deeds)
-        lines.append(f"Would {planned}. Nothing was changed.")
-    else:
-        done = " and ".join(f"{verb} {what}" for _, verb, what in deeds)
-        lines.append(f"{done.capitalize()}, in {', '.join(result.logs)}.")
+    lines.append(_ops_summary(result, dry_run))
     return lines
+
+
+def _ops_summary(result: Salvage, dry_run: bool) -> str:
+    changes, blocks = counted(result.ops, "change"), counted(result.moved, "block")
+    if result.ops and result.moved:
+        planned = f"Would bring back {changes} and reposition {blocks}"
+        done = f"Brought back {changes} and repositioned {blocks}"
+    elif result.ops:
+        planned, done = f"Would bring back {changes}", f"Brought back {changes}"
+    elif result.moved:
+        planned, done = f"Would reposition {blocks}", f"Repositioned {blocks}"
+    else:
+        return "Nothing to salvage: the logs hold every change that this device knows of."
+    if dry_run:
+        return f"{planned}. Nothing was changed."
+    return f"{done}, in {', '.join(result.logs)}."
 
 
 def _missing_lines(root: Path, left: Unrecovered) -> Iterator[str]:
@@ -279,7 +290,9 @@ def _some(lines: Sequence[str]) -> Iterator[str]:
 
 
 def _report_discard(app: App, result: Discarded, dry_run: bool) -> None:
-    what = f"the loss of {counted(result.ops, 'op')}, and {counted(result.lines, 'flawed line')}"
+    what = (
+        f"the loss of {counted(result.ops, 'change')}, and {counted(result.lines, 'flawed line')}"
+    )
     closing_line = (
         f"Would accept {what}. Nothing was changed."
         if dry_run

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from outl_fs.conflicts.blocks import accepted_keys, key_of, shown_in_copy
+from outl_fs.conflicts.block_search import accepted_keys, key_of, shown_in_copy
 from outl_fs.oplog.decode import decode_line
 from outl_fs.oplog.reading import lines_of
 from outl_fs.outline.encoding import decode_markdown
@@ -17,12 +17,12 @@ from outl_fs.outline.unlogged import is_older_rendering, unlogged_entries
 from outl_fs.sync.names import classify_directory
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.system.files import naming, open_regular, read_file
-from outl_fs.workspace.block_conflicts import Trash
 from outl_fs.workspace.flaws import is_accounted_for
 from outl_fs.workspace.inspection import Inspection
 from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
 from outl_fs.workspace.page_files import rendering_of
 from outl_fs.workspace.past import Past
+from outl_fs.workspace.trash import Trash
 
 
 class Evidence:

@@ -16,7 +16,7 @@ _ORIGINS = {
     Origin.MOVED: "moved from {source}, keeping its actor",
     Origin.REPLACED: "put in place of the directory that was bound here, keeping its actor",
     Origin.ROLLED_BACK: "forked because the log of its earlier actor was not whole here",
-    Origin.DATED_AHEAD: "forked because its earlier actor had changes dated far ahead of the clock",
+    Origin.DATED_AHEAD: "given a new log because the old one is dated ahead of the clock",
     Origin.UNKNOWN: "bound by outl, which does not record how",
 }
 _PENDING = {

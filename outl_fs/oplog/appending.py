@@ -4,6 +4,7 @@ import errno
 import os
 import stat
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from outl_fs.errors import OutlError, cause_of
@@ -66,10 +67,24 @@ def append_ops(
             reserve(descriptor, path, before.st_size, len(content))
             after = _write_durably(descriptor, path, content, before.st_size)
         finally:
-            os.close(descriptor)
-        if not os.path.samestat(after, path.lstat()):
-            raise OSError(errno.ESTALE, "Replaced by another program during the write")
+            # What was written is synced by now, so an error here would tell of nothing.
+            with suppress(OSError):
+                os.close(descriptor)
+    if not _is_still_at(path, after):
+        raise OutlError(
+            "LOG_CHANGED",
+            f"another program replaced or removed {path} during the write, "
+            "so the changes may or may not be in it",
+            "Run `outl doctor`, then look at `outl page get SLUG` and repeat only what is missing.",
+        )
     return before, after
+
+
+def _is_still_at(path: Path, status: os.stat_result) -> bool:
+    try:
+        return os.path.samestat(status, path.lstat())
+    except OSError:
+        return False
 
 
 def _open_log(path: Path, last_look: Callable[[], None]) -> int:
@@ -90,11 +105,11 @@ def _write_durably(descriptor: int, path: Path, content: bytes, size: int) -> os
         sync_file(descriptor)
         # Always, since the process that created the log may have been killed before it got here.
         sync_directory(path.parent)
+        return os.fstat(descriptor)
     except OSError as error:
         if os.fstat(descriptor).st_size == size:
             raise
         raise interrupted(path, error) from error
-    return os.fstat(descriptor)
 
 
 def interrupted(log: Path, error: OSError) -> OutlError:

@@ -17,7 +17,7 @@ _HASH_BYTES = 4
 _TIME_BYTES = 12
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS logs (number INTEGER PRIMARY KEY, name UNIQUE, size, crc);
-CREATE TABLE IF NOT EXISTS ops (log, fingerprint, is_dropped, PRIMARY KEY (log, fingerprint))
+CREATE TABLE IF NOT EXISTS ops (log, digest, is_dropped, PRIMARY KEY (log, digest))
     WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS dropped_ops ON ops (log) WHERE is_dropped;
 """
@@ -37,7 +37,7 @@ def time_of(digest: bytes) -> str:
 
 class OpDigests:
     def __init__(self, directory: Path, ops: Path) -> None:
-        self.file = directory / "fingerprints-1.sqlite"
+        self.file = directory / "op-digests-1.sqlite"
         self._ops = ops
         self._database = DisposableDatabase(self.file, _SCHEMA)
 
@@ -74,5 +74,5 @@ class OpDigests:
 
     def dropped(self) -> list[tuple[str, bytes]]:
         """Each log's name with an op that has left it, and may be in another log."""
-        query = "SELECT name, fingerprint FROM ops JOIN logs ON log = number WHERE is_dropped"
+        query = "SELECT name, digest FROM ops JOIN logs ON log = number WHERE is_dropped"
         return sorted(self._database.read(query))

@@ -35,6 +35,11 @@ def bare(line: str) -> str:
     return line.strip(WHITESPACE + "\ufeff")
 
 
+def bare_lines(text: str) -> set[str]:
+    """The lines that are not blank, without their indents and leading dashes."""
+    return {line.lstrip("- \t").strip() for line in text.split("\n")} - {""}
+
+
 def without_bullet(line: str) -> str:
     if bullet := match_bullet(line):
         return bullet[2] or ""

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from outl_fs.oplog.ops import Op
+from outl_fs.outline.dialect import bare_lines
 from outl_fs.outline.history import History
 from outl_fs.outline.known_texts import lines_of
 from outl_fs.outline.model import Node, walk
@@ -27,17 +28,13 @@ def _has_new_line(text: str, ops: Sequence[Op]) -> bool:
     by_node: dict[str, list[Op]] = defaultdict(list)
     for op in ops:
         by_node[op.node].append(op)
-    unexplained = _bare_lines(text)
+    unexplained = bare_lines(text)
     for history in map(History, by_node.values()):
         for earlier in history.texts():
-            unexplained -= _bare_lines(block_lines(0, earlier))
+            unexplained -= bare_lines(block_lines(0, earlier))
         for pair in history.properties:
-            unexplained -= _bare_lines(property_line(0, *pair))
+            unexplained -= bare_lines(property_line(0, *pair))
     return bool(unexplained)
-
-
-def _bare_lines(text: str) -> set[str]:
-    return {line.strip() for line in text.split("\n")} - {""}
 
 
 def _arrival_orders(ops: list[Op]) -> Iterator[list[Op]]:

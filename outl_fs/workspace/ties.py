@@ -33,7 +33,7 @@ def _count_ties(index: Index, parents: set[str] | None) -> dict[str, int]:
     return counts
 
 
-def parting_moves(index: Index, returned: Sequence[Op] = ()) -> Iterator[Op]:
+def untying_moves(index: Index, returned: Sequence[Op] = ()) -> Iterator[Op]:
     """Moves that leave no tie, and put the `returned` ops' blocks in a sensible order.
 
     Each is dated just after the op that placed its node, so that any later move or deletion wins,

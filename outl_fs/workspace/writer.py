@@ -159,8 +159,9 @@ class Writer:
         name = log_name(overruling[0].actor)
         start_log(self._layout.ops / name, overruling, append_own)
         self._notices.append(
-            "this replaces a change that is dated more than a day ahead of the clock, so it has "
-            f"that date too, in ops/{name}. Check the clocks of your devices."
+            "an earlier change here is dated more than a day ahead of the clock. To take effect, "
+            f"yours was given the same date, and saved in ops/{name}. "
+            "Check the clocks of your devices."
         )
         return appended
 

@@ -9,11 +9,15 @@ import shutil
 import pytest
 
 from outl_fs import open_workspace
+from outl_fs.device.store import DeviceStore
 from outl_fs.oplog.ops import EDIT, ROOT, now_ms
 from outl_fs.outline.model import ancestry, walk
 from outl_fs.outline.pages import SLUG, page_id
 from outl_fs.outline.text import deletion_of, write_text
 from outl_fs.outline.updates import Span, parts_of
+from outl_fs.workspace.index.tables import Index
+from outl_fs.workspace.inspection import Inspection
+from outl_fs.workspace.trash import Trash
 from tests.support.commands import Commands
 from tests.support.logs import (
     Peer,
@@ -364,3 +368,20 @@ def test_a_word_goes_only_if_its_deleter_saw_it(one, two, seed):
     sync(one, two)
     assert (one.texts, one.findings()) == (two.texts, [])
     assert typed - deleted <= words_under(PAGE, replayed(one.root))
+
+
+def test_histories_are_read_once_however_many_changes_are_in_the_trash(one, two, monkeypatch):
+    add(one.root, "ideas", *(f"line {number}" for number in range(30)))
+    one.delete()
+    with open_workspace(two.root) as workspace, workspace.batch() as batch:
+        for number in range(30):
+            batch.append(two.block, f"new {number}")
+    one.receive(two)
+    read, history = [], Index.history
+    monkeypatch.setattr(Index, "history", lambda *call: read.append(call[1]) or history(*call))
+    for most in (40, 0):
+        read.clear()
+        with Inspection(DeviceStore(), one.root) as folder:
+            (edited,) = Trash(folder.index).edited()
+        assert [change.lines for change in edited.changes] == [[f"new {n}"] for n in range(30)]
+        assert len(read) <= most

@@ -19,7 +19,7 @@ IDEAS = page_id("ideas")
 
 
 def follow_hint(outl, finding):
-    _, _, _, *words = finding["hint"].split("`")[1].split()
+    _, _, _, *words = finding["hint"].split("`")[-2].split()
     outl.run("doctor", *words)
 
 
@@ -52,7 +52,7 @@ def test_another_devices_rollback_is_found_and_holds_repairs(outl, peer, monkeyp
     said = outl.run("salvage", status=1)
     assert b"Nothing to salvage" not in said
     assert b"--from PATH" in said
-    (kept,) = DeviceStore().state_directory.rglob("fingerprints-*")
+    (kept,) = DeviceStore().state_directory.rglob("op-digests-*")
     assert b"secret" not in kept.read_bytes()
     follow_hint(outl, finding)
     outl.run("doctor", "--repair")

@@ -172,3 +172,19 @@ def test_no_op_is_appended_beside_one_that_cannot_be_read_back(tmp_path, body):
     with pytest.raises(OutlError, match="Nothing was written"):
         appending.append_ops(tmp_path / "log", [good, Op(make_stamp(2, 0, actor), *body)], list)
     assert not (tmp_path / "log").exists()
+
+
+@pytest.mark.parametrize("is_replaced", [True, False])
+def test_a_log_that_sync_takes_away_during_a_write_gives_no_oserror(tmp_path, is_replaced):
+    log, copy = tmp_path / "log", tmp_path / "conflict copy"
+    log.touch()
+
+    def take_away():
+        log.rename(copy)
+        if is_replaced:
+            log.touch()
+
+    op = Op(make_stamp(1, 0, ulid.fresh()), CREATE, IDEAS, ROOT, "a")
+    with pytest.raises(OutlError, match="may or may not be in it"):
+        appending.append_ops(log, [op], take_away)
+    assert IDEAS in copy.read_text()

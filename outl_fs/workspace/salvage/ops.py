@@ -38,7 +38,7 @@ from outl_fs.workspace.projection import catch_up, project
 from outl_fs.workspace.replica import Replica
 from outl_fs.workspace.salvage.altered import plan_mending
 from outl_fs.workspace.salvage.unfinished import Unfinished
-from outl_fs.workspace.ties import parting_moves
+from outl_fs.workspace.ties import untying_moves
 
 
 class PageSalvage(NamedTuple):
@@ -92,7 +92,7 @@ def salvage(replica: Replica, offered: Iterable[Op] = (), *, dry_run: bool = Fal
         mended = sorted({each.true.node for each in mending.alterations})
         result = Salvage(len(lost), describe(index, lost), replaced, [], notices, mended)
         if dry_run:
-            moved = sum(1 for _ in parting_moves(index))
+            moved = sum(1 for _ in untying_moves(index))
             return result._replace(moved=moved, left=_left(replica, index, loss, lost))
         notices += _remove_offsets(replica.layout, loss, lost)
         unfinished, left = Unfinished(replica), []
@@ -105,7 +105,7 @@ def salvage(replica: Replica, offered: Iterable[Op] = (), *, dry_run: bool = Fal
             result.logs.extend(_write_logs(replica.layout, mending.corrections))
             result.logs.extend(_write_logs(replica.layout, [*mending.damaged, *lost], remedies))
             index = replica.refresh()
-        index, result = _part_ties(replica, index, lost, result)
+        index, result = _untie_siblings(replica, index, lost, result)
         if lost:
             touched = dict.fromkeys(page.id for page in _pages(index, slugs))
             left = list(project(index, replica.files, touched | before))
@@ -118,19 +118,19 @@ def salvage(replica: Replica, offered: Iterable[Op] = (), *, dry_run: bool = Fal
         return result._replace(left=_left(replica, index, loss))
 
 
-def part_ties(replica: Replica, *, dry_run: bool = False) -> Salvage:
+def untie_siblings(replica: Replica, *, dry_run: bool = False) -> Salvage:
     """Only give tied siblings positions of their own. No page changes by that."""
     result = Salvage(0, [], [], [], [])
     with replica.reading() as index:
         if dry_run:
-            return result._replace(moved=sum(1 for _ in parting_moves(index)))
-        return _part_ties(replica, index, [], result)[1]
+            return result._replace(moved=sum(1 for _ in untying_moves(index)))
+        return _untie_siblings(replica, index, [], result)[1]
 
 
-def _part_ties(
+def _untie_siblings(
     replica: Replica, index: Index, returned: Sequence[Op], result: Salvage
 ) -> tuple[Index, Salvage]:
-    moves = list(parting_moves(index, returned))
+    moves = list(untying_moves(index, returned))
     if not moves:
         return index, result
     result.logs.extend(_write_logs(replica.layout, moves))

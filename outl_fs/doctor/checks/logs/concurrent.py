@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from outl_fs.conflicts.blocks import BlockConflict, Cure, edit_conflicts, trash_conflicts
+from outl_fs.conflicts.block_search import edit_conflicts, trash_conflicts
+from outl_fs.conflicts.blocks import BlockConflict, Method
 from outl_fs.doctor.accepting import accept_command
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
@@ -23,14 +24,14 @@ EDITED_IN_TRASH = Kind(
 )
 
 _EFFECTS = {
-    Cure.MERGE: "merges them",
-    Cure.SPLIT: "gives each text its own block",
-    Cure.RESTORE: "brings that back",
+    Method.MERGE: "merges them",
+    Method.SPLIT: "gives each text its own block",
+    Method.RESTORE: "brings that back",
 }
 
 
 def _finding(folder: FolderContext, kind: Kind, conflict: BlockConflict) -> Finding:
-    hint = f"{folder.command('conflicts resolve --auto')} {_EFFECTS[conflict.cure]}."
+    hint = f"{folder.command('conflicts resolve --auto')} {_EFFECTS[conflict.method]}."
     if conflict.is_in_trash:
         hint += f" {accept_command(folder, kind, conflict.path)} leaves it deleted."
     details = {"node": conflict.node, "page": conflict.slug, "texts": conflict.texts}

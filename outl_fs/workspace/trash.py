@@ -1,17 +1,11 @@
-"""Finding and settling what two devices did to one block at once: edits, or an edit and a delete.
+"""Finding and bringing back what one device wrote in a block or page that another deleted."""
 
-The index remembers where the last search found something, so only that and what has changed since
-is searched again.
-"""
-
-import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from outl_fs.oplog.ops import EDIT, MOVE, ROOT, TRASH, Op
-from outl_fs.outline.concurrent import ConcurrentEdit, find_concurrent_edit, settling_ops
+from outl_fs.oplog.ops import MOVE, ROOT, TRASH, Op
 from outl_fs.outline.deletions import (
     Deletion,
     Unseen,
@@ -20,7 +14,8 @@ from outl_fs.outline.deletions import (
     unseen_changes,
     way_back,
 )
-from outl_fs.outline.model import Node, ancestry, page_id_of, walk
+from outl_fs.outline.history import History
+from outl_fs.outline.model import Node, ancestry, walk
 from outl_fs.outline.pages import SLUG, file_stem, slug_of
 from outl_fs.system.times import DAY_MS
 from outl_fs.workspace.index.tables import Index
@@ -30,7 +25,6 @@ if TYPE_CHECKING:
 
 # How long before an unrecorded deletion a change may have been made without arriving in time.
 _DOUBT_MS = DAY_MS
-_ACTOR = "substr(stamp, 25)"
 
 
 class EditedInTrash(NamedTuple):
@@ -39,61 +33,30 @@ class EditedInTrash(NamedTuple):
     changes: list[Unseen]
 
 
-def page_of(index: Index, node_id: str) -> Node | None:
-    page_id = page_id_of(index, node_id)
-    page = index.node(page_id) if page_id else None
-    return page if page and slug_of(page) is not None else None
-
-
-def concurrent_edit_of(index: Index, node_id: str) -> ConcurrentEdit | None:
-    node = index.node(node_id)
-    updates = [op.value for op in index.ops("node = ? AND kind = ?", node_id, EDIT)]
-    return find_concurrent_edit(index, node, updates) if node else None
-
-
-def concurrent_edits(index: Index) -> Iterator[tuple[Node, ConcurrentEdit]]:
-    """Each unsettled conflict on a page, with that page."""
-
-    def find(among: set[str] | None) -> list[str]:
-        return [
-            node for node in _edited_by_several(index, among) if concurrent_edit_of(index, node)
-        ]
-
-    for node_id in index.search_changed("concurrent-edits", find):
-        if (page := page_of(index, node_id)) and (conflict := concurrent_edit_of(index, node_id)):
-            yield page, conflict
-
-
-def _edited_by_several(index: Index, among: set[str] | None) -> list[str]:
-    # Reading the whole table in its own order is several times faster than through an index.
-    source, values = "ops NOT INDEXED WHERE", [EDIT]
-    if among is not None:
-        source = "ops WHERE node IN (SELECT value FROM json_each(?)) AND"
-        values.insert(0, json.dumps([*among]))
-    query = f"""SELECT node FROM {source} kind = ?
-        GROUP BY node HAVING min({_ACTOR}) != max({_ACTOR})"""
-    return [node for (node,) in index.database.execute(query, values)]
-
-
 class Trash:
     """Finds the changes in the trash that their deleter had not seen, and that no page shows."""
 
     def __init__(self, index: Index) -> None:
         self._index = index
+        self._kept_by_stem: dict[str, _KeptTexts] = {}
 
     def edited(self) -> list[EditedInTrash]:
         index = self._index
-        tops = index.memo("edited-in-trash", index.version, self._tops_with_lost_changes)
-        return [each for top in tops if (each := self._lost_under(top))]
+        found = []
+        for top, page, rows in index.memo("lost-in-trash", index.version, self._all_lost):
+            # The memo is JSON, which gives each tuple back as a list.
+            changes = [Unseen(Node(*node), *rest) for node, *rest in rows]
+            found.append(EditedInTrash(Node(*top), Node(*page), changes))
+        return found
 
     def perhaps_edited(self, stem: str) -> list[EditedInTrash]:
         """Of one page, with the changes made shortly before a deletion that left no record."""
         tops = self._deleted_from.get(stem, [])
         return [each for top in tops if (each := self._lost_under(top.id, _DOUBT_MS))]
 
-    def _tops_with_lost_changes(self) -> list[str]:
+    def _all_lost(self) -> list[EditedInTrash]:
         suspects = self._index.search_changed("unseen-in-trash", self._tops_with_unseen_changes)
-        return [top for top in suspects if self._lost_under(top)]
+        return [each for top in suspects if (each := self._lost_under(top))]
 
     def _tops_with_unseen_changes(self, among: set[str] | None) -> list[str]:
         index = self._index
@@ -121,30 +84,16 @@ class Trash:
         if top is None or page is None:
             return None
         changes = unseen_changes(index, index.ops_of, top, doubt_ms)
-        lost = [change for change in changes if not self._was_kept(change, page)]
+        lost = [change for change in changes if not self._kept_on(page).include(change)]
         return EditedInTrash(top, page, lost) if lost else None
 
-    def _was_kept(self, change: Unseen, page: Node) -> bool:
-        """Whether another block of the page has this too, or had it until someone changed that."""
-        index, text = self._index, change.node.text
-        shown = index.page(slug_of(page) or "")
-        live = [node for _, node in walk(index, shown.id)] if shown else []
-        if any(node.text == text and _has_properties(node, change) for node in live):
-            return True
-        return any(self._had_later(node, change) for node in live) or any(
-            self._had_later(node, change)
-            for node in self._deleted_knowingly(page)
-            if node.id != change.node.id
-        )
-
-    def _had_later(self, node: Node, change: Unseen) -> bool:
-        history = self._index.history(node.id)
-        was_edited_later = any(op.kind == EDIT and op.stamp > change.stamp for op in history.ops)
-        return (
-            was_edited_later
-            and history.properties.issuperset(change.properties.items())
-            and history.had_text(change.node.text)
-        )
+    def _kept_on(self, page: Node) -> "_KeptTexts":
+        index, stem = self._index, file_stem(page)
+        if stem not in self._kept_by_stem:
+            shown = index.page(slug_of(page) or "")
+            live = list(index.descendants(shown.id)) if shown else []
+            self._kept_by_stem[stem] = _KeptTexts(index, live, self._deleted_knowingly(page))
+        return self._kept_by_stem[stem]
 
     def _deleted_knowingly(self, page: Node) -> Iterator[Node]:
         index = self._index
@@ -155,15 +104,40 @@ class Trash:
                     yield node
 
 
+class _KeptTexts:
+    """What a page's blocks say, and what they said until someone changed or deleted that."""
+
+    def __init__(self, index: Index, live: list[Node], deleted: Iterable[Node]) -> None:
+        self._live: dict[str, list[Node]] = defaultdict(list)
+        for node in live:
+            self._live[node.text].append(node)
+        histories = [(node.id, index.history(node.id)) for node in (*live, *deleted)]
+        # Working out earlier texts is slow, so it waits until a change is older than their edits.
+        self._unread = sorted(histories, key=lambda each: each[1].last_edit_stamp)
+        self._once_had: dict[str, dict[str, History]] = defaultdict(dict)
+
+    def include(self, change: Unseen) -> bool:
+        """Whether another block has this too, or had it and was edited after this change."""
+        text = change.node.text
+        if any(_has_properties(node, change) for node in self._live[text]):
+            return True
+        self._read_edited_after(change.stamp)
+        return any(
+            node_id != change.node.id
+            and history.last_edit_stamp > change.stamp
+            and history.properties.issuperset(change.properties.items())
+            for node_id, history in self._once_had[text].items()
+        )
+
+    def _read_edited_after(self, stamp: str) -> None:
+        while self._unread and self._unread[-1][1].last_edit_stamp > stamp:
+            node_id, history = self._unread.pop()
+            for text in history.texts():
+                self._once_had[text][node_id] = history
+
+
 def _has_properties(node: Node, change: Unseen) -> bool:
     return all(node.properties.get(key) == change.node.properties[key] for key in change.properties)
-
-
-def settle_concurrent_edit(editor: "Editor", node_id: str) -> None:
-    index = editor.index
-    if page_of(index, node_id) and (conflict := concurrent_edit_of(index, node_id)):
-        for op in settling_ops(index, index.ops_of, conflict):
-            editor.add(op)
 
 
 def bring_back(editor: "Editor", node_ids: Iterable[str]) -> None:
