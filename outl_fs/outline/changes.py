@@ -17,9 +17,19 @@ class Source(IntEnum):
     OLDER_FILE = 200_000_000  # Any other import.
 
 
+# Added to the counter if the import knew that it gave a block the text of another.
+REPEATS_TEXT = 50_000_000
+
+
 def source_of(op: Op) -> Source:
     counter = stamp_parts(op.stamp)[1]
     return max(source for source in Source if source <= counter)
+
+
+def is_unaware_import(op: Op) -> bool:
+    """Whether this is an import that knew of no other block with a text that it edited to."""
+    source = source_of(op)
+    return source is not Source.COMMAND and stamp_parts(op.stamp)[1] - source < REPEATS_TEXT
 
 
 def written_ms(op: Op) -> int:

@@ -11,6 +11,7 @@ from outl_fs.oplog.ops import CREATE, EDIT, MOVE, ROOT, TRASH, Op
 from outl_fs.outline import positions
 from outl_fs.outline.causality import Causality, spans_outside
 from outl_fs.outline.deletions import trash_position
+from outl_fs.outline.double_imports import imported_id
 from outl_fs.outline.history import OpsOf
 from outl_fs.outline.model import Node, Outline
 from outl_fs.outline.text import Document, deletion_of, read_text, write_settlement, write_text
@@ -84,7 +85,8 @@ def _split_off(node_id: str, versions: Sequence[Version]) -> list[SplitOffBlock]
     split_off = []
     for text, heads in versions[1:]:
         # With the edits in it, the same text in a later conflict gets a new block.
-        block_id = ulid.derived("split", node_id, text, *(head.hex() for head in sorted(heads)))
+        # It is named as an import, since a device may have imported the same line from a file.
+        block_id = imported_id(0, "split", node_id, text, *(head.hex() for head in sorted(heads)))
         split_off.append(SplitOffBlock(block_id, text, frozenset(heads)))
     return split_off
 

@@ -12,8 +12,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from outl_fs.oplog.ops import ROOT
-from outl_fs.outline.model import Node, Outline, ancestry
+from outl_fs.oplog.ops import EDIT, ROOT
+from outl_fs.outline.changes import is_unaware_import, written_ms
+from outl_fs.outline.model import Node, Outline, ancestry, is_live
 from outl_fs.outline.page_history import PageHistory, Wording
 from outl_fs.system import ulid
 
@@ -21,6 +22,11 @@ from outl_fs.system import ulid
 IMPORTED_PREFIX = "000TYPED"
 _HASH_START = len(IMPORTED_PREFIX) + 2
 _MOST_COUNTED = len(ulid.ALPHABET) ** 2 - 1
+
+
+def imported_id(known: int, *parts: str | int) -> str:
+    count = ulid.encode(min(known, _MOST_COUNTED))[-2:]
+    return IMPORTED_PREFIX + count + ulid.derived(*parts)[_HASH_START:]
 
 
 class ImportedIds:
@@ -36,24 +42,21 @@ class ImportedIds:
         if text not in self._known:
             alike = _live_by_parent(self._outline, self._history, text)
             self._known[text] = Counter({above: len(each) for above, each in alike.items()})
-        known = self._known[text]
-        start = IMPORTED_PREFIX + ulid.encode(min(known[parent], _MOST_COUNTED))[-2:]
+        known = self._known[text][parent]
         if text:
-            known[parent] += 1
+            self._known[text][parent] += 1
         while True:
-            line = json.dumps([self._history.page_id, parent, text, self._tried[parent, text]])
+            node_id = imported_id(known, self._history.page_id, parent, text, self._tried[parent, text])
             self._tried[parent, text] += 1
-            digest = hashlib.sha256(line.encode()).digest()
-            ending = ulid.encode(int.from_bytes(digest[:10]))[_HASH_START:]
-            if ending not in self._used and self._outline.node(start + ending) is None:
-                return start + ending
+            if node_id[_HASH_START:] not in self._used and self._outline.node(node_id) is None:
+                return node_id
 
 
 def _live_by_parent(outline: Outline, history: PageHistory, text: str) -> dict[str, list[Wording]]:
     """The blocks outside the trash that have had a text, under each parent that they have had."""
     found = defaultdict(list)
     for wording in history.with_text(text) if text else ():
-        if ancestry(outline, wording.node)[-1] == ROOT:
+        if is_live(outline, wording.node):
             for parent in {op.target for op in history.placings(wording.node)}:
                 found[parent].append(wording)
     return found
@@ -68,16 +71,18 @@ class DoubleImport(NamedTuple):
 
 
 def find_double_imports(outline: Outline, history: PageHistory) -> Iterator[DoubleImport]:
-    imported = [node for node in history.blocks if node.startswith(IMPORTED_PREFIX)]
-    texts = {each.text for node in imported for each in history.wordings(node)[:1]}
+    imported = {op.node for op in history.ops if op.kind == EDIT and is_unaware_import(op)}
+    imported.update(node for node in history.blocks if node.startswith(IMPORTED_PREFIX))
+    texts = {each.text for node in imported for each in history.wordings(node)}
     settled: set[str] = set()
     for text in sorted(text for text in texts if len(history.with_text(text)) > 1):
         for parent, alike in sorted(_live_by_parent(outline, history, text).items()):
-            for copy, original in _pairs(history, parent, alike):
-                # Every device must give up the same one of two imports.
-                kept, extra = original.node, copy.node
-                if kept.startswith(IMPORTED_PREFIX):
-                    kept, extra = sorted((kept, extra))
+            for pair in (*_pairs(history, parent, alike), *_edited_alike(history, parent, alike)):
+                # Every device must give up the same one: an import, or else the later id.
+                kept, extra = sorted(
+                    (each.node for each in pair),
+                    key=lambda node: (node.startswith(IMPORTED_PREFIX), node),
+                )
                 if extra in ancestry(outline, kept) or not settled.isdisjoint((kept, extra)):
                     continue
                 first, second = outline.node(extra), outline.node(kept)
@@ -110,12 +115,31 @@ def _pairs(
 
 
 def _came_before(history: PageHistory, parent: str, original: Wording, copy: Wording) -> bool:
-    """False for a block that was added or moved there after the import: it is a line of its own."""
-    imported = copy.ops[-1].stamp
-    if all(op.target != parent or op.stamp > imported for op in history.placings(original.node)):
-        return False
-    # Another device may have taken the same line for an edit of a block, a little later.
-    return original.ops[0].stamp < imported or original.ops[0].actor != copy.ops[0].actor
+    """False for a block that was added or moved there with or after the import."""
+    imported = written_ms(copy.ops[-1])
+    placings = history.placings(original.node)
+    was_there = any(op.target == parent and written_ms(op) < imported for op in placings)
+    return was_there and written_ms(original.ops[0]) < imported
+
+
+def _edited_alike(
+    history: PageHistory, parent: str, alike: list[Wording]
+) -> Iterator[tuple[Wording, Wording]]:
+    """Pair a block that an import edited to this text with one that it did not know to have it."""
+    for edited in alike:
+        own = history.wordings(edited.node)
+        if own[0] is edited or not all(map(is_unaware_import, edited.ops)):
+            continue
+        before = {each.text for each in own} - {edited.text}
+        for other in alike:
+            # Two equal tasks, of which each device ticked one, are still two.
+            was_equal = any(each.text in before for each in history.wordings(other.node))
+            if (
+                other is not edited
+                and not was_equal
+                and _came_before(history, parent, other, edited)
+            ):
+                yield edited, other
 
 
 def as_one_line(history: PageHistory, extra: Node, kept: Node) -> DoubleImport | None:

@@ -42,6 +42,7 @@ class Identifier:
         matcher = Matcher(self._base, new)
         matcher.withhold(self._indexes(self._listed.keys() - set(may_be_shown)))
         matcher.pair_equal()
+        self._unpair_what_moved_on(matcher)
         self._take(matcher, self._listed)
         self._find_by_text(new, [(node.id, node.text) for node in self._on_page.values()])
         wordings = [each for node in self._unfound(may_be_shown) for each in self._possible(node)]
@@ -60,6 +61,15 @@ class Identifier:
             matcher.pair_in_place()
             self._take(matcher, texts, is_guess=True)
         return self._found
+
+    def _unpair_what_moved_on(self, matcher: Matcher) -> None:
+        """A listed text may now be that of another block, which the sidecar does not know."""
+        unlisted = {node.text for node in self._on_page.values() if node.id not in self._listed}
+        for index, paired in list(matcher.pairs.items()):
+            block = self._base[paired]
+            node = self._on_page.get(block.id)
+            if block.text in unlisted and (node is None or node.text != block.text):
+                del matcher.pairs[index]
 
     def _indexes(self, nodes: set[str]) -> list[int]:
         return [number for number, block in enumerate(self._base) if block.id in nodes]

@@ -1,6 +1,6 @@
 """The three-way merge of an edited file into the logs' outline, as a plan of changes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -48,6 +48,7 @@ class ImportPlan:
     properties: list[tuple[str, str, str | None]] = field(default_factory=list)
     trashed: list[Node] = field(default_factory=list)  # Descendants included.
     remarks: list[Remark] = field(default_factory=list)
+    repeats_text: bool = False  # An edit gives a block a text that another has or had.
     has_doubts: bool = False  # The file's word was not taken for something that it lacks.
 
     @property
@@ -124,7 +125,16 @@ class _Merge:
             hosts[block_id] = block_id if is_here else host
         if self._has_base:
             self._merge_deletions(set(ids))
+        self._plan.repeats_text = self._edits_repeat_text()
         return self._plan
+
+    def _edits_repeat_text(self) -> bool:
+        in_file = Counter(block.text for block in self._file.blocks)
+        for node_id, text in self._plan.edits.items():
+            others = {each.node for each in self._seen.history.with_text(text)} - {node_id}
+            if in_file[text] > 1 or any(map(self._is_live, others)):
+                return True
+        return False
 
     def _parent_ids(self, blocks: Sequence[Outlined], ids: list[str]) -> list[str]:
         return [self._page.id if parent is None else ids[parent] for parent in parents_of(blocks)]

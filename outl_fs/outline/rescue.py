@@ -9,7 +9,7 @@ from typing import NamedTuple
 from outl_fs.oplog.ops import CREATE, EDIT, ROOT, SET_PROPERTY, TRASH, Op, stamp_time
 from outl_fs.outline.concurrent import find_concurrent_edit, settling_ops
 from outl_fs.outline.history import OpsOf
-from outl_fs.outline.model import Outline
+from outl_fs.outline.model import Outline, ancestry
 from outl_fs.outline.pages import SLUG
 from outl_fs.outline.text import read_text
 from outl_fs.outline.tree import PLACING
@@ -92,7 +92,8 @@ def superseded(outline: Outline, ops_of: OpsOf, lost: Sequence[Op]) -> Iterator[
     for node_id, lost_edits in _edits_by_node(lost).items():
         node = outline.node(node_id)
         # A block that was lost whole comes back as it was, and the doctor reports any conflict.
-        if node is None or not node.edited:
+        # So it does for one in the trash, once that has been brought back.
+        if node is None or not node.edited or ancestry(outline, node_id)[-1] == TRASH:
             continue
         edits = _all_edits(ops_of, node_id, lost_edits)
         conflict = find_concurrent_edit(outline, node, [op.value for op in edits])

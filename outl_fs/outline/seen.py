@@ -13,12 +13,11 @@ from outl_fs.oplog.ops import CREATE, SET_PROPERTY, Op
 from outl_fs.outline.changes import Source, change_of, source_of, written_ms
 from outl_fs.outline.model import printed
 from outl_fs.outline.page_history import PageHistory, Wording
-from outl_fs.system.times import DAY
+from outl_fs.system.times import DAY_MS
 
 DAYS_OPEN_IN_EDITOR = 14
 DAYS_OUT_OF_SYNC = 90
 _TELLING_LENGTH = 10
-_DAY_MS = DAY * 1000
 
 
 class FileEvidence(NamedTuple):
@@ -45,9 +44,10 @@ class SeenByEditor:
         self._seen_before: dict[str, int] = {}  # By actor, a time before which all was seen.
         counts = Counter(filter(None, texts))
         self._adds_nothing = all(len(history.with_text(text)) >= n for text, n in counts.items())
+        # Two people can add `milk` to one list without seeing each other's.
+        may_be_chance = evidence.is_sidecar_foreign and not self._adds_nothing
         for text, count in counts.items():
-            # Two people can add `milk` to one list without seeing each other's.
-            is_proof = len(text) >= _TELLING_LENGTH or self._adds_nothing or self._is_own_edit
+            is_proof = len(text) >= _TELLING_LENGTH or not may_be_chance
             for wording in history.with_text(text)[:count]:
                 self.note_shown(wording, is_proof=is_proof)
         self._note_own_typing()
@@ -100,10 +100,10 @@ class SeenByEditor:
     def _is_long_past(self, op: Op) -> bool:
         evidence = self.evidence
         days = DAYS_OPEN_IN_EDITOR if evidence.is_saved_here else DAYS_OUT_OF_SYNC
-        if evidence.in_place_ms is None or written_ms(op) > evidence.saved_ms - days * _DAY_MS:
+        if evidence.in_place_ms is None or written_ms(op) > evidence.saved_ms - days * DAY_MS:
             return False
         # An old change may have reached this device only just now.
-        return self._adds_nothing or evidence.in_place_ms < evidence.saved_ms - _DAY_MS
+        return self._adds_nothing or evidence.in_place_ms < evidence.saved_ms - DAY_MS
 
     def saw_wording(self, wording: Wording) -> bool:
         return any(map(self.saw, wording.ops))

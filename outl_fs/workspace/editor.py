@@ -85,15 +85,18 @@ class Editor:
             if database.in_transaction:
                 database.execute("RELEASE change")
 
-    def end_change(self, source: Source = Source.COMMAND) -> str | None:
-        """End the present change, so that later ops begin another. Returns its last stamp."""
+    def end_change(self, first_counter: int = Source.COMMAND) -> str | None:
+        """End the present change, so that later ops begin another. Returns its last stamp.
+
+        `first_counter` records what kind of change it was: see `outline/changes.py`.
+        """
         start, self._change_start = self._change_start, None
         if start is None:
             return None
         for number, op in enumerate(self.ops[start:], start):
             ms, counter, actor = stamp_parts(op.stamp)
-            if source and actor == self._actor:
-                self._stamp = make_stamp(ms, counter + source, actor)
+            if first_counter and actor == self._actor:
+                self._stamp = make_stamp(ms, counter + first_counter, actor)
                 self.ops[number] = op._replace(stamp=self._stamp)
                 self.index.restamp(op.stamp, self._stamp)
         return self._stamp

@@ -360,3 +360,21 @@ def test_the_last_line_can_be_corrected(desk, laptop):
     lines = ["TODO buy milk", "call bob", "buy milk", "meet at 11 on Friday", "new"]
     desk.edit(*lines)
     assert desk.texts == lines
+
+
+def test_a_line_that_one_device_took_for_new_and_another_for_a_retyped_one_is_kept_once(
+    desk, laptop
+):
+    desk.edit("TODO buy milk", "call bob", "something else")
+    laptop.edit("something else", "call bob")
+    desk.receive(laptop, "ops/*.jsonl")
+    desk.data("reconcile")
+    assert desk.texts == ["something else", "call bob"]
+
+
+def test_a_task_that_is_ticked_to_equal_another_stays(desk, laptop):
+    desk.edit("TODO buy milk", "call bob", "DONE buy milk")
+    laptop.receive(desk, "*/*[!k]")
+    laptop.data("reconcile")
+    laptop.edit("DONE buy milk", "call bob", "DONE buy milk")
+    assert (laptop.data("reconcile")["ops"], laptop.texts.count("DONE buy milk")) == (0, 2)

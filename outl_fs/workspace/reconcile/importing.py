@@ -8,10 +8,10 @@ from typing import NamedTuple
 from outl_fs.backup.model import FileChange, digest
 from outl_fs.errors import OutlError, Skipped
 from outl_fs.oplog.ops import ROOT
-from outl_fs.outline.changes import Source
+from outl_fs.outline.changes import REPEATS_TEXT, Source
 from outl_fs.outline.double_imports import find_double_imports
 from outl_fs.outline.merge import ImportPlan, Remark
-from outl_fs.outline.model import Node, ancestry
+from outl_fs.outline.model import Node, ancestry, is_live
 from outl_fs.outline.pages import FOLDERS, JOURNAL, JOURNALS_FOLDER, file_stem, slug_of
 from outl_fs.outline.parse import ParsedPage
 from outl_fs.outline.sidecar import file_hash
@@ -175,16 +175,14 @@ class Reconciliation:
         remarks, history = [], self._planner.past.history(page.id)
         for double in list(find_double_imports(self._index, history)):
             # Settling its parent may have settled it too.
-            if double.extra not in self._spared and self._is_live(double.extra, double.kept):
+            are_live = all(is_live(self._index, node) for node in (double.extra, double.kept))
+            if are_live and double.extra not in self._spared:
                 keep_once(self._editor, history, double)
                 remarks.append(Remark(double.kept, double.text, "imported twice: kept once"))
         self._editor.end_change(Source.OLDER_FILE)
         if remarks:
             self._planner.past = Past(self._index)
         return remarks
-
-    def _is_live(self, *nodes: str) -> bool:
-        return all(ancestry(self._index, node)[-1] == ROOT for node in nodes)
 
     def _end_import(self, found: _Import) -> None:
         """Record what a later import may conclude from the lines that this one added."""
@@ -193,7 +191,8 @@ class Reconciliation:
             page = find_node(self._index, found.page_id)
             if equals_page(found.file, rendering_of(self._index, page)):
                 source = Source.FILE
-        if stamp := self._editor.end_change(source):
+        first_counter = source + REPEATS_TEXT if found.plan.repeats_text else source
+        if stamp := self._editor.end_change(first_counter):
             self._import_stamps[stem] = stamp if self._inspector.is_saved_here(stem) else ""
 
     def _plan_edit(self, disk: OnDisk, page: Node, *, must_rewrite: bool) -> _Import | None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from outl_fs.errors import OutlError, explain
 from outl_fs.oplog.ops import EDIT, MOVE, ROOT, TRASH
-from outl_fs.outline.model import Node, ancestry
+from outl_fs.outline.model import Node, ancestry, page_id_of
 from outl_fs.outline.pages import file_stem, slug_of
 from outl_fs.system.text import shell_word
 from outl_fs.workspace.editor import Editor
@@ -38,11 +38,11 @@ class PendingEdits:
         index = self._editor.index
         for node in nodes:
             self._bring_back(node.id)
-        for line in [ancestry(index, node.id) for node in nodes]:
-            if line[-1] != ROOT or line[-2] in self._examined:
+        for page_id in [page_id_of(index, node.id) for node in nodes]:
+            if page_id is None or page_id in self._examined:
                 continue
-            self._examined.add(line[-2])
-            page = index.node(line[-2])
+            self._examined.add(page_id)
+            page = index.node(page_id)
             if page and index.page(slug_of(page) or "") == page:
                 self._import(page, [node.id for node in nodes])
 
