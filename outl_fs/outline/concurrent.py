@@ -15,7 +15,6 @@ from outl_fs.outline.double_imports import imported_id
 from outl_fs.outline.history import OpsOf
 from outl_fs.outline.model import Node, Outline
 from outl_fs.outline.text import Document, deletion_of, read_text, write_settlement, write_text
-from outl_fs.system import ulid
 
 
 class Version(NamedTuple):

@@ -6,13 +6,11 @@ a log, and is imported, the page has that line twice. So it has if a line is imp
 its block is in the trash, and that block comes back.
 """
 
-import hashlib
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from outl_fs.oplog.ops import EDIT, ROOT
+from outl_fs.oplog.ops import EDIT
 from outl_fs.outline.changes import is_unaware_import, written_ms
 from outl_fs.outline.model import Node, Outline, ancestry, is_live
 from outl_fs.outline.page_history import PageHistory, Wording
@@ -46,7 +44,9 @@ class ImportedIds:
         if text:
             self._known[text][parent] += 1
         while True:
-            node_id = imported_id(known, self._history.page_id, parent, text, self._tried[parent, text])
+            node_id = imported_id(
+                known, self._history.page_id, parent, text, self._tried[parent, text]
+            )
             self._tried[parent, text] += 1
             if node_id[_HASH_START:] not in self._used and self._outline.node(node_id) is None:
                 return node_id

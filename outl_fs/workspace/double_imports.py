@@ -1,12 +1,11 @@
 """Searching a whole workspace for lines that were imported twice."""
 
-from outl_fs.oplog.ops import EDIT, ROOT
+from outl_fs.oplog.ops import EDIT
 from outl_fs.outline.changes import Source
 from outl_fs.outline.double_imports import find_double_imports
 from outl_fs.outline.model import page_id_of
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.past import Past
-
 
 
 def double_imports_in(index: Index) -> list[list[str]]:

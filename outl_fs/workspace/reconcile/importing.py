@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from outl_fs.backup.model import FileChange, digest
 from outl_fs.errors import OutlError, Skipped
-from outl_fs.oplog.ops import ROOT
 from outl_fs.outline.changes import REPEATS_TEXT, Source
 from outl_fs.outline.double_imports import find_double_imports
 from outl_fs.outline.merge import ImportPlan, Remark

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from outl_fs.errors import OutlError, explain
-from outl_fs.oplog.ops import EDIT, MOVE, ROOT, TRASH
+from outl_fs.oplog.ops import EDIT, MOVE, TRASH
 from outl_fs.outline.model import Node, ancestry, page_id_of
 from outl_fs.outline.pages import file_stem, slug_of
 from outl_fs.system.text import shell_word
