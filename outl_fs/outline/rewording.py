@@ -1,6 +1,5 @@
 """Recognising a line as an edit of another by its words alone, wherever it stands."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
@@ -11,10 +10,9 @@ from rapidfuzz.distance import Levenshtein
 
 from outl_fs.merge.edits import is_within
 from outl_fs.merge.words import words_in
+from outl_fs.outline.dialect import TASK_PREFIXES
 from outl_fs.outline.match import LONGEST_COMPARED
 
-_TASK_MARKER = re.compile(r"(?:TODO|DOING|DONE|\[[ /xX]\]) ")
-_DONE = re.compile(r"DONE |\[[xX]\] ")
 _MOST_COMPARED_PAIRS = 250_000
 _TELLING_WORDS = 4
 _MOST_CORRECTED = 2
@@ -47,15 +45,22 @@ def find_rewordings(old: Sequence[str], new: Mapping[int, str]) -> list[Rewordin
         if kind is None:
             continue
         texts = old[before][:LONGEST_COMPARED], new[after][:LONGEST_COMPARED]
-        if _DONE.match(texts[0]) and not _DONE.match(texts[1]):
+        if _is_done(texts[0]) and not _is_done(texts[1]):
             kind = Kind.ALIKE
         found.append(Rewording(Levenshtein.normalized_similarity(*texts), before, after, kind))
     return sorted(found, key=lambda each: (-each.likeness, each.old, each.new))
 
 
+def _task_prefix(text: str) -> str:
+    return next(filter(text.startswith, TASK_PREFIXES), "")
+
+
+def _is_done(text: str) -> bool:
+    return TASK_PREFIXES.get(_task_prefix(text)) == "DONE"
+
+
 def _words(text: str) -> list[str]:
-    marker = _TASK_MARKER.match(text)
-    return words_in(text[marker.end() if marker else 0 :].casefold())
+    return words_in(text.removeprefix(_task_prefix(text)).casefold())
 
 
 def _worth_comparing(
