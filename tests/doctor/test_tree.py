@@ -3,6 +3,8 @@
 import random
 import re
 import shlex
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -157,9 +159,25 @@ def test_reconciled_text_that_a_late_op_repeats_is_named(outl, peer):
     peer.deliver(outl.root)
     (finding,) = found(outl, "page.duplicate-text")
     assert finding["details"]["original"] == late
-    follow(outl, finding, "block delete")
+    assert "reconcile ideas`" in finding["hint"]
+    outl.run("reconcile", "ideas")
     assert sorted(texts(outl.root, "ideas")) == ["first", "late", "twice", "twice"]
     assert found(outl, "page.duplicate-text") == []
+
+
+def test_so_is_text_that_release_0_1_imported_under_a_random_id(outl, peer):
+    page = peer.page("ideas")
+    peer.deliver(outl.root)
+    peer.block(page, "late")
+    imported = outl.data("block", "append", "--page", "ideas", "--text", "late")["id"]
+    with closing(Replica(Layout(outl.root), DeviceStore())) as replica:
+        seen = replica.known.state_directory / "seen-1.sqlite"
+    with closing(sqlite3.connect(seen)) as database, database:
+        database.execute("INSERT INTO reconciled VALUES (?)", (imported,))
+    peer.deliver(outl.root)
+    (finding,) = found(outl, "page.duplicate-text")
+    follow(outl, finding, "block delete")
+    assert texts(outl.root, "ideas") == ["late"]
 
 
 @pytest.mark.parametrize("seed", range(3))
