@@ -13,9 +13,11 @@ _NEXT_STEPS = {
     errno.EISDIR: "A folder stands where a file belongs. Move it away.",
     errno.ELOOP: "A symbolic link stands where a real file belongs. Move it away.",
     errno.ENOENT: "Check the path, and that its drive is mounted.",
-    errno.EFBIG: "No file of that kind is so large. See what it holds, and move it away.",
+    errno.EFBIG: "Raise the limit on the size of files (`ulimit -f`), or use a filesystem that "
+    "allows larger ones. Then run the command again.",
     errno.ENAMETOOLONG: "Use a shorter name.",
 }
+_TOO_LARGE_TO_READ = "No file of that kind is so large. See what it holds, and move it away."
 _GENERAL_STEP = "Check that the disk or share is connected and healthy, then try again."
 
 
@@ -51,4 +53,7 @@ def explain(error: OSError | OutlError) -> OutlError:
     path = error.filename2 or error.filename
     where = f"{os.fsdecode(path)}: " if isinstance(path, str | bytes | os.PathLike) else ""
     step = _NEXT_STEPS.get(error.errno or 0, _GENERAL_STEP)
+    # The system refuses to let a file grow. A refusal to read one is ours, in our own words.
+    if error.errno == errno.EFBIG and error.strerror != os.strerror(errno.EFBIG):
+        step = _TOO_LARGE_TO_READ
     return OutlError("IO_ERROR", where + cause_of(error), step)

@@ -168,6 +168,11 @@ def _finish(
     if not dry_run:
         outcome = plan.carry_out(store, f"conflicts resolve{flags}")
         status = conclude(app, outcome, data)
+        if blocks.settled and not app.as_json:
+            say(
+                f"Settled {counted(len(blocks.settled), 'block')}. That is a new change in the "
+                "logs, which `outl undo` does not reverse: edit the page instead."
+            )
         for workspace in plan.edited_workspaces if status == 0 else ():
             notify([f"to bring the kept text into the logs, run {workspace.command('reconcile')}"])
         if any(each.kind is MERGE_MARKED for each in outcome.actions):

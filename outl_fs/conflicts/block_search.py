@@ -11,6 +11,7 @@ from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.folders.accepted import accepted_in
 from outl_fs.outline.concurrent import ConcurrentEdit
+from outl_fs.outline.concurrent_properties import LostValue
 from outl_fs.outline.deletions import Unseen
 from outl_fs.outline.dialect import bare_lines
 from outl_fs.outline.encoding import decode_markdown
@@ -23,6 +24,7 @@ from outl_fs.system.globs import path_matcher
 from outl_fs.system.markers import enclosing_workspace
 from outl_fs.system.text import short_hash
 from outl_fs.workspace.concurrent_edits import concurrent_edits
+from outl_fs.workspace.concurrent_properties import concurrent_properties
 from outl_fs.workspace.inspection import Inspection
 from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
 from outl_fs.workspace.trash import EditedInTrash, Trash
@@ -34,6 +36,21 @@ if TYPE_CHECKING:
 def edit_conflicts(folder: Inspection) -> Iterator[BlockConflict]:
     for page, conflict in concurrent_edits(folder.index):
         yield _describe_edits(page, conflict)
+    for page, node, lost in concurrent_properties(folder.index, folder.replica.listing.logs):
+        yield _describe_lost_value(page, node, lost)
+
+
+def _describe_lost_value(page: Node, node: str, lost: LostValue) -> BlockConflict:
+    return BlockConflict(
+        method=Method.KEEP_VALUE,
+        node=node,
+        slug=slug_of(page) or "",
+        path=f"{file_stem(page)}.md",
+        is_page=node == page.id,
+        texts=[lost.line, lost.winner],
+        nodes=[lost.block_id],
+        keys=[short_hash(f"concurrent-property {lost.block_id}")],
+    )
 
 
 def _describe_edits(page: Node, conflict: ConcurrentEdit) -> BlockConflict:

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from outl_fs.conflicts.block_search import conflicts_at
-from outl_fs.conflicts.blocks import BlockConflict
+from outl_fs.conflicts.blocks import BlockConflict, Method
 from outl_fs.device.store import DeviceStore
 from outl_fs.system.markers import enclosing_workspace
 from outl_fs.workspace.concurrent_edits import settle_concurrent_edit
+from outl_fs.workspace.concurrent_properties import keep_lost_value
 from outl_fs.workspace.trash import bring_back
 
 if TYPE_CHECKING:
@@ -45,5 +46,7 @@ def settle_at(store: DeviceStore, path: Path, ignore: Sequence[str]) -> BlockOut
 def _draft(conflict: BlockConflict, editor: "Editor") -> None:
     if conflict.is_in_trash:
         bring_back(editor, conflict.nodes)
+    elif conflict.method is Method.KEEP_VALUE:
+        keep_lost_value(editor, conflict.node, conflict.nodes[0], conflict.texts[0])
     else:
         settle_concurrent_edit(editor, conflict.node)

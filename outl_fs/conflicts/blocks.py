@@ -2,10 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple
-
-if TYPE_CHECKING:
-    pass
+from typing import NamedTuple
 
 _PREVIEW_LENGTH = 200
 _TEXTS_SHOWN = 5
@@ -15,6 +12,7 @@ class Method(StrEnum):
     MERGE = "merge"
     SPLIT = "split"
     RESTORE = "restore"
+    KEEP_VALUE = "keep-value"
 
 
 class BlockConflict(NamedTuple):
@@ -23,7 +21,7 @@ class BlockConflict(NamedTuple):
     slug: str
     path: str  # Of the page's file, from the workspace.
     is_page: bool
-    texts: list[str]  # Each side's, or those that the deleter had not seen.
+    texts: list[str]  # Each side's (a lost value first), or those that the deleter had not seen.
     nodes: list[str]  # The blocks that hold them.
     keys: list[str]  # What accepting it records.
     merged: str | None = None
@@ -47,6 +45,8 @@ class BlockConflict(NamedTuple):
     def remedy(self) -> str:
         if self.method is Method.RESTORE:
             return f"bring back to {self.slug}: {_quoted(self.texts)}"
+        if self.method is Method.KEEP_VALUE:
+            return f"keep {_quoted(self.texts[:1])} as a block under {self._subject}"
         if self.method is Method.MERGE:
             return f"merge the edits of {self._subject}: {_quoted([self.merged or ''])}"
         return f"keep the texts of {self._subject} as separate blocks: {_quoted(self.texts)}"

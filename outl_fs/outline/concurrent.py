@@ -70,14 +70,23 @@ def _merged(causality: Causality, sides: Sequence[Version]) -> list[Version]:
 
 def _merge_two(causality: Causality, one: Version, other: Version) -> str | None:
     # Imported late: rapidfuzz would slow every run of the doctor.
-    from outl_fs.merge.words import merge_words
+    from outl_fs.merge.words import includes_edits, merge_words
 
     if one.text == other.text or not other.text.strip():
         return one.text
     if not one.text.strip():
         return other.text
     common = causality.known_to(one.heads) & causality.known_to(other.heads)
-    return merge_words(causality.text_of(common), one.text, other.text)
+    base = causality.text_of(common)
+    merged = merge_words(base, one.text, other.text)
+    if merged is not None:
+        return merged
+    # Two devices may each have imported one of an author's successive versions.
+    if includes_edits(base, one.text, other.text):
+        return other.text
+    if includes_edits(base, other.text, one.text):
+        return one.text
+    return None
 
 
 def _split_off(node_id: str, versions: Sequence[Version]) -> list[SplitOffBlock]:

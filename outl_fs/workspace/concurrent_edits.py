@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 _ACTOR = "substr(stamp, 25)"
 
 
-def _page_of(index: Index, node_id: str) -> Node | None:
+def page_of(index: Index, node_id: str) -> Node | None:
+    """The page that shows a node, if any does."""
     page_id = page_id_of(index, node_id)
     page = index.node(page_id) if page_id else None
     return page if page and slug_of(page) is not None else None
@@ -37,7 +38,7 @@ def concurrent_edits(index: Index) -> Iterator[tuple[Node, ConcurrentEdit]]:
         ]
 
     for node_id in index.search_changed("concurrent-edits", find):
-        if (page := _page_of(index, node_id)) and (conflict := concurrent_edit_of(index, node_id)):
+        if (page := page_of(index, node_id)) and (conflict := concurrent_edit_of(index, node_id)):
             yield page, conflict
 
 
@@ -54,6 +55,6 @@ def _edited_by_several(index: Index, among: set[str] | None) -> list[str]:
 
 def settle_concurrent_edit(editor: "Editor", node_id: str) -> None:
     index = editor.index
-    if _page_of(index, node_id) and (conflict := concurrent_edit_of(index, node_id)):
+    if page_of(index, node_id) and (conflict := concurrent_edit_of(index, node_id)):
         for op in settling_ops(index, index.ops_of, conflict):
             editor.add(op)

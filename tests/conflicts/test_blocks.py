@@ -385,3 +385,74 @@ def test_histories_are_read_once_however_many_changes_are_in_the_trash(one, two,
             (edited,) = Trash(folder.index).edited()
         assert [change.lines for change in edited.changes] == [[f"new {n}"] for n in range(30)]
         assert len(read) <= most
+
+
+def edit_by_hand(device, text):
+    (device.root / "pages/ideas.md").write_text(text)
+    device.run("reconcile")
+
+
+def set_amount(device, value):
+    with open_workspace(device.root) as workspace, workspace.batch() as batch:
+        batch.set_property(device.block, "amount", value)
+
+
+def test_a_text_that_goes_on_from_the_other_is_the_merge(one, two):
+    two.update(f"{BASE} and Bob")
+    one.update(f"{BASE} and Bob or Eve")
+    sync(one, two)
+    one.settle()
+    assert (one.texts, one.findings()) == ([f"{BASE} and Bob or Eve", "last"], [])
+
+
+def test_settling_blocks_says_that_undo_does_not_reverse_it(one):
+    for peer in edited_by_peers(one, write_as_rust, ["at 11"], ["at 12"]):
+        peer.deliver(one.root)
+    assert b"`outl undo` does not reverse" in one.run("conflicts", "resolve", "--auto")
+
+
+@pytest.mark.parametrize("had_a_value", [True, False])
+def test_a_value_that_was_replaced_unseen_is_kept_once(one, tmp_path, had_a_value):
+    if had_a_value:
+        set_amount(one, "1")
+    two = Device(tmp_path / "two", one)
+    edit_by_hand(one, f"- {BASE}\n  amount:: 100\n- last\n")
+    edit_by_hand(two, f"- {BASE}\n  amount:: 900\n- last\n")
+    sync(one, two)
+    for device in (one, two):
+        [finding] = device.findings()
+        assert finding["details"]["texts"] == ["amount:: 100", "amount:: 900"]
+        device.follow(finding)
+    sync(one, two)
+    assert one.texts == two.texts == [BASE, "amount:: 100", "last"]
+    assert one.findings() == two.findings() == []
+    [kept] = replayed(two.root).children(two.block)
+    two.run("block", "delete", kept.id, "--confirm")
+    assert (two.texts, two.findings()) == ([BASE, "last"], [])
+
+
+def test_values_that_were_set_in_turn_are_no_conflict(one, two):
+    for device, value in [(one, "1"), (two, "2"), (one, None), (two, "3")]:
+        set_amount(device, value)
+        sync(one, two)
+        assert one.findings() == []
+    peer = one.peer(ms=now_ms() + 5)
+    peer.set_property(one.block, "amount", "4")  # With no record of the value before.
+    peer.deliver(one.root)
+    assert one.findings() == []
+
+
+def test_a_deleted_pages_file_is_to_be_deleted_only_if_nothing_is_lost(one, two):
+    def hint():
+        [finding] = two.data("doctor", "--only", "page.unlogged")["findings"]
+        return finding["hint"]
+
+    one.run("page", "delete", "ideas", "--confirm")
+    edit_by_hand(two, two.file + "- three\n")
+    sync(one, two)
+    assert "conflicts resolve --auto" in hint()
+    assert "delete it" not in hint()
+    two.run("doctor", "--accept", TRASHED)
+    assert "delete it" in hint()
+    (two.root / "pages/ideas.md").write_text(two.file + "- four\n")
+    assert hint().endswith("reconcile ideas` imports it.")

@@ -187,3 +187,9 @@ def test_salvage_removes_the_offsets_of_a_damaged_log_only(outl):
         assert all(path.exists() for path in stale)
         outl.run("salvage")
         assert list(ops.glob(".*.idx")) == [sound]
+
+
+def test_a_dry_run_shows_the_witnessed_text(outl):
+    flip(make_peer(outl), "text")
+    [page] = outl.data("salvage", "--dry-run")["pages"]
+    assert page["texts"] == ["pay 100"]

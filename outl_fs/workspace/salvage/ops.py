@@ -66,12 +66,19 @@ class Salvage(NamedTuple):
     left: "Unrecovered | None" = None
 
 
-def describe(index: Index, ops: Sequence[Op]) -> list[PageSalvage]:
+def describe(index: Index, ops: Sequence[Op], damaged: Iterable[Op] = ()) -> list[PageSalvage]:
+    """What these ops bring to each page. Its texts are as if the `damaged` ops were in no log."""
+    damaged_keys = set(map(op_key, damaged))
+
+    def sound(among: Iterable[Op]) -> list[Op]:
+        return [op for op in among if op_key(op) not in damaged_keys]
+
     pages = ops_by_page(index, index.ops_of, ops)
-    return [
-        PageSalvage(slug, len(pages[slug]), list(returning_texts(index.ops_of, pages[slug])))
-        for slug in sorted(pages, key=lambda slug: (slug is None, slug))
-    ]
+    described = []
+    for slug in sorted(pages, key=lambda slug: (slug is None, slug)):
+        texts = returning_texts(lambda node: sound(index.ops_of(node)), sound(pages[slug]))
+        described.append(PageSalvage(slug, len(pages[slug]), list(texts)))
+    return described
 
 
 def salvage(replica: Replica, offered: Iterable[Op] = (), *, dry_run: bool = False) -> Salvage:
@@ -90,7 +97,8 @@ def salvage(replica: Replica, offered: Iterable[Op] = (), *, dry_run: bool = Fal
             notices.append(f"the witness could not be used: {replica.witness_problem}")
         replaced = [(each.node, each.text) for each in overtaken]
         mended = sorted({each.true.node for each in mending.alterations})
-        result = Salvage(len(lost), describe(index, lost), replaced, [], notices, mended)
+        pages = describe(index, lost, (each.damaged for each in mending.alterations))
+        result = Salvage(len(lost), pages, replaced, [], notices, mended)
         if dry_run:
             moved = sum(1 for _ in untying_moves(index))
             return result._replace(moved=moved, left=_left(replica, index, loss, lost))

@@ -12,7 +12,8 @@ CONCURRENT_EDIT = Kind(
     "page.concurrent-edit",
     severities=(Severity.WARN, Severity.INFO),
     many="blocks were changed on several devices at once",
-    cause="Devices changed one block without seeing each other's edit, and the texts ran together.",
+    cause="Devices changed one block without seeing each other's edit, and the texts ran together "
+    "or one value of a property replaced the other.",
     cure="`outl conflicts resolve --auto` merges them by word, or gives each its own block.",
 )
 EDITED_IN_TRASH = Kind(
@@ -26,6 +27,7 @@ EDITED_IN_TRASH = Kind(
 _EFFECTS = {
     Method.MERGE: "merges them",
     Method.SPLIT: "gives each text its own block",
+    Method.KEEP_VALUE: "keeps the first, which was overwritten, as a block below",
     Method.RESTORE: "brings that back",
 }
 

@@ -4,16 +4,19 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
+from outl_fs.conflicts.block_search import accepted_keys, trash_conflicts
 from outl_fs.doctor.accepting import Acceptances, state_of
 from outl_fs.doctor.checks.files.contents import MERGE_MARKERS
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Recording, Severity, Summary
-from outl_fs.outline.pages import slug_of
+from outl_fs.outline.encoding import UnsupportedEncoding, decode_markdown
+from outl_fs.outline.pages import page_id, slug_of
 from outl_fs.system.text import counted, shell_word
 from outl_fs.system.times import DAY, local_text
 from outl_fs.workspace.page_files import NOT_DOWNLOADED, why_unwritable
 from outl_fs.workspace.page_repairs import MOST_LINES, MOST_PAGES, lines_removed, page_repair
 from outl_fs.workspace.page_states import Mismatch, PageState, record_comparison
+from outl_fs.workspace.past import Past
 
 _REPAIRABLE = (PageState.MISSING, PageState.STALE, PageState.SIDECAR, PageState.MARKED)
 _DAYS_TO_WAIT = 2
@@ -243,20 +246,49 @@ def check_strays(folder: FolderContext) -> Iterator[Finding]:
     copies = {each.path for each in folder.copies if each.recognised.kind == "conflict"}
     copies.update(each.path for each in folder.scan.of_kind("temp"))
     waiting = {each.recognised.original for each in folder.scan.of_kind("placeholder")}
+    past, to_bring_back = Past(folder.index), _pages_edited_in_trash(folder)
     for path in sorted(strays - copies):
         stem, _, ending = path.rpartition(".")
         slug = stem.partition("/")[2]
         if slug.startswith(".") or f"{slug}.md" in waiting:
             continue
         if ending == "md":
-            hint = (
-                f"If it is new, {folder.command(f'reconcile {shell_word(slug)}')} imports it. "
-                "If its page was deleted, delete it too."
-            )
+            if not _is_earlier_version(folder, past, stem, slug):
+                hint = f"{folder.command(f'reconcile {shell_word(slug)}')} imports it."
+            elif path in to_bring_back:
+                hint = (
+                    "Keep it for now: its page was deleted while another device wrote there. "
+                    f"{folder.command('conflicts resolve --auto')} brings the page back."
+                )
+            else:
+                hint = (
+                    "Its page was deleted or renamed, and the logs hold all its text, so delete "
+                    "it too. To bring the page back instead, reconcile it with --force."
+                )
             yield UNLOGGED.finding(f"{path} is of no page in the logs", path=path, hint=hint)
         elif f"{stem}.md" not in strays:
             hint = "Its page may be on its way. If not, copy what you need from it and delete it."
             yield ORPHAN_SIDECAR.finding(f"{path} has no page", path=path, hint=hint)
+
+
+def _pages_edited_in_trash(folder: FolderContext) -> set[str]:
+    """The files of the pages that `page.edited-in-trash` offers to bring text back to."""
+    conflicts = trash_conflicts(folder)
+    accepted = accepted_keys(folder.replica) if conflicts else set()
+    return {each.path for each in conflicts if not accepted.issuperset(each.keys)}
+
+
+def _is_earlier_version(folder: FolderContext, past: Past, stem: str, slug: str) -> bool:
+    """Whether a file with no page shows only what a page in the logs once did."""
+    disk = folder.replica.files.read(stem)
+    former = disk.sidecar.page_id if disk.sidecar else page_id(slug)
+    if disk.markdown is None or folder.index.node(former) is None:
+        return False
+    try:
+        text = decode_markdown(disk.markdown)
+    except UnsupportedEncoding:
+        return False
+    return past.could_show(text, former)
 
 
 CHECKS = (
