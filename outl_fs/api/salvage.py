@@ -16,7 +16,7 @@ from outl_fs.doctor.targets import Targets
 from outl_fs.errors import OutlError
 from outl_fs.folders.known import KnownFolders
 from outl_fs.folders.presence import Presence, look_at
-from outl_fs.folders.purge import erase_caches, erase_witness
+from outl_fs.folders.purge import erase_caches, erase_kept_edits, erase_witness
 from outl_fs.history.lookup import is_within
 from outl_fs.history.model import LossKind
 from outl_fs.history.opening import has_history, open_history
@@ -35,6 +35,7 @@ from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.replica import Replica
 from outl_fs.workspace.salvage import ops, rebuild
 from outl_fs.workspace.salvage.ops import Discarded, Salvage
+from outl_fs.workspace.salvage.overwritten import Overwritten, salvage_edits
 
 _LOSS_IDS = ("log.lost-ops", "log.forked", "log.bad-line")
 _LOG_IDS = (*_LOSS_IDS, "log.tied-position")
@@ -56,6 +57,7 @@ class Salvaged(NamedTuple):
     files: FilePlan  # What was done, or in a dry run would be.
     outcome: Outcome
     notices: list[str]
+    overwritten: Sequence[Overwritten] = ()  # Hand edits that had not been imported.
 
 
 def vault_here(store: DeviceStore) -> Path | None:
@@ -98,14 +100,29 @@ def salvage(
     disk = Disk(folder.layout.root, folder.scan.was_mount_point)
     with _history_of(folder) as history:
         plan = Planner(_as_scanned(folder, reported, history), selection, backups, disk).plan()
-    if part and not os.path.lexists(root / part) and not (plan.recoveries or plan.unrecovered):
-        hint = "Check the path, or name a backup with --from."
-        raise OutlError("INVALID_ARG", f"{root / part} does not exist, and no source has it", hint)
     outcome = Outcome(None, [])
     if plan.recoveries and not request.dry_run:
         outcome = _carry_out(folder, plan, disk)
         _scan(store, root, progress)
-    return Salvaged(root, salvaged_ops, plan, outcome, notices)
+    overwritten = []
+    if has_logs and LossKind.OVERWRITTEN in loss_kinds:
+        returning = _returning_texts(salvaged_ops, plan) if request.dry_run else None
+        overwritten = salvage_edits(
+            folder.layout, store, selection.covers, notices, returning=returning
+        )
+    is_known = plan.recoveries or plan.unrecovered or overwritten
+    if part and not os.path.lexists(root / part) and not is_known:
+        hint = "Check the path, or name a backup with --from."
+        raise OutlError("INVALID_ARG", f"{root / part} does not exist, and no source has it", hint)
+    return Salvaged(root, salvaged_ops, plan, outcome, notices, overwritten)
+
+
+def _returning_texts(salvaged_ops: Salvage | None, plan: FilePlan) -> set[str]:
+    lines = (line for each in plan.recoveries for line in each.returning_lines())
+    texts = {line.strip().removeprefix("- ") for line in lines}
+    for page in salvaged_ops.pages if salvaged_ops else ():
+        texts.update(page.texts)
+    return texts
 
 
 def _locate(store: DeviceStore, path: Path) -> tuple[Path, str]:
@@ -276,6 +293,7 @@ def discard(store: DeviceStore, root: Path, *, dry_run: bool) -> Discarded:
         result = Discarded(result.ops + gone.ops, result.lines, result.pages + gone.pages)
         if not dry_run:
             erase_witness(folder)
+            erase_kept_edits(folder)
             if not Inspection(store, root).has_logs:
                 erase_caches(store, folder.root, folder)
     return result

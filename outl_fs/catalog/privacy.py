@@ -11,7 +11,7 @@ from outl_fs.device.store import DeviceStore
 from outl_fs.folders import local_copies
 from outl_fs.folders.known import KnownFolders
 from outl_fs.folders.local_copies import LocalCopies, PrivateFolder
-from outl_fs.folders.purge import erase_caches, erase_witness
+from outl_fs.folders.purge import erase_caches, erase_kept_edits, erase_witness
 from outl_fs.folders.record import KnownFolder
 from outl_fs.system.probe import probe
 
@@ -38,6 +38,7 @@ def apply_local_copies(catalog: Catalog) -> None:
             erase_caches(catalog.store, entry.root, None)
     for folder in private_folders(catalog.store):
         erase_caches(catalog.store, folder.root, folder)
+        erase_kept_edits(folder)
         if folder.has_witness:
             _erase_witness_unless_needed(folder)
     _erase_histories(catalog.store, [entry.root for entry in private if entry.retired is None])

@@ -98,7 +98,8 @@ def salvage(
     _report(app, result, dry_run)
     left = result.ops.left if result.ops else None
     is_missing = left and any(not uncopied.may_be_on_its_way for uncopied in left.without_copy)
-    return 1 if result.files.unrecovered or is_missing else 0
+    is_held = any(each.problem for each in result.overwritten)
+    return 1 if result.files.unrecovered or is_missing or is_held else 0
 
 
 def _page_lines(pages: Sequence[PageSalvage], *, with_text: bool) -> Iterator[str]:
@@ -117,13 +118,16 @@ def _report(app: App, result: api.Salvaged, dry_run: bool) -> None:
 def _report_lines(result: api.Salvaged, dry_run: bool) -> Iterator[str]:
     plan, ops = result.files, result.ops
     missing = list(_missing_lines(result.root, ops.left)) if ops and ops.left else []
-    has_other_news = plan.recoveries or plan.unrecovered or plan.returned or missing
+    has_other_news = any(
+        (plan.recoveries, plan.unrecovered, plan.returned, missing, result.overwritten)
+    )
     if ops and (ops.ops or ops.moved or not has_other_news):
         yield from _ops_lines(ops, dry_run)
     elif not has_other_news:
         yield "Nothing to salvage: no loss is known here."
     yield from missing
     yield from _recovery_lines(result, dry_run)
+    yield from _overwritten_lines(result, dry_run)
     yield from _left_lines(result.root, plan)
 
 
@@ -139,6 +143,7 @@ def _report_data(result: api.Salvaged, ops: Salvage, dry_run: bool) -> dict[str,
         ],
         "available": [each._asdict() | {"at": utc_text(each.at)} for each in plan.available],
         "returned": plan.returned,
+        "overwritten": [each._asdict() for each in result.overwritten],
     }
 
 
@@ -243,6 +248,18 @@ def _recovery_lines(result: api.Salvaged, dry_run: bool) -> Iterator[str]:
         yield f"Would bring back {files}. Nothing was changed."
     elif recoveries:
         yield f"Brought back {files}. {undo_advice(result.outcome)}".rstrip()
+
+
+def _overwritten_lines(result: api.Salvaged, dry_run: bool) -> Iterator[str]:
+    for path, texts, problem in result.overwritten:
+        what = f"{counted(len(texts), 'overwritten line')} of {path}"
+        if problem:
+            yield f"Not recovered: {what}, because {problem}. Put that right, and run this again."
+        elif dry_run:
+            yield f"Would bring back {what}. Nothing was changed."
+        else:
+            yield f"Brought back {what}."
+        yield from (f"  + {text}" for text in texts)
 
 
 def _place_of(source: str, path: str) -> str:

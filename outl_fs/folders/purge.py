@@ -84,6 +84,11 @@ def erase_witness(folder: KnownFolder) -> None:
     durable.sync_directory(folder.witness_directory.parent)
 
 
+def erase_kept_edits(folder: KnownFolder) -> None:
+    with suppress(FileNotFoundError):
+        shutil.rmtree(folder.kept_edits_directory)
+
+
 def erase_caches(store: DeviceStore, root: str, folder: KnownFolder | None) -> None:
     """The index, and the scans, whose file names can say as much as notes do."""
     shutil.rmtree(store.cache_for(root), ignore_errors=True)

@@ -43,6 +43,10 @@ class KnownFolder(NamedTuple):
         return self.device_state / "folders" / self.id
 
     @property
+    def kept_edits_directory(self) -> Path:
+        return self.state_directory / "kept-edits-1"
+
+    @property
     def witness_directory(self) -> Path:
         return self.device_state / "witness" / (self.witness_id or self.id)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 from outl_fs.device.store import DeviceStore
 from outl_fs.oplog.listing import Log, list_logs
 from outl_fs.system.markers import is_workspace
-from outl_fs.system.text import shell_word
+from outl_fs.workspace.hints import is_current_workspace, quoted_command
 from outl_fs.workspace.layout import Layout
 
 if TYPE_CHECKING:
@@ -93,12 +93,9 @@ class Inspection:
     def is_current(self) -> bool:
         """Whether a command that names no folder would act on this one."""
         with suppress(OSError):
-            is_here = self.is_workspace and Path.cwd() == self.layout.root
-            return is_here and not os.environ.get("OUTL_WORKSPACE")
+            return self.is_workspace and is_current_workspace(self.layout.root)
         return False
 
     def command(self, words: str) -> str:
         """An outl command for this folder, as a hint quotes it."""
-        if self.is_current:
-            return f"`outl {words}`"
-        return f"`outl -w {shell_word(self.path)} {words}`"
+        return quoted_command(words, self.path, is_current=self.is_current)

@@ -8,20 +8,22 @@ from outl_fs.outline.pages import slug_of
 from outl_fs.system.text import shell_word
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.page_files import (
-    PageFiles,
+    OnDisk,
     Rendering,
     rendering_of,
     why_not_replaceable,
     why_unwritable,
 )
+from outl_fs.workspace.replica import Replica
 
 _SAVED = "The change is saved in the log."
 
 
 def project(
-    index: Index, files: PageFiles, touched: Mapping[str, Rendering | None]
+    index: Index, replica: Replica, touched: Mapping[str, Rendering | None]
 ) -> Iterator[str]:
     """Update each touched page's files, given how it was before. Yields a notice if it cannot."""
+    files, repair = replica.files, replica.command("doctor --repair")
     for page_id, before in touched.items():
         slug = _slug_now_or_before(index, page_id, before)
         # Of pages that share a slug only one has the file, and it may have just inherited it.
@@ -34,11 +36,14 @@ def project(
         stem = renderings[0].stem
         try:
             disk = files.read(stem)
+            _keep_edit(replica, disk, renderings)
             if reason := why_unwritable(index, renderings[0], disk):
-                yield f"{stem}.md was left as it is: {reason}. {_SAVED} `outl doctor` says more."
+                step = f"{replica.command('doctor')} says more."
+                yield f"{stem}.md was left as it is: {reason}. {_SAVED} {step}"
             elif reason := why_not_replaceable(index, disk, *renderings):
                 if after:
-                    step = f"Once sync is done, run `outl reconcile {shell_word(slug or '')}`."
+                    reconcile = replica.command(f"reconcile {shell_word(slug or '')}")
+                    step = f"Once sync is done, run {reconcile}."
                 else:
                     step = "Delete the file yourself if you do not need it."
                 yield f"{stem}.md was left as it is: {reason}. {_SAVED} {step}"
@@ -47,10 +52,22 @@ def project(
             else:
                 files.remove(disk)
         except Skipped as reason:
-            yield f"{reason}. {_SAVED} Run `outl reconcile`."
+            yield f"{reason}. {_SAVED} Run {replica.command('reconcile')}."
         except (OSError, OutlError) as error:
-            step = "Once that is put right, run `outl doctor --repair`."
+            step = f"Once that is put right, run {repair}."
             yield f"{stem}.md was not updated: {explain(error).message}. {_SAVED} {step}"
+
+
+def _keep_edit(replica: Replica, disk: OnDisk, renderings: list[Rendering]) -> None:
+    is_edited = not disk.is_in_step and disk.markdown not in (
+        None,
+        *(each.markdown for each in renderings),
+    )
+    if replica.keeps_text and (is_edited or replica.has_kept_edits):
+        # Imported late: few writes meet an edit, and it would add a tenth to each.
+        from outl_fs.workspace.reconcile.kept_edits import keep_edits
+
+        keep_edits(replica, {disk.stem: None})
 
 
 def _slug_now_or_before(index: Index, page_id: str, before: Rendering | None) -> str | None:
@@ -62,14 +79,14 @@ def _slug_now_or_before(index: Index, page_id: str, before: Rendering | None) ->
     return None
 
 
-def catch_up(index: Index, files: PageFiles, nodes: Iterable[str]) -> None:
+def catch_up(index: Index, replica: Replica, nodes: Iterable[str]) -> None:
     """Update those pages of `nodes` whose files lag behind the logs, where that is safe."""
     for page_id in filter(None, {page_id_of(index, node) for node in nodes}):
         page = index.node(page_id)
         if page is None or slug_of(page) is None:
             continue
         rendering = rendering_of(index, page)
-        disk = files.read(rendering.stem)
+        disk = replica.files.read(rendering.stem)
         if disk.markdown != rendering.markdown or not disk.is_in_step:
             # Nothing was changed, so a page that must stay as it is needs no notice.
-            list(project(index, files, {page_id: rendering}))
+            list(project(index, replica, {page_id: rendering}))

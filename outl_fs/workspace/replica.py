@@ -1,5 +1,6 @@
 """One copy of a workspace as this device reads it: logs, index, witness and page files."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -15,6 +16,7 @@ from outl_fs.folders.local_copies import LocalCopies
 from outl_fs.folders.record import KnownFolder
 from outl_fs.oplog.listing import Listing, list_logs
 from outl_fs.oplog.witness.streams import Witness
+from outl_fs.workspace.hints import is_current_workspace, quoted_command
 from outl_fs.workspace.index.building import Appended, OnProgress
 from outl_fs.workspace.index.cache import IndexCache
 from outl_fs.workspace.index.tables import Index
@@ -56,6 +58,23 @@ class Replica:
         with suppress(OSError, OutlError):
             return self.known.state_directory
         return None
+
+    @property
+    def kept_edits_directory(self) -> Path | None:
+        """None if no copies of page files may or can be kept."""
+        if self.keeps_text and self.state_directory:
+            return self.known.kept_edits_directory
+        return None
+
+    @property
+    def has_kept_edits(self) -> bool:
+        directory = self.kept_edits_directory
+        return directory is not None and os.path.isdir(directory)
+
+    def command(self, words: str) -> str:
+        """An outl command for this workspace, as a notice quotes it."""
+        root = self.layout.root
+        return quoted_command(words, root, is_current=is_current_workspace(root))
 
     @cached_property
     def files(self) -> PageFiles:

@@ -268,7 +268,7 @@ class Workspace:
             pending.commit(lambda: self._commit(actor, editor))
             if not editor.ops:
                 with self._reading() as index:
-                    projection.catch_up(index, self._replica.files, editor.named)
+                    projection.catch_up(index, self._replica, editor.named)
 
     @contextmanager
     def _writing(self) -> Iterator[str]:
@@ -301,7 +301,7 @@ class Workspace:
         # The ops are on disk. Failing now would make the caller write them twice.
         try:
             index = self._replica.refresh(appended)
-            for notice in projection.project(index, self._replica.files, editor.touched):
+            for notice in projection.project(index, self._replica, editor.touched):
                 self._add_notice(notice)
         except (OSError, OutlError) as error:
             self._note_pages_behind(explain(error).message)
@@ -311,5 +311,5 @@ class Workspace:
     def _note_pages_behind(self, cause: str) -> None:
         self._add_notice(
             f"the change is saved in the log, but its page was not updated: {cause}. "
-            "Once that is put right, run `outl doctor --repair`."
+            f"Once that is put right, run {self._replica.command('doctor --repair')}."
         )

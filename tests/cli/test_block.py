@@ -123,7 +123,7 @@ def test_an_empty_pipe_does_not_wipe_a_block(outl):
 def test_a_hand_edit_is_kept_and_the_notice_names_the_next_step(outl):
     (outl.root / "pages/ideas.md").write_text("- by hand\n")
     [notice] = outl.data("block", "append", "--page=ideas", "--text=new")["notices"]
-    assert "outl reconcile" in notice
+    assert f"`outl -w {outl.root} reconcile " in notice
     assert outl.stderr == f"note: {notice}\n"
     assert on_disk(outl) == "- by hand\n"
     assert outl.run("page", "render", "ideas") == b"- new\n"

@@ -56,6 +56,7 @@ class People:
             self.delete_page: 1,
             self.reconcile: 6,
             self.attend: 7,
+            self.ignore_the_doctor: 8,
         }
 
     def _word(self):
@@ -88,11 +89,12 @@ class People:
 
     def capture(self, device):
         text = self.line()
-        where = ("block", "append", "--page", PAGE)
-        if self._slug() == DAY:
+        slug, where = self._slug(), ("block", "append", "--page", PAGE)
+        if slug == DAY:
             where = ("daily", "append", "--date", DAY)
         if self._run(device, *where, "--text", text):
             self.see(text)
+            self.seen |= self._words_on_disk(device, FILES[slug])
 
     def add_child(self, device):
         if block := self._block(device):
@@ -197,6 +199,13 @@ class People:
         return [
             each for each in findings if each["severity"] != "info" or each["id"] == "page.edited"
         ]
+
+    def ignore_the_doctor(self, device):
+        """Run the doctor, and do nothing about it."""
+        found = [each["id"] for each in self.complaints(device)]
+        self.say(f"{device.name}: runs the doctor, and ignores {found}")
+        for name in FILES.values():
+            self.seen |= self._words_on_disk(device, name)
 
     def follow_hints(self, device, *, sync_is_done=False):
         """Run the doctor, and do as each hint says. Returns what it found."""

@@ -135,7 +135,7 @@ def test_an_edit_saved_during_a_batch_is_kept_and_the_next_step_is_named(notes, 
         batch.append(page_id("ideas"), "second")
         edited_by_hand(notes, page)
     assert page.read_text() == "- first\n- typed by hand\n"
-    assert "outl reconcile" in " ".join(workspace.notices)
+    assert f"`outl -w {workspace.root} reconcile " in " ".join(workspace.notices)
 
 
 def test_a_new_page_does_not_replace_a_file_of_its_name(notes):

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from outl_fs.oplog.ops import ROOT
 from outl_fs.outline.double_imports import ImportedIds
 from outl_fs.outline.encoding import decode_markdown
-from outl_fs.outline.merge import plan_merge
+from outl_fs.outline.merge import ImportPlan, plan_merge
+from outl_fs.outline.model import Node
+from outl_fs.outline.page_history import PageHistory
+from outl_fs.outline.parse import ParsedPage
 from outl_fs.outline.seen import FileEvidence, SeenByEditor
 from outl_fs.workspace.editor import Editor
 from outl_fs.workspace.index.tables import Index
@@ -27,9 +30,15 @@ def combine_versions(index: Index, page_id: str, versions: Sequence[tuple[bytes,
             current = rendering_of(index, find_node(index, page_id))
             history = Past(index).history(page_id)
             file = parse_file(decode_markdown(content), None, current, history)
-            evidence = FileEvidence(saved_ms=int(saved * 1000), has_conflict_copy=True)
-            seen = SeenByEditor(history, [block.text for block in file.blocks], evidence)
-            new_id = ImportedIds(index, history).next_for
-            apply_plan(editor, plan_merge(index, current.page, file, None, seen, new_id))
+            apply_plan(editor, plan_additions(index, current.page, file, history, saved))
             editor.end_change()
         return rendering_of(index, find_node(index, page_id)).markdown
+
+
+def plan_additions(
+    index: Index, page: Node, file: ParsedPage, history: PageHistory, saved: float
+) -> ImportPlan:
+    """Plan the import of a version with this mtime, without removing what it lacks."""
+    evidence = FileEvidence(saved_ms=int(saved * 1000), has_conflict_copy=True)
+    seen = SeenByEditor(history, [block.text for block in file.blocks], evidence)
+    return plan_merge(index, page, file, None, seen, ImportedIds(index, history).next_for)

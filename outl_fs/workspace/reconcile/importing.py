@@ -33,6 +33,7 @@ from outl_fs.workspace.reconcile.edits import (
     read_text,
 )
 from outl_fs.workspace.reconcile.inspector import FileInspector
+from outl_fs.workspace.reconcile.kept_edits import keep_edits
 from outl_fs.workspace.reconcile.report import PageReport, Report, Status, TrashedBlock
 from outl_fs.workspace.replica import Replica
 from outl_fs.workspace.views import find_node, find_page
@@ -224,7 +225,7 @@ class Reconciliation:
         clutter = self._clutter[folder]
         if slug in clutter.slugs and slug in clutter.doubtful:
             if slug not in self._named:
-                command = f"`outl reconcile {shell_word(slug)}`"
+                command = self._replica.command(f"reconcile {shell_word(slug)}")
                 raise Skipped(f"it is named like a conflict copy. If it is none, run {command}.")
         elif slug in clutter.slugs:
             raise Skipped(
@@ -251,12 +252,22 @@ class Reconciliation:
             replica.files.hashes.note_pages(self._in_step)
             replica.files.hashes.note_imports(self._import_stamps)
             append_ops()
+            self._keep_waiting_edits()
             for stem, repair in repairs.items():
                 action = attempt(repair)
                 if action.status is engine.Status.SKIPPED:
                     self._left_unwritten(stem, f"{action.detail}. Run this again.")
                 elif action.status is engine.Status.FAILED:
                     self._left_unwritten(stem, action.detail)
+
+    def _keep_waiting_edits(self) -> None:
+        files: dict[str, bytes | None] = {}
+        for stem in self._reports:
+            folder, _, slug = stem.partition("/")
+            if slug not in self._clutter[folder].slugs:
+                files[stem] = None
+        files.update((each.disk.stem, each.disk.markdown) for each in self._imports)
+        keep_edits(self._replica, files)
 
     def leave_unwritten(self, cause: str) -> None:
         """The ops were appended without `commit`."""

@@ -43,7 +43,7 @@ class FileInspector:
             in_place_ms=in_place_ms,
             is_sidecar_foreign=seen not in (None, described),
             last_import=last_import,
-            is_only_device=self._is_only_device,
+            is_only_device=self.is_only_device,
             has_conflict_copy=has_conflict_copy,
         )
 
@@ -59,7 +59,7 @@ class FileInspector:
         return not _is_saved_here(status) and time.time() - status.st_ctime < _LOG_DELAY_SECONDS
 
     @cached_property
-    def _is_only_device(self) -> bool:
+    def is_only_device(self) -> bool:
         """Whether nothing shows that another device has this workspace."""
         if len({log.actor for log in self._replica.listing.logs}) > 1:
             return False

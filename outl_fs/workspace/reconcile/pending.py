@@ -114,10 +114,11 @@ class PendingEdits:
         from outl_fs.workspace.reconcile.report import details_of, summary_of
 
         if report.reason:
+            reconcile = self._replica.command(f"reconcile {shell_word(report.slug)}")
             self._notify(
                 f"{report.path} has an edit, and was left as it is: {report.reason} The change is "
                 "saved in the log, but outl's apps will undo it if they import that file first. "
-                f"`outl reconcile {shell_word(report.slug)}` keeps both."
+                f"{reconcile} keeps both."
             )
             return
         if summary := summary_of(report):

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from outl_fs.errors import OutlError, cause_of
 from outl_fs.folders.accepted import accept
+from outl_fs.folders.purge import erase_kept_edits
 from outl_fs.oplog.listing import actor_of, log_name
 from outl_fs.oplog.offsets import offset_files
 from outl_fs.oplog.ops import SHARED_PREFIX, Op, encode_op, next_stamp, stamp_time
@@ -116,11 +117,11 @@ def salvage(replica: Replica, offered: Iterable[Op] = (), *, dry_run: bool = Fal
         index, result = _untie_siblings(replica, index, lost, result)
         if lost:
             touched = dict.fromkeys(page.id for page in _pages(index, slugs))
-            left = list(project(index, replica.files, touched | before))
+            left = list(project(index, replica, touched | before))
             notices += left
             loss = replica.loss(index)
             replica.tidy_witness(loss)
-        catch_up(index, replica.files, unfinished.nodes)
+        catch_up(index, replica, unfinished.nodes)
         if not left:
             unfinished.clear()
         return result._replace(left=_left(replica, index, loss))
@@ -278,6 +279,7 @@ def discard(replica: Replica, *, dry_run: bool = False) -> Discarded:
             forked = (op for ops in loss.forked.values() for op in ops)
             keys = [*lines, *map(op_key, [*forked, *future_ops(index)])]
             accept(replica.known.state_directory, keys)
+            erase_kept_edits(replica.known)
             if replica.witness:
                 with replica.witness.lock():
                     for path in replica.witness.set_aside():

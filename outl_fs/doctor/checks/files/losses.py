@@ -35,7 +35,8 @@ OVERWRITTEN = Kind(
     "file.overwritten",
     severities=(Severity.WARN,),
     many="times, notes were overwritten",
-    cause="An edit of an older version, or another note of that name, took a note's place.",
+    cause="An edit of an older version, or another note of that name, took a note's place. "
+    "Or a page's file was replaced before its new lines were imported.",
     cure=_SALVAGE,
 )
 TRUNCATED = Kind(

@@ -8,6 +8,7 @@ ORDER = (
     "app_files",
     "workspace_id",
     "pages",
+    "kept_edits",
     "dialect",
     "witness",
 )
