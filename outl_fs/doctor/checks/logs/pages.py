@@ -262,8 +262,8 @@ def check_strays(folder: FolderContext) -> Iterator[Finding]:
                 )
             else:
                 hint = (
-                    "Its page was deleted or renamed, and the logs hold all its text, so delete "
-                    "it too. To bring the page back instead, reconcile it with --force."
+                    "Its page was deleted or renamed, and the logs hold all its text. Reconciling "
+                    "it with --force brings the page back. Otherwise, delete it too."
                 )
             yield UNLOGGED.finding(f"{path} is of no page in the logs", path=path, hint=hint)
         elif f"{stem}.md" not in strays:
