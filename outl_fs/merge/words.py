@@ -36,7 +36,7 @@ _PHRASES = [
     re.compile(r"\b[^\W\d]+, +\d\d?\.? +\S+"),  # Montag, 3. März
 ]
 _TIME = re.compile(r"(?i)[\s*+\[(-]*(\d\d?:\d\d(?: ?[ap]m\b)?)")
-_WORD = re.compile(rf"[{UNSPACED_LETTERS}]|(?:[^\W_{UNSPACED_LETTERS}]|[\udc80-\udcff])+")
+_WORD = re.compile(rf"[{UNSPACED_LETTERS}]|(?:[^\W_{UNSPACED_LETTERS}]+|[\udc80-\udcff])+")
 _BULLET = re.compile(r"(?m)^[ \t]*(?:[-*+]|\d+[.)])[ \t]+(?:\[.\](?=\s))?")
 _LABEL = re.compile(r"[\s*+-]*([^\W\d][\w -]{0,30})::?\**\s")
 _WORD_BREAK = re.compile(rf"\s|[.,;:!?]+(?:\s|$)|[{UNSPACED_LETTERS}\u3001\u3002\uff0c]")
