@@ -132,7 +132,7 @@ class ImportPlanner:
         if (disk.is_in_step and is_logged) or self.past.could_show(text, former):
             raise Skipped(
                 "its page was deleted or renamed, and it is unedited. "
-                "Delete it too, or pass --force to bring the page back."
+                "Pass --force to bring the page back. `outl doctor` says whether the file can go."
             )
 
     def plan_new_page(self, page: Node, text: str) -> Planned:
