@@ -7,10 +7,18 @@ import pytest
 from outl_fs.oplog.ops import EDIT, ROOT, SET_PROPERTY, TRASH, encode_op
 from outl_fs.outline.model import walk
 from outl_fs.outline.pages import page_id
-from outl_fs.outline.text import read_text
+from outl_fs.outline.text import CLIENT_MASK, Document, read_text
 from tests.support.commands import Commands
 from tests.support.findings import found
-from tests.support.logs import Peer, logged_texts, logs_in, ops_in, page_files, replayed
+from tests.support.logs import (
+    Peer,
+    logged_texts,
+    logs_in,
+    ops_in,
+    page_files,
+    replayed,
+    write_as_rust,
+)
 from tests.support.machine import problems
 
 IDEAS = page_id("ideas")
@@ -34,8 +42,8 @@ FLIPS = {
 }
 
 
-def make_peer(outl, actor=None):
-    peer = Peer(actor)
+def make_peer(outl, actor=None, write=write_as_rust):
+    peer = Peer(actor, write=write)
     peer.page("ideas")
     peer.create(BILL, IDEAS, "g")
     peer.edit(BILL, "pay 100")
@@ -125,7 +133,8 @@ def test_text_typed_where_damage_hid_the_old_is_not_glued_to_it(outl):
 
 
 def test_a_client_that_damage_made_too_large_leaves_no_conflict(outl):
-    peer = make_peer(outl)
+    # This client's last byte has two digits before and after, so the line keeps its length.
+    peer = make_peer(outl, write=lambda earlier, text: Document(earlier, CLIENT_MASK).change(text))
     edit = peer.ops[4]
     update = bytearray(edit.value)
     update[update.index(b"\0\4\1\7content") - 1] += 32
