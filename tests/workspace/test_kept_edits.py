@@ -120,6 +120,14 @@ def test_an_older_new_line_does_not_vouch_for_a_later_one(outl, page):
     assert lost(outl) == ["late"]
 
 
+def test_a_line_that_another_device_got_does_not_vouch_for_one_seen_with_it(outl, page):
+    page.write_text("- one\n- early\n- late\n")
+    assert lost(outl) == []
+    sync_brings(page, "- one\n- early\n- other\n")
+    os.utime(page, (time.time() + 1, time.time() + 1))
+    assert lost(outl) == ["late"]
+
+
 def test_lines_in_a_conflict_copy_are_not_lost(outl, page, overwritten):
     page.with_name("p.sync-conflict-20260101-000001-ABCDEFG.md").write_text("- typed\n")
     assert lost(outl) == []

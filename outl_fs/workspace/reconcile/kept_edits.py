@@ -201,9 +201,12 @@ class KeptEdits:
         reworded.update(text for text in gone if any(each.startswith(text) for each in added))
         latest_shown = 0
         if not old.is_replaced and now.saved_ns >= old.saved_ns:
-            # A line that stayed vouches only for those that were there when it was first seen.
+            # A line that stayed vouches for those that were seen before it. Lines first seen with
+            # it may be from a later save, which only an editor on this device is sure to have.
             shown = reworded.union(texts).intersection(old.texts)
             latest_shown = max((old.texts[text] for text in shown), default=0)
+            if not (old.is_saved_here and now.is_saved_here):
+                latest_shown -= 1
         return [text for text in gone if text not in reworded and old.texts[text] > latest_shown]
 
     def _is_saved_over(self, old: Version, now: Version) -> bool:
