@@ -116,10 +116,13 @@ def _pairs(
 
 def _came_before(history: PageHistory, parent: str, original: Wording, copy: Wording) -> bool:
     """False for a block that was added or moved there with or after the import."""
+    made = original.ops[0]
+    if any(op.actor == made.actor and written_ms(op) <= written_ms(made) for op in copy.ops):
+        return False  # Its writer knew both, whenever another device imported the same edit.
     imported = written_ms(copy.ops[-1])
     placings = history.placings(original.node)
     was_there = any(op.target == parent and written_ms(op) < imported for op in placings)
-    return was_there and written_ms(original.ops[0]) < imported
+    return was_there and written_ms(made) < imported
 
 
 def _edited_alike(

@@ -336,6 +336,16 @@ def test_an_update_keeps_a_waiting_edit_of_the_same_block(desk):
     assert desk.texts == ["DONE buy milk", "TODO buy milk and the cake", "call bob"]
 
 
+def test_that_edit_stays_when_another_device_imports_it_later(desk, laptop):
+    desk.save("TODO buy milk", "ring the bank")
+    laptop.receive(desk, FILE)
+    desk.data("block", "update", desk.id_of("call bob"), "--text", "call bob today")
+    laptop.reconcile("--force")
+    desk.receive(laptop, "ops/*.jsonl")
+    desk.data("reconcile")
+    assert desk.texts == ["TODO buy milk", "call bob today", "ring the bank"]
+
+
 def test_a_later_update_in_a_batch_brings_back_what_the_import_trashed(desk):
     first, second = desk.id_of("TODO buy milk"), desk.id_of("call bob")
     desk.save("TODO buy milk")
