@@ -14,6 +14,7 @@ from outl_fs.outline.pages import page_id
 from tests.support.logs import replayed
 
 WORD = re.compile(r"\b[a-z]{10}\b")
+LINE = re.compile(rf"((TODO |DONE )?{WORD.pattern}( {WORD.pattern})*)?")
 PAGE, DAY = "ideas", "2026-03-14"
 FILES = {PAGE: f"pages/{PAGE}.md", DAY: f"journals/{DAY}.md"}
 
@@ -68,10 +69,14 @@ class People:
     def see(self, text):
         self.seen |= words_in(text)
 
-    def _reworded(self, text):
+    def _reworded(self, text, shown):
+        """Nobody edits two texts that are joined for now, or ticks a task that shows as done."""
+        if not LINE.fullmatch(text.lstrip().removeprefix("- ")):
+            return text
         self.reworded |= words_in(text)
-        if "TODO " in text and self.chance.random() < 0.5:
-            return text.replace("TODO ", "DONE ")
+        ticked = text.replace("TODO ", "DONE ")
+        if "TODO " in text and self.chance.random() < 0.5 and ticked not in shown:
+            return ticked
         return f"{text} {self._word()}"
 
     def _slug(self):
@@ -104,7 +109,8 @@ class People:
 
     def update(self, device):
         if block := self._block(device):
-            text = self._reworded(block.text)
+            shown = [each.text for slug in FILES for each in blocks_of(device, slug)]
+            text = self._reworded(block.text, shown)
             if self._run(device, "block", "update", block.id, "--text", text):
                 self.see(text)
 
@@ -179,7 +185,7 @@ class People:
         if kind == "insert":
             lines.insert(number, f"{indent}- {self.line()}")
         elif kind == "reword":
-            lines[number] = self._reworded(lines[number])
+            lines[number] = self._reworded(lines[number], lines)
         else:
             self.deleted |= words_in(lines[number])
             lines[number : number + 1] = [f"{indent}- {self.line()}"] if kind == "retype" else []
@@ -248,9 +254,7 @@ class People:
         for text, count in Counter(texts).items():
             words = WORD.findall(text)
             assert len(set(words)) == len(words), f"glued: {text}"
-            assert re.fullmatch(rf"((TODO |DONE )?{WORD.pattern}( {WORD.pattern})*)?", text), (
-                f"glued: {text}"
-            )
+            assert LINE.fullmatch(text), f"glued: {text}"
             assert count == 1 or set(words) <= self.typed_again, f"doubled: {text}"
         repeated = {word for word, count in counts.items() if count > 1}
         assert repeated <= self.reworded | self.typed_again, f"doubled: {sorted(repeated)}"
