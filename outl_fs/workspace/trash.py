@@ -188,6 +188,7 @@ def _give_to(editor: "Editor", deleted: Node, page: Node) -> None:
         editor.move(child, page.id)
     for change in unseen_changes(index, index.ops_of, deleted):
         if change.lines:
-            editor.create(page.id, "\n".join(change.lines))
+            text = "\n".join(change.lines)
+            editor.create(page.id, text, node_id=editor.unused_id("kept", change.node.id, text))
     all_seen = position_for(index.ops_of(deleted.id))
     editor.add(Op("", MOVE, deleted.id, TRASH, all_seen, (TRASH, deleted.position)))

@@ -346,6 +346,15 @@ def test_that_edit_stays_when_another_device_imports_it_later(desk, laptop):
     assert desk.texts == ["TODO buy milk", "call bob today", "ring the bank"]
 
 
+def test_that_edit_is_kept_once_if_two_devices_update_the_block(desk, laptop):
+    desk.save("DONE buy milk", "call bob")
+    laptop.receive(desk, FILE)
+    for device in (desk, laptop):
+        device.data("block", "update", device.id_of("TODO buy milk"), "--text", "TODO buy oat milk")
+    desk.receive(laptop, "ops/*.jsonl")
+    assert desk.texts == ["TODO buy oat milk", "DONE buy milk", "call bob"]
+
+
 def test_a_later_update_in_a_batch_brings_back_what_the_import_trashed(desk):
     first, second = desk.id_of("TODO buy milk"), desk.id_of("call bob")
     desk.save("TODO buy milk")

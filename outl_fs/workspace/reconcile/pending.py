@@ -72,7 +72,9 @@ class PendingEdits:
         """Before an update replaces a text that was just imported, which its caller never saw."""
         if block.id in self._typed and not set(block.text.split()) <= set(new_text.split()):
             self._typed.remove(block.id)
-            self._editor.create(block.parent, block.text, block.id)
+            # Another device may keep the same edit.
+            kept_id = self._editor.unused_id("kept", block.id, block.text)
+            self._editor.create(block.parent, block.text, block.id, kept_id)
             self._notify(f"the block was edited by hand too, and that is kept below: {block.text}")
 
     def tell_of_deletion(self, block: Node) -> None:
