@@ -11,6 +11,10 @@ from outl_fs.system.text import trim
 
 SLUG = "page-slug"
 KIND = "page-kind"
+FRONT_MATTER = "page-frontmatter"
+SOURCE = "page-source"  # The path, on one device, of a file from outside the workspace.
+# On a page, these are never shown as `key:: value`.
+HIDDEN = (SLUG, KIND, FRONT_MATTER, SOURCE)
 JOURNAL = "journal"
 PAGES_FOLDER = "pages"
 JOURNALS_FOLDER = "journals"

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 VERSION = 2
 PIPELINE_VERSION = 4
+_NEWEST_PIPELINE = 5
 
 
 class SidecarError(ValueError):
@@ -75,6 +76,9 @@ def read_sidecar(content: bytes) -> Sidecar:
         raise SidecarError(f"is not valid ({error})") from error
     if not isinstance(document, Document):
         raise NewerSidecarError(f"has version {document.version}, which is newer than ours")
+    if document.pipeline_version > _NEWEST_PIPELINE:
+        pipeline = document.pipeline_version
+        raise NewerSidecarError(f"has pipeline {pipeline}, which is newer than ours")
     page_id, entries = ulid.parse(document.page_id), document.blocks
     deepest = len(entries) + 1000
     for entry in entries:

@@ -20,6 +20,7 @@ class Document(Versioned):
     page_id: str
     last_synced_hash: str
     blocks: list[SidecarBlock]
+    pipeline_version: int = 0
 
 
 _decode_version = msgspec.json.Decoder(Versioned).decode

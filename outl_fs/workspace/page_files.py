@@ -61,6 +61,7 @@ class OnDisk(NamedTuple):
     sidecar: Sidecar | None = None
     sidecar_problem: str | None = None
     obstacle: str | None = None  # Why the files can be neither judged nor replaced.
+    is_newer: bool = False  # That obstacle is a sidecar from a later outl than we know.
 
     @property
     def is_in_step(self) -> bool:
@@ -138,7 +139,7 @@ class PageFiles:
             return OnDisk(stem, markdown, content, read_sidecar(content))
         except NewerSidecarError as error:
             problem = f"its sidecar {error}"
-            return OnDisk(stem, markdown, content, sidecar_problem=problem, obstacle=problem)
+            return OnDisk(stem, markdown, content, None, problem, obstacle=problem, is_newer=True)
         except SidecarError as error:
             return OnDisk(stem, markdown, content, sidecar_problem=f"its sidecar {error}")
 
