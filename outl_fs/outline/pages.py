@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from outl_fs.oplog.ops import ROOT
@@ -30,6 +31,8 @@ _FOLDS = {
     "n": "ñ",
     "y": "ýÿ",
 }
+# With the longest name made from it, `.<slug>.outl.tmp`, this fills a file name's 255 bytes.
+_LONGEST_MADE_SLUG = 245
 
 
 def page_id(slug: str) -> str:
@@ -74,12 +77,31 @@ def slug_problem(slug: str) -> str | None:
 
 
 def slugify(name: str) -> str:
-    table = {ord("ß"): "s"}
+    """The slug that outl 0.13 gives a name. Letters of every script keep their spelling."""
+    # Unicode's Alphabetic takes in vowel signs and circled letters, which `isalnum` leaves out.
+    import regex
+
+    alphanumeric = regex.compile(r"[\p{Alphabetic}\p{Number}]+")
+    table = {ord("ß"): "s", ord("ẞ"): "s"}
     for plain, accented in _FOLDS.items():
         for letter in accented + accented.upper():
             table[ord(letter)] = plain
-    words = re.findall("[A-Za-z0-9]+", name.translate(table))
-    return "-".join(words).lower() or "untitled"
+    words = []
+    for word in alphanumeric.findall(unicodedata.normalize("NFC", name).translate(table)):
+        # By way of upper case, as a disk compares names, and singly, so that no sigma is final.
+        lowered = "".join(letter.upper().lower() for letter in word)
+        words.append("".join(alphanumeric.findall(lowered)))
+    return _shortened("-".join(words)) or "untitled"
+
+
+def _shortened(slug: str) -> str:
+    """The hash keeps two long names with one beginning apart."""
+    encoded = slug.encode()
+    if len(encoded) <= _LONGEST_MADE_SLUG:
+        return slug
+    ending = f"-{hashlib.sha256(encoded).hexdigest()[:16]}"
+    beginning = encoded[: _LONGEST_MADE_SLUG - len(ending)].decode(errors="ignore")
+    return beginning.rstrip("-") + ending
 
 
 def file_stem(page: Node) -> str:

@@ -1,3 +1,5 @@
+import hashlib
+
 import pytest
 
 from outl_fs.oplog.ops import ROOT
@@ -44,12 +46,45 @@ def test_any_other_slug_is_accepted(slug):
     [
         (" Trip -- 2026! ", "trip-2026"),
         ("ÉCOLE Œuvre Straße", "ecole-ouvre-strase"),
-        ("cafe\u0301s", "cafe-s"),
-        ("日本語", "untitled"),
+        ("cafe\u0301s", "cafes"),
+        ("\u1112\u1161\u11ab", "한"),
+        ("日本語", "日本語"),
+        ("Мир, Café", "мир-cafe"),
+        ("ΟΔΟΣ", "οδοσ"),
+        ("οδος", "οδοσ"),
+        ("हिन्दी", "हिन-दी"),
+        ("Łódź", "łodź"),
+        ("GROẞ", "gros"),
+        ("İzmir \u0131\u017f \ufb01n", "izmir-is-fin"),
+        ("Ⓐ ½ Ⅷ", "ⓐ-½-ⅷ"),
+        ("a_b 🚀 c\udcff", "a-b-c"),
+        ("🚀", "untitled"),
+        ("x" * 245, "x" * 245),
     ],
 )
 def test_names_are_slugified_as_by_rust(name, slug):
     assert slugify(name) == slug
+
+
+@pytest.mark.parametrize(
+    ("uncut", "kept"),
+    [
+        ("x" * 246, "x" * 228),
+        ("x" + "語" * 90, "x" + "語" * 75),
+        ("x" * 227 + "-y" * 20, "x" * 227),
+    ],
+    ids=["one byte over", "within a character", "after a hyphen"],
+)
+def test_a_long_slug_is_cut_and_ends_in_its_hash(uncut, kept):
+    slug = slugify(uncut.upper())
+    assert slug == f"{kept}-{hashlib.sha256(uncut.encode()).hexdigest()[:16]}"
+    assert (slug_problem(slug), slugify(slug)) == (None, slug)
+
+
+def test_names_in_another_script_become_pages_of_their_own(outl):
+    for name in ("你好", "世界"):
+        assert outl.data("page", "create", name, "--slugify")["meta"]["slug"] == name
+        assert (outl.root / "pages" / f"{name}.md").exists()
 
 
 def test_case_and_unicode_form_are_folded_but_accents_are_not():
