@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
-from outl_fs.workspace.discover import discover_workspace
+from outl_fs.workspace.discover import discover_workspace, workspace_here
 
 # Every command starts here, so what only some ways of naming a folder need is imported late.
 if TYPE_CHECKING:
@@ -53,13 +53,32 @@ def locate(named: str | None, notify: Notify, *, as_path: bool, follow_moves: bo
     return moved
 
 
+def default_in_force(named: str | None) -> "Entry | None":
+    """The default workspace, if there is one and nothing else chooses."""
+    if named is not None or os.environ.get("OUTL_WORKSPACE") or workspace_here():
+        return None
+    from outl_fs.catalog.default import default_entry
+
+    return default_entry(DeviceStore())
+
+
+def choose_workspace(named: str | None, notify: Notify) -> Path | None:
+    """As `locate`, with the default, which commands that work on any folder do without."""
+    if entry := default_in_force(named):
+        from outl_fs.catalog.default import require_usable
+
+        return require_usable(entry)
+    return locate(named, notify, as_path=False, follow_moves=True)
+
+
 def require_folder(named: str | None, notify: Notify) -> Path:
-    if folder := locate(named, notify, as_path=False, follow_moves=True):
+    if folder := choose_workspace(named, notify):
         return folder
     raise OutlError(
         "NO_WORKSPACE",
         "there is no outl workspace at or above the current directory",
-        "Name one with -w or OUTL_WORKSPACE, or make one with `outl init PATH`.",
+        "Name one with -w or OUTL_WORKSPACE, or make one with `outl init PATH`. "
+        "To use one from anywhere, run `outl -w PATH workspace set default on`.",
     )
 
 

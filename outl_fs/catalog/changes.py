@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from outl_fs.catalog.database import Catalog
+from outl_fs.catalog.default import refuse_plain_folder
 from outl_fs.catalog.entries import FORGOTTEN, Entry, at_root, select, update
 from outl_fs.catalog.privacy import apply_local_copies
-from outl_fs.catalog.settings import NamesAndSettings, require_name
+from outl_fs.catalog.settings import DEFAULT, NamesAndSettings, require_name
 from outl_fs.errors import OutlError
 from outl_fs.system.text import well_formed
 from outl_fs.system.times import utc_text
@@ -147,6 +148,8 @@ def set_setting(catalog: Catalog, entry: Entry, key: str, value: str) -> int:
     def edit(database: sqlite3.Connection, config: NamesAndSettings) -> None:
         _require_present(database, entry)
         config.set(entry.number, key, value)
+        if key == DEFAULT and config.default() == entry.number:
+            refuse_plain_folder(entry)
 
     return change(catalog, f"set {key} of {entry.ref} to `{value[:80]}`", edit)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from outl_fs.errors import OutlError
 
+DEFAULT = "default"  # The setting that is on for at most one workspace.
 SIZE_LIMIT = 256 << 10
 _LONGEST_VALUE = 1000
 # The commands of release 0.1 and of outl (Rust). It must not grow: stored names have to stay valid.
@@ -68,6 +69,7 @@ def _size(value: object) -> int | None:
 # Each setting: how to read it, and what it takes.
 SETTINGS: dict[str, tuple[Callable[[object], Any], str]] = {
     "label": (_text, f"text of up to {_LONGEST_VALUE} characters"),
+    DEFAULT: (_switch, "on or off"),
     "skip": (_words, "finding ids, separated by commas"),
     "ignore": (_words, "globs, separated by commas"),
     "local-copies": (_switch, "on or off"),
@@ -102,6 +104,13 @@ class NamesAndSettings:
     def settings(self, number: int) -> dict[str, Any]:
         return self._settings.get(str(number), {})
 
+    def default(self) -> int | None:
+        """The number of the default workspace's entry."""
+        for number, values in self._settings.items():
+            if values.get(DEFAULT):
+                return int(number)
+        return None
+
     def set(self, number: int, key: str, value: object) -> None:
         """An empty value unsets."""
         if key not in SETTINGS:
@@ -114,8 +123,14 @@ class NamesAndSettings:
             values.pop(key, None)
         elif parsed is None:
             raise OutlError("INVALID_ARG", f"that is no value for `{key}`", f"It takes {takes}.")
-        else:
+        elif key != DEFAULT:
             values[key] = parsed
+        elif parsed:
+            for others in self._settings.values():
+                others.pop(key, None)
+            values[key] = True
+        else:
+            values.pop(key, None)
 
     def drop(self, number: int) -> None:
         self.names = {name: each for name, each in self.names.items() if each["entry"] != number}

@@ -8,6 +8,7 @@ from typing import Any
 
 from outl_fs.catalog.changes import change, point
 from outl_fs.catalog.database import Catalog
+from outl_fs.catalog.default import default_in, refuse_plain_folder
 from outl_fs.catalog.entries import Entry, select
 from outl_fs.catalog.settings import SIZE_LIMIT, NamesAndSettings, names_and_settings, require_name
 from outl_fs.errors import OutlError
@@ -129,6 +130,7 @@ def import_document(
     def edit(database: sqlite3.Connection, document: NamesAndSettings) -> None:
         entries = select(database)
         unmatched.clear()
+        former_default, defaults = default_in(database, document), 0
         for item in items:
             entry = _match(entries, item)
             trial = NamesAndSettings()  # Validates the settings even if no entry matches.
@@ -137,10 +139,19 @@ def import_document(
                 if entry:
                     document.set(entry.number, key, value)
             check_ids(trial.settings(0).get("skip", []))
+            defaults += trial.default() is not None
             if entry is None:
                 unmatched.append(str(item.workspace_id or item.root))
                 continue
             for named in item.names:
                 point(database, document, named.name, entry, force=force)
+        if defaults > 1:
+            raise _invalid(source, "makes two workspaces the default")
+        default = default_in(database, document)
+        if default and default != former_default:
+            refuse_plain_folder(default)
+            if former_default and not force:
+                message = f"{source} makes {default.root} the default, but {former_default.root} is"
+                raise OutlError("CONFIRM_REQUIRED", message, "Pass --force to change the default.")
 
     return change(catalog, f"import {source}", edit), unmatched

@@ -7,11 +7,12 @@ from typing import Any
 import click
 
 from outl_fs.api import catalog as api
+from outl_fs.api.locate import default_in_force
 from outl_fs.catalog import changes
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import Entry
 from outl_fs.catalog.refresh import add_folder
-from outl_fs.catalog.settings import SETTINGS, NamesAndSettings, names_and_settings
+from outl_fs.catalog.settings import DEFAULT, SETTINGS, NamesAndSettings, names_and_settings
 from outl_fs.cli.app import App, Group, complete_workspace, shared_options
 from outl_fs.cli.output import answer, field_lines, notify, print_json, print_table, say
 from outl_fs.device.store import DeviceStore
@@ -78,9 +79,10 @@ def list_entries(app: App) -> None:
     elif not listed:
         say("No workspaces yet. Open one, or run `outl workspace add PATH`.", err=True)
     else:
+        default = config.default()
         rows = [
             [
-                entry.ref,
+                f"{entry.ref} (default)" if entry.number == default else entry.ref,
                 ", ".join(names.get(entry.number, ["-"])),
                 entry.root,
                 state if presence is Presence.PRESENT else presence,
@@ -101,8 +103,17 @@ def list_entries(app: App) -> None:
 def add(app: App, path: str | None) -> None:
     """Add a workspace, or any folder, to the catalog."""
     catalog = Catalog(DeviceStore())
+    if path is None and (default := default_in_force(app.workspace)):
+        raise _not_for_the_default(default, "`outl workspace add PATH`")
     entry = add_folder(catalog, app.find_folder(path, as_path=True) or app.require_folder())
     answer(app, _describe_now(catalog, entry), [f"{entry.root} is {entry.ref}."])
+
+
+def _not_for_the_default(default: Entry, example: str) -> OutlError:
+    # Whoever stands in a plain folder may mean that one, and a setting can erase versions.
+    message = "the current directory is in no workspace, and this command does not use the default"
+    hint = f"Name the folder, as in {example}. The default is {default.ref}, at {default.root}."
+    return OutlError("NO_WORKSPACE", message, hint)
 
 
 class _RequiredUnlessMissing(click.Argument):
@@ -178,7 +189,10 @@ def set_setting(app: App, key: str, value: str) -> None:
     """Change a setting of the -w workspace, on this device. An empty VALUE unsets it."""
     api.check_setting(key, value)
     catalog = Catalog(DeviceStore())
-    entry = api.current_entry(catalog, app.workspace, notify)
+    default = default_in_force(app.workspace)
+    if default and key != DEFAULT:
+        raise _not_for_the_default(default, f"`outl -w PATH workspace set {key} VALUE`")
+    entry = default or api.current_entry(catalog, app.workspace, notify)
     version = changes.set_setting(catalog, entry, key, value)
     if key == "local-copies":
         notify(api.kept_despite_privacy(catalog.store))
@@ -186,7 +200,11 @@ def set_setting(app: App, key: str, value: str) -> None:
         if settings.get("history") and settings.get(key) is False:
             notify([f"{entry.root} is no longer protected, since no versions may be kept."])
     line = f"Set {key} of {entry.ref}." if value else f"Unset {key} of {entry.ref}."
-    answer(app, _describe_now(catalog, entry) | {"version": version}, [line])
+    data = _describe_now(catalog, entry) | {"version": version}
+    if key == DEFAULT:
+        is_default = catalog.read(names_and_settings).default() == entry.number
+        line = f"{entry.root} is {'now' if is_default else 'not'} the default workspace."
+    answer(app, data, [line])
 
 
 @workspace.command()

@@ -8,12 +8,16 @@ from outl_fs.system.probe import probe
 from outl_fs.workspace.settings import global_setting
 
 
-def discover_workspace() -> Path | None:
+def workspace_here() -> Path | None:
     try:
-        if nearest := enclosing_workspace(Path.cwd()):
-            return nearest
+        return enclosing_workspace(Path.cwd())
     except FileNotFoundError:
-        pass  # The current directory was deleted.
+        return None  # The current directory was deleted.
+
+
+def discover_workspace() -> Path | None:
+    if nearest := workspace_here():
+        return nearest
     last = global_setting("workspace", "last")
     if not last:
         return None
