@@ -8,6 +8,8 @@ from weakref import WeakKeyDictionary
 
 from outl_fs.conflicts.block_search import accepted_keys, key_of, shown_in_copy
 from outl_fs.oplog.decode import decode_line
+from outl_fs.oplog.newer import newer_op
+from outl_fs.oplog.ops import Op
 from outl_fs.oplog.reading import lines_of
 from outl_fs.outline.encoding import decode_markdown
 from outl_fs.outline.model import Node
@@ -17,9 +19,10 @@ from outl_fs.outline.unlogged import is_older_rendering, unlogged_entries
 from outl_fs.sync.names import classify_directory
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.system.files import naming, open_regular, read_file
-from outl_fs.workspace.flaws import is_accounted_for
+from outl_fs.workspace.flaws import flawed_lines, is_accounted_for
 from outl_fs.workspace.inspection import Inspection
 from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
+from outl_fs.workspace.loss import missing_from
 from outl_fs.workspace.page_files import rendering_of
 from outl_fs.workspace.past import Past
 from outl_fs.workspace.trash import Trash
@@ -32,6 +35,7 @@ class Evidence:
         self._trash = Trash(folder.index)
         self._replica = folder.replica
         self._root = folder.path
+        self._newer_in_logs: set[Op] | None = None
         self._sidecar_copies: dict[str, dict[str | None, list[str]]] = {}
 
     def page_at(self, stem: str) -> Node | None:
@@ -44,14 +48,20 @@ class Evidence:
         return self.page_at(path.rpartition(".")[0]) is not None
 
     def holds_log(self, path: Path) -> bool:
+        unlogged = []
         with naming(path), open_regular(path) as file:
             for line, is_whole in lines_of(file):
                 ops = decode_line(line).ops if is_whole else []
-                if line.strip() and not ops:
+                if line.strip() and not ops and not self._holds_newer_op(line):
                     return False
-                if not all(is_accounted_for(self._index, op) for op in ops):
-                    return False
-        return True
+                unlogged += [op for op in ops if not is_accounted_for(self._index, op)]
+        return not missing_from(self._index, unlogged)
+
+    def _holds_newer_op(self, line: bytes) -> bool:
+        if self._newer_in_logs is None:
+            lines = flawed_lines(self._index, self._replica.layout.ops, ())
+            self._newer_in_logs = {each.newer for each in lines if each.newer}
+        return newer_op(line) in self._newer_in_logs
 
     def holds_sidecar(self, sidecar: Sidecar) -> bool:
         is_known = self._index.node(sidecar.page_id) is not None

@@ -7,6 +7,7 @@ from outl_fs.conflicts.evidence import evidence_in
 from outl_fs.oplog.listing import actor_of
 from outl_fs.outline.pages import FOLDERS
 from outl_fs.sync.named import Named
+from outl_fs.sync.outl_files import is_working_file
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.sync.relation import Relation, relate
 from outl_fs.workspace.inspection import Inspection
@@ -15,13 +16,13 @@ REDUNDANT = (Relation.IDENTICAL, Relation.CONTAINED)
 # Files that an app rewrites all the time on every device. They hold no notes.
 _APP_STATE = (
     r"(.*/)?(\.obsidian/(workspace(-mobile)?(\.json)?|cache|graph\.json)|\.DS_Store|Thumbs\.db"
-    r"|logseq/graphs-txid\.edn|\.outl/(\.lock|tui\.log)|ops/\.(lock-\w+|append\.lock|ops-.*\.idx))"
+    r"|logseq/graphs-txid\.edn)"
 )
 
 
 def is_app_state(path: str) -> bool:
     """Whether a file holds only an app's state. `path` is the original's, written with `/`."""
-    return re.fullmatch(_APP_STATE, path) is not None
+    return re.fullmatch(_APP_STATE, path) is not None or is_working_file(path)
 
 
 def original_path(root: Path, copy: Named) -> Path:

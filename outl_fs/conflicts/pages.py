@@ -11,6 +11,7 @@ from outl_fs.conflicts.proposals import Method, Proposal, damage_in, propose
 from outl_fs.errors import OutlError, Skipped
 from outl_fs.history.lookup import text_lines
 from outl_fs.outline.model import Node
+from outl_fs.outline.pages import file_stem
 from outl_fs.workspace.reconcile.combining import combine_versions
 
 
@@ -23,8 +24,11 @@ def propose_for_page(note: Note, base: Earlier | None) -> Proposal:
         proposal = propose(note, base)
         if proposal.is_sure and not _repeats_a_line(proposal):
             return proposal
+    folder = note.copies[0].folder
+    if folder.loss.newer or folder.replica.files.read(file_stem(page)).is_newer:
+        raise Skipped("a newer outl has written here; upgrade outl-fs to combine these versions")
     try:
-        content = combine_versions(note.copies[0].folder.index, page.id, note.sides)
+        content = combine_versions(folder.index, page.id, note.sides)
     except ValueError as error:
         raise Skipped(f"one version {error}") from None
     except OutlError as error:

@@ -5,6 +5,7 @@ import re
 
 from outl_fs.sync.content import extension, is_prose_name, is_text_name
 from outl_fs.sync.names import classify_directory
+from outl_fs.sync.outl_files import is_working_file
 
 # What programs rewrite all the time or make anew, and outl's logs, which the witness keeps.
 _NOT_RECORDED = re.compile(
@@ -24,7 +25,7 @@ def name_of(path: str) -> str:
 
 
 def is_recorded(path: str) -> bool:
-    return _NOT_RECORDED.search(path) is None
+    return _NOT_RECORDED.search(path) is None and not is_working_file(path)
 
 
 def is_text(path: str) -> bool:

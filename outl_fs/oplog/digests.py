@@ -72,6 +72,11 @@ class OpDigests:
         self._database.write(f"UPDATE ops SET is_dropped = 1 WHERE log = ({number})", [(name,)])
         self._database.write("UPDATE logs SET size = 0, crc = 0 WHERE name = ?", [(name,)])
 
+    def forget(self, dropped: list[tuple[str, bytes]]) -> None:
+        """Of ops that left their logs and are no loss."""
+        number = "SELECT number FROM logs WHERE name = ?"
+        self._database.write(f"DELETE FROM ops WHERE log = ({number}) AND digest = ?", dropped)
+
     def dropped(self) -> list[tuple[str, bytes]]:
         """Each log's name with an op that has left it, and may be in another log."""
         query = "SELECT name, digest FROM ops JOIN logs ON log = number WHERE is_dropped"

@@ -48,6 +48,12 @@ class Listing(NamedTuple):
         return any("/" in log.name for log in self.logs)
 
 
+def is_sharded(ops: Path, actor: str) -> bool:
+    """Whether the actor has per-page logs, downloaded or not."""
+    folder = ops / actor
+    return folder.is_dir() and any(".jsonl" in entry.name for entry in entries_of(folder))
+
+
 def list_logs(ops: Path) -> Listing:
     entries: dict[str, os.DirEntry[str]] = {}
     for entry in entries_of(ops):
@@ -70,7 +76,7 @@ def list_logs(ops: Path) -> Listing:
 
 def _is_copy(name: str) -> bool:
     # outl keeps an index beside a log, and retires the log as `.v0.bak` when it makes shards.
-    if is_temporary(name) or name.endswith((".idx", ".v0.bak")):
+    if is_temporary(name) or name.endswith((".idx", ".v0.bak")) or ".idx.tmp." in name:
         return False
     return re.fullmatch(f"ops-{ulid.PATTERN}.*", name) is not None
 

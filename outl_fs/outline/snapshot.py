@@ -1,6 +1,7 @@
 """Decoding the snapshots that outl (Rust) starts from. We never write one."""
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,10 @@ _TAGS = ("Text", "PageRef", "Tag", "List")
 
 class SnapshotError(ValueError):
     """The message completes "the snapshot ..."."""
+
+
+class NewerSnapshotError(SnapshotError):
+    pass
 
 
 class Snapshot(NamedTuple):
@@ -52,12 +57,33 @@ def decode_cutoffs(content: bytes) -> dict[str, str]:
         return _read_cutoffs(reader)
 
 
+def may_be_newer_snapshot(start: bytes) -> bool:
+    """From the first byte, which is the version."""
+    return start[:1] > bytes([VERSION])
+
+
+def is_newer_snapshot(content: bytes) -> bool:
+    if not may_be_newer_snapshot(content):
+        return False
+    if _matches_checksum(content):
+        return True
+    # A later version may have another checksum. Damage to the version alone still has ours.
+    names_its_actor = re.match(rb"(?s).\x1a[0-9A-Z]{26}", content) is not None
+    return names_its_actor and not _matches_checksum(bytes([VERSION]) + content[1:])
+
+
+def _matches_checksum(content: bytes) -> bool:
+    checksum = hashlib.sha256(memoryview(content)[:-_HASH_BYTES])
+    checksum.update(bytes(_HASH_BYTES))
+    return checksum.digest() == content[-_HASH_BYTES:]
+
+
 @contextmanager
 def _reading(content: bytes) -> Iterator[_Postcard]:
     """A reader that is past the version, once that and the checksum are found right."""
-    checksum = hashlib.sha256(memoryview(content)[:-_HASH_BYTES])
-    checksum.update(bytes(_HASH_BYTES))
-    if checksum.digest() != content[-_HASH_BYTES:]:
+    if is_newer_snapshot(content):
+        raise NewerSnapshotError("is from a newer outl")
+    if not _matches_checksum(content):
         raise SnapshotError("does not match its checksum")
     reader = _Postcard(content)
     try:

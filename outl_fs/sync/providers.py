@@ -304,7 +304,7 @@ UNATTRIBUTED = Provider(
     "",
     "an unknown tool",
     "Leave out {word} in the settings of whatever syncs this folder.",
-    archives=("logseq/bak", "logseq/.recycle", "logseq/version-files"),
+    archives=("logseq/bak", "logseq/.recycle", "logseq/version-files", ".outl/compact-backup"),
     conflicts=(
         Pattern(_CONFLICT, rf" \(conflict {_DATE}(?:-[0-9]{{2}}){{3}}\)"),
         Pattern("_冲突文件_", f"_冲突文件_.+_{_PACKED_DATE}{_TIME}"),

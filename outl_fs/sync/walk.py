@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from outl_fs.errors import cause_of
 from outl_fs.sync import placeholders
 from outl_fs.sync.names import Recognised, classify_directory
+from outl_fs.sync.outl_files import is_page_lock_or_scratch
 from outl_fs.sync.placeholders import is_dataless
 from outl_fs.sync.providers import archives_among
 from outl_fs.system.files import LOST_AND_FOUND
@@ -89,12 +90,28 @@ def _list(directory: Directory, is_ignored: Callable[[str], bool]) -> None:
                 directory.dataless.add(entry.name)
     names.sort()
     directory.recognised = classify_directory(names)
+    if os.path.basename(directory.path) in ("pages", "journals"):
+        names = _without_page_locks(directory, names)
     prefix = directory.prefix
     directory.left_out = archives_among(prefix, names)
     directory.left_out.update([name for name in names if is_ignored(prefix + name)])
     if directory.left_out:
         names = [name for name in names if name not in directory.left_out]
     directory.names = names
+
+
+def _without_page_locks(directory: Directory, names: list[str]) -> list[str]:
+    """A lock outlives its page, so a finding about its name could never be cleared."""
+    kept = []
+    for name in names:
+        is_hidden_file = name[0] == "." and name not in directory.folders
+        if is_hidden_file and is_page_lock_or_scratch(f"pages/{name}"):
+            known = directory.recognised.get(name)
+            if known is None or known.kind != "temp":
+                directory.recognised.pop(name, None)
+                continue
+        kept.append(name)
+    return kept
 
 
 def _is_to_enter(directory: Directory, name: str) -> bool:

@@ -19,7 +19,8 @@ from outl_fs.doctor.findings import Finding, Severity
 from outl_fs.doctor.kinds import matching_ids
 from outl_fs.errors import OutlError
 from outl_fs.folders.presence import Presence
-from outl_fs.oplog.listing import list_logs
+from outl_fs.oplog.listing import Log, list_logs, log_name
+from outl_fs.oplog.marks import last_kept_stamp
 from outl_fs.system.globs import path_matcher
 from outl_fs.system.probe import probe
 
@@ -50,6 +51,7 @@ WATCHED_IDS = frozenset(
         "log.unreadable",
         "witness.unwritable",
         "workspace.offline",
+        "workspace.newer-outl",
     }
 )
 
@@ -79,7 +81,17 @@ def listed(store: DeviceStore, entry: Entry) -> CheckResult:
     return CheckResult(entry, ())
 
 
-def log_sizes(store: DeviceStore, entry: Entry) -> dict[str, int] | None:
+class LogEnd(NamedTuple):
+    size: int = 0
+    stamp: str = ""  # Of its last op that `outl compact` would keep.
+    is_split: bool = False  # outl (Rust) has moved its ops into shards.
+
+    def was_cut_from(self, before: "LogEnd") -> bool:
+        is_compacted = bool(before.stamp) and self.stamp >= before.stamp
+        return self.size < before.size and not is_compacted and not self.is_split
+
+
+def log_ends(store: DeviceStore, entry: Entry) -> dict[str, LogEnd] | None:
     """Of the logs whose loss the settings let be reported. None if they cannot all be seen."""
     ops = f"{entry.root}/ops"
     with suppress(OSError, OutlError):
@@ -88,10 +100,20 @@ def log_sizes(store: DeviceStore, entry: Entry) -> dict[str, int] | None:
             return None
         if probe(os.path.isdir, [ops]).get(ops) and entry.root not in MovingRoots(store):
             listing, is_ignored = list_logs(Path(ops)), path_matcher(settings.get("ignore", ()))
-            sizes = {f"ops/{log.name}": log.size for log in listing.logs}
             if not listing.unavailable:
-                return {path: size for path, size in sizes.items() if not is_ignored(path)}
+                ends = _ends_of(listing.logs)
+                return {path: end for path, end in ends.items() if not is_ignored(path)}
     return None
+
+
+def _ends_of(logs: list[Log]) -> dict[str, LogEnd]:
+    ends: dict[str, LogEnd] = {}
+    for log in logs:
+        if log.name != log_name(log.actor):
+            ends.setdefault(f"ops/{log_name(log.actor)}", LogEnd(is_split=True))
+        if log.size:
+            ends[f"ops/{log.name}"] = LogEnd(log.size, last_kept_stamp(log))
+    return ends
 
 
 def check_entry(store: DeviceStore, entry: Entry) -> CheckResult:

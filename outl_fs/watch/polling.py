@@ -9,14 +9,12 @@ from typing import NamedTuple
 
 from outl_fs.device.store import DeviceStore
 from outl_fs.sync.names import classify_directory
+from outl_fs.sync.outl_files import is_working_file
 from outl_fs.sync.providers import is_archive
 from outl_fs.sync.walk import is_only_in_the_cloud
 from outl_fs.system.globs import path_matcher
 
-_is_churn = re.compile(
-    r"\.outl/(\.lock|tui\.log|repair-backup(/.*)?)|ops/\.(lock-\w+|append\.lock|ops-.*\.idx)"
-    r"|(.*/)?\.git/objects(/.*)?"
-).fullmatch
+_is_churn = re.compile(r"\.outl/repair-backup(/.*)?|(.*/)?\.git/objects(/.*)?").fullmatch
 
 # A file's size and times, or `_FOLDER`.
 _Signature = tuple[int, ...]
@@ -34,6 +32,8 @@ def noise_filter(store: DeviceStore, root: Path, ignore: Sequence[str]) -> Calla
 
     def is_noise(path: str) -> bool:
         if f"{path}/".startswith(inside) or _is_churn(path) or is_archive(path):
+            return True
+        if is_working_file(path):
             return True
         name = os.path.basename(path)
         known = classify_directory([name]).get(name)

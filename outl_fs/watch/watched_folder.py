@@ -20,7 +20,7 @@ from outl_fs.doctor.findings import INCOMPLETE, Finding
 from outl_fs.errors import OutlError, explain
 from outl_fs.repair.engine import Outcome, Status
 from outl_fs.system.children import Child
-from outl_fs.watch.checking import CheckResult, check_entry, listed, log_sizes
+from outl_fs.watch.checking import CheckResult, LogEnd, check_entry, listed, log_ends
 from outl_fs.watch.control import STOP, Claim
 from outl_fs.watch.events import POLLING, follow_changes
 from outl_fs.watch.listening import EVERYTHING
@@ -53,10 +53,10 @@ def finding_data(finding: Finding) -> dict[str, object]:
     }
 
 
-def _check(store: DeviceStore, entry: Entry) -> Iterator[dict[str, int] | CheckResult]:
+def _check(store: DeviceStore, entry: Entry) -> Iterator[dict[str, LogEnd] | CheckResult]:
     """Runs in a child. The logs' sizes come first, because they are known much sooner."""
-    if (sizes := log_sizes(store, entry)) is not None:
-        yield sizes
+    if (ends := log_ends(store, entry)) is not None:
+        yield ends
     yield check_entry(store, entry)
 
 
@@ -76,7 +76,7 @@ class WatchedFolder:
         self._mode = POLLING
         self._reported_mode: str | None = None
         self._op_count: int | None = None
-        self._log_sizes: dict[str, int] = {}
+        self._log_ends: dict[str, LogEnd] = {}
         self._news = LiveNews()
         self._failed_merges: set[str] = set()
         self._unsettled: dict[str, float] = {}  # When each path last changed.
@@ -194,13 +194,14 @@ class WatchedFolder:
         else:
             self._finish_check(self._failed(f"it crashed with {checker.error!r}"))
 
-    def _compare_sizes(self, sizes: dict[str, int]) -> None:
+    def _compare_sizes(self, ends: dict[str, LogEnd]) -> None:
         """Report a log that shrank at once, as finding what it lost means reading every log."""
         if self._have_logs_settled():
-            for path, before in self._log_sizes.items():
-                if sizes.get(path, 0) < before:
-                    self._emit("shrunk", path=path, old_size=before, size=sizes.get(path, 0))
-            self._log_sizes = sizes
+            for path, before in self._log_ends.items():
+                now = ends.get(path, LogEnd())
+                if now.was_cut_from(before):
+                    self._emit("shrunk", path=path, old_size=before.size, size=now.size)
+            self._log_ends = ends
 
     def _failed(self, cause: str) -> CheckResult:
         hint = f"It will be tried again. `outl doctor -w {self.entry.ref}` may say more."
@@ -218,7 +219,7 @@ class WatchedFolder:
             return
         has_moved = result.entry.root != old_root
         if has_moved or result.ignore != self._ignore:
-            self._ignore, self._log_sizes = result.ignore, {}
+            self._ignore, self._log_ends = result.ignore, {}
             self._stop_following()
         if has_moved:
             self._emit("moved", old_root=old_root)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.oplog.listing import actor_of, log_name
+from outl_fs.oplog.newer import newer_op
 from outl_fs.oplog.ops import (
     SHARED_PREFIX,
     Op,
@@ -62,6 +63,7 @@ class FlawedLine(NamedTuple):
     key: str  # What accepting it records.
     is_settled: bool  # It was accepted, or what it held is in some log.
     missing: list[Op]  # Whole ops inside it that no log holds.
+    newer: Op | None = None  # If it is no flaw, but an op of a kind that we do not know.
 
 
 def flawed_lines(index: Index, ops: Path, accepted: Collection[str]) -> Iterator[FlawedLine]:
@@ -72,7 +74,9 @@ def flawed_lines(index: Index, ops: Path, accepted: Collection[str]) -> Iterator
                 file.seek(flaw.offset)
                 line = file.read(flaw.length).rstrip(b"\r\n")
                 key = fingerprint(name, line)
-                if key in accepted or flaw.kind not in ("bad", "torn"):
+                if flaw.kind == "bad" and (newer := newer_op(line)):
+                    yield FlawedLine(flaw, key, True, [], newer)
+                elif key in accepted or flaw.kind not in ("bad", "torn"):
                     yield FlawedLine(flaw, key, key in accepted, [])
                 else:
                     yield _judge(index, salvaged, file, flaw, line, key)

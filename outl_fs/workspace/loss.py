@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from outl_fs.errors import cause_of
 from outl_fs.oplog.listing import NOT_DOWNLOADED, Listing, actor_of
+from outl_fs.oplog.newer import newer_op
 from outl_fs.oplog.ops import FUTURE_MS, Op, now_ms, stamp_time
 from outl_fs.oplog.reading import lines_of
 from outl_fs.oplog.witness.frames import StreamReader
 from outl_fs.oplog.witness.streams import FROM_COPY, Witness
 from outl_fs.sync.placeholders import is_not_downloaded, stands_for
 from outl_fs.system.files import naming, open_regular, status_of
+from outl_fs.workspace.compaction import compacted_among
 from outl_fs.workspace.flaws import (
     FlawedLine,
     differs_slightly,
@@ -40,17 +42,33 @@ def distinct(ops: Iterable[Op]) -> list[Op]:
     )
 
 
-def ops_in_file(path: Path) -> Iterator[Op]:
-    """Every whole op in a copy of a log, those inside damaged lines too."""
+def ops_in_file(path: Path, newer: list[Op] | None = None) -> Iterator[Op]:
+    """Every whole op in a copy of a log, those inside damaged lines too.
+
+    Those of a kind that we do not know are added to `newer`.
+    """
     from outl_fs.oplog.decode import decode_line, ops_inside
 
     with naming(path), open_regular(path) as file:
         for line, _ in lines_of(file):
-            yield from decode_line(line).ops or ops_inside(line)
+            if ops := decode_line(line).ops:
+                yield from ops
+            elif unknown := newer_op(line):
+                if newer is not None:
+                    newer.append(unknown)
+            else:
+                yield from ops_inside(line)
+
+
+def _unlogged(index: Index, ops: Iterable[Op]) -> list[Op]:
+    return distinct(op for op in ops if not is_accounted_for(index, op))
 
 
 def missing_from(index: Index, ops: Iterable[Op]) -> list[Op]:
-    return distinct(op for op in ops if not is_accounted_for(index, op))
+    """Those that no log holds, but for what `outl compact` took out."""
+    unlogged = _unlogged(index, ops)
+    compacted = compacted_among(index, unlogged)
+    return [op for op in unlogged if op not in compacted]
 
 
 def future_ops(index: Index) -> list[Op]:
@@ -62,6 +80,8 @@ class SetAside(NamedTuple):
     seen_ns: int  # When this device last added to it.
     missing: list[Op]
     can_shrink: bool
+    must_stay: bool = False
+    newer: Sequence[Op] = ()  # Ops that no log holds, of a kind that we do not know.
 
 
 class Loss(NamedTuple):
@@ -71,6 +91,9 @@ class Loss(NamedTuple):
     set_aside: list[SetAside]
     accepted_forks: dict[str, list[Op]]  # Ops that are left out of `forked`, being accepted.
     accepted: Collection[str]
+    # Ops of a kind that we do not know, by their log, or by the copy or stream that alone has them.
+    newer: dict[str, list[Op]]
+    newer_in_logs: set[Op]
     without_copy: Sequence[LossWithoutCopy] = ()  # Of lost ops that nothing above holds.
 
     def _witnessed_only(self) -> list[Op]:
@@ -121,9 +144,11 @@ class Loss(NamedTuple):
         if self.unavailable:
             name, reason = next(iter(self.unavailable.items()))
             return f"ops/{name} {reason}"
-        for flaw, _, is_settled, _ in self.lines:
-            if flaw.kind == "bad" and not is_settled:
-                return f"ops/{flaw.log} is damaged at line {flaw.line}"
+        if self.newer:
+            return "a newer outl made changes that cannot be read until outl-fs is upgraded"
+        for line in self.lines:
+            if line.flaw.kind == "bad" and not line.is_settled:
+                return f"ops/{line.flaw.log} is damaged at line {line.flaw.line}"
         for name, ops in self.forked.items():
             if ops:
                 return f"ops/{name} is a conflict copy with ops that no log holds"
@@ -141,31 +166,59 @@ def find_loss(
     index: Index, ops: Path, listing: Listing, witness: Witness | None, accepted: Collection[str]
 ) -> Loss:
     unavailable = dict(listing.unavailable)
-    forked: dict[str, list[Op]] = {}
-    accepted_forks: dict[str, list[Op]] = {}
+    lines: list[FlawedLine] = []
+    newer: dict[str, list[Op]] = {}
+    for line in flawed_lines(index, ops, accepted):
+        if line.newer:
+            newer.setdefault(f"ops/{line.flaw.log}", []).append(line.newer)
+        else:
+            lines.append(line)
+    newer_in_logs = {op for found in newer.values() for op in found}
+
+    in_copies: dict[str, list[Op]] = {}
     for name in listing.copies:
+        unknown: list[Op] = []
         try:
             if stands_for(name) or is_not_downloaded(ops / name):
                 unavailable[name] = NOT_DOWNLOADED
                 continue
-            missing = missing_from(index, ops_in_file(ops / name))
+            in_copies[name] = _unlogged(index, ops_in_file(ops / name, unknown))
         except OSError as error:
             unavailable[name] = f"cannot be read ({cause_of(error)})"
-            continue
+        if unknown := [op for op in unknown if op not in newer_in_logs]:
+            newer[f"ops/{name}"] = unknown
+    unread = {actor_of(name) for name in listing.unavailable}
+    streams = list(_set_aside(index, witness, unread, newer_in_logs)) if witness else []
+    newer |= {str(stream.path): list(stream.newer) for stream in streams if stream.newer}
+
+    unlogged = [*in_copies.values(), *(stream.missing for stream in streams)]
+    compacted = compacted_among(index, (op for found in unlogged for op in found))
+    set_aside = [_without(stream, compacted) for stream in streams]
+    forked: dict[str, list[Op]] = {}
+    accepted_forks: dict[str, list[Op]] = {}
+    for name, missing in in_copies.items():
         forked[name], accepted_forks[name] = [], []
         for op in missing:
+            if op in compacted:
+                continue
             if op_key(op) in accepted or lost_key(op) in accepted:
                 accepted_forks[name].append(op)
             else:
                 forked[name].append(op)
-    unread = {actor_of(name) for name in listing.unavailable}
-    set_aside = list(_set_aside(index, witness, unread)) if witness else []
-    lines = list(flawed_lines(index, ops, accepted))
-    return Loss(unavailable, lines, forked, set_aside, accepted_forks, accepted)
+    return Loss(
+        unavailable, lines, forked, set_aside, accepted_forks, accepted, newer, newer_in_logs
+    )
+
+
+def _without(stream: SetAside, compacted: set[Op]) -> SetAside:
+    missing = [op for op in stream.missing if op not in compacted]
+    if len(missing) == len(stream.missing):
+        return stream
+    return stream._replace(missing=missing, can_shrink=True)
 
 
 def _set_aside(
-    index: Index, witness: Witness, unread: Collection[str | None]
+    index: Index, witness: Witness, unread: Collection[str | None], newer_in_logs: set[Op]
 ) -> Iterator[SetAside]:
     paths = sorted(witness.set_aside(), key=_last_added_to)
     seen_earlier: set[str] = set()
@@ -194,7 +247,10 @@ def _set_aside(
             missing = [op for op in missing if not _was_damage(index, op, put_right)]
         seen_earlier |= logged
         is_minimal = is_minimal and bool(missing) and not reader.is_damaged
-        yield SetAside(path, seen_ns, missing, can_shrink=not is_minimal and not must_stay)
+        newer = [op for op in reader.newer if op not in newer_in_logs]
+        must_stay = must_stay or bool(newer)  # Shrinking keeps only the ops that we can write.
+        newer = [op for op in newer if op.actor not in unread]
+        yield SetAside(path, seen_ns, missing, not is_minimal, must_stay, newer)
 
 
 def _last_added_to(path: Path) -> int:
@@ -216,13 +272,13 @@ def tidy_witness(witness: Witness, loss: Loss) -> None:
     """
     kept = {op_key(op) for stream in loss.set_aside for op in stream.missing}
     unkept = distinct(op for ops in loss.forked.values() for op in ops if op_key(op) not in kept)
-    bloated = [stream for stream in loss.set_aside if stream.can_shrink]
+    bloated = [stream for stream in loss.set_aside if stream.can_shrink and not stream.must_stay]
     if not unkept and not bloated:
         return
     with witness.lock():
         if unkept:
             witness.keep(unkept, FROM_COPY)
-        for path, seen_ns, missing, _ in bloated:
+        for path, seen_ns, missing, *_ in bloated:
             if missing:
                 witness.keep(missing, FROM_COPY if path.name.startswith(FROM_COPY) else "", seen_ns)
             path.unlink(missing_ok=True)

@@ -16,7 +16,8 @@ from outl_fs.sync.placeholders import is_dataless
 from outl_fs.system import ulid
 from outl_fs.system.files import entries_of, read_with_status, signature, status_of
 from outl_fs.system.text import well_formed
-from outl_fs.workspace.flaws import fingerprint, ops_at
+from outl_fs.workspace.compaction import compacted_move_at, logs_give
+from outl_fs.workspace.flaws import fingerprint, flawed_lines, ops_at
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
 
@@ -50,7 +51,11 @@ def find_losses_without_copy(
     known = {stamp_time(op.stamp) for op in held_elsewhere}
     for uncopied in without_copy:
         known.update(uncopied.times)
-    for uncopied in _past_the_logs(index, layout):
+    past = list(_past_the_logs(index, layout))
+    if past:
+        lines = flawed_lines(index, layout.ops, accepted)
+        known.update(stamp_time(line.newer.stamp) for line in lines if line.newer)
+    for uncopied in past:
         if uncopied.times[0] not in known:
             known.add(uncopied.times[0])
             without_copy.append(uncopied._replace(is_accepted=uncopied.keys[0] in accepted))
@@ -62,15 +67,26 @@ def _dropped(
 ) -> Iterator[LossWithoutCopy]:
     held_op_digests = set(map(digest_of, held))
     groups: dict[tuple[str, bool], LossWithoutCopy] = {}
+    compacted = []
+    last_missing: dict[str, str] = {}
     for name, each in op_digests.dropped():
-        in_logs = map(digest_of, ops_at(index, time_of(each)))
-        if each in held_op_digests or each in in_logs:
+        if each in map(digest_of, ops_at(index, time_of(each))):
             continue
         actor, key = actor_of(name) or "", _acceptance_key(each)
+        stamp = time_of(each) + actor
+        move = compacted_move_at(index, stamp, last_missing.get(name, ""))
+        if move and digest_of(move) == each:
+            compacted.append((name, each))
+            continue
+        last_missing[name] = stamp
+        if each in held_op_digests:
+            continue
         empty = LossWithoutCopy(actor, [], [], is_accepted=key in accepted)
         uncopied = groups.setdefault((actor, empty.is_accepted), empty)
         uncopied.times.append(time_of(each))
         uncopied.keys.append(key)
+    if compacted:
+        op_digests.forget(compacted)
     for uncopied in groups.values():
         uncopied.times.sort()
         yield uncopied
@@ -83,7 +99,7 @@ def _acceptance_key(evidence: bytes | str) -> str:
 def _past_the_logs(index: Index, layout: Layout) -> Iterator[LossWithoutCopy]:
     """A snapshot names the last op of each actor that it includes. Some log must hold that op."""
     arrivals: dict[str, list[tuple[float, str]]] = defaultdict(list)
-    for path, status in _snapshots(layout):
+    for path, status in snapshots_in(layout):
         read = partial(_cutoffs, layout.root / path)
         seen = signature(status)
         try:
@@ -99,13 +115,35 @@ def _past_the_logs(index: Index, layout: Layout) -> Iterator[LossWithoutCopy]:
             continue
         if not any(op.actor.startswith(actor[:SHARED_PREFIX]) for op in ops_at(index, stamp)):
             arrived, path = min(snapshots)
+            if compacted_move_at(index, stamp) and _shows_nothing_lost(index, layout, path):
+                continue
             is_early = _came_before_its_log(arrived, layout.ops / log_name(actor))
             yield LossWithoutCopy(
                 actor, [moment], [_acceptance_key(stamp)], path, may_be_on_its_way=is_early
             )
 
 
-def _snapshots(layout: Layout) -> Iterator[tuple[str, os.stat_result]]:
+def _shows_nothing_lost(index: Index, layout: Layout, path: str) -> bool:
+    """A cutoff does not say what its op was, so only what the snapshot shows can clear it."""
+    file = layout.root / path
+
+    def compare() -> bool:
+        return logs_give(index, decode_snapshot(read_with_status(file, SNAPSHOT_SIZE_LIMIT)[0]))
+
+    try:
+        seen = signature(file.lstat())
+        if not seen:
+            return compare()
+        cutoffs = index.memo(f"{well_formed(path)} cutoffs", seen, partial(_cutoffs, file))
+        # Later ops do not change the answer, so everyday writes cost no new comparison.
+        query = "SELECT count(*) FROM ops WHERE stamp <= ?"
+        (count,) = index.database.execute(query, (max(cutoffs, default=""),)).fetchone()
+        return bool(index.memo(f"{well_formed(path)} is logged", f"{seen} {count}", compare))
+    except (OSError, SnapshotError):
+        return False
+
+
+def snapshots_in(layout: Layout) -> Iterator[tuple[str, os.stat_result]]:
     try:
         entries = entries_of(layout.root / SNAPSHOTS)
         for name in (entry.name for entry in entries):

@@ -12,7 +12,7 @@ from outl_fs.device.resolve import Claim, Resolver
 from outl_fs.device.store import MARKS, STANDBY, DeviceStore
 from outl_fs.errors import OutlError, explain
 from outl_fs.oplog.appending import append_ops, start_log
-from outl_fs.oplog.listing import log_name
+from outl_fs.oplog.listing import is_sharded, log_name
 from outl_fs.oplog.marks import Marks
 from outl_fs.oplog.ops import Op
 from outl_fs.system import durable, locks, ulid
@@ -32,6 +32,7 @@ class Writer:
         self._notices = notices
         self._marks = Marks(store, layout.ops)
         self.actor: str | None = None  # The binding's actor.
+        self._dated_ahead: str | None = None  # An actor that stays bound, but is not used.
         self.refusal: OutlError | None = None
 
     def _resolver(self) -> Resolver:
@@ -66,15 +67,31 @@ class Writer:
                 self.resolve(Claim())
                 if self.actor != actor:
                     continue
-                if objection := self._marks.objection(actor):
+                objection = self._marks.objection(actor)
+                if objection and not self._must_stay_bound(actor):
                     self._fork(actor, objection)
                     continue
                 with ExitStack() as held:
-                    if self._lock_actor(actor, held):
+                    if objection:
+                        yield self._step_aside(actor, objection, held)
+                    elif actor != self._dated_ahead and self._lock_actor(actor, held):
                         yield actor
                     else:
                         yield self._standby(actor, held)
                 return
+
+    def _must_stay_bound(self, actor: str) -> bool:
+        """outl (Rust) reads only the bound actor's shards, so a fork would hide their pages."""
+        return is_sharded(self._layout.ops, actor)
+
+    def _step_aside(self, actor: str, objection: str, held: ExitStack) -> str:
+        standby = self._standby(actor, held)
+        if status_of(self._layout.ops / log_name(standby)) is None:
+            self._notices.append(
+                f"{objection}, so it is not extended: a second log is used. "
+                "Run `outl doctor` to see whether notes are missing."
+            )
+        return standby
 
     def _fork(self, actor: str, objection: str) -> None:
         self.actor = self._resolver().fork(actor)
@@ -89,7 +106,9 @@ class Writer:
         Call it inside `turn`, then take another turn.
         """
         try:
-            if actor == self.actor:
+            if actor == self.actor and self._must_stay_bound(actor):
+                self._dated_ahead = actor
+            elif actor == self.actor:
                 self.actor = self._resolver().fork(actor, Origin.DATED_AHEAD)
             elif self.actor:
                 self._new_standby(self.actor)

@@ -31,17 +31,25 @@ class StreamReader:
     def __init__(self, path: Path) -> None:
         self._path = path
         self.is_damaged = False
+        self.newer: list[Op] = []  # Those of a kind that we do not know, which are not yielded.
 
     def __iter__(self) -> Iterator[Op]:
         # Imported late: msgspec would add an eighth to `page get`.
         from outl_fs.oplog.decode import decode_line
+        from outl_fs.oplog.newer import newer_op
 
+        for line in self._lines():
+            ops = decode_line(line).ops
+            if not ops and (newer := newer_op(line)):
+                self.newer.append(newer)
+            yield from ops
+
+    def _lines(self) -> Iterator[bytes]:
         unfinished = b""
         for content in self._contents():
             *lines, unfinished = (unfinished + content).split(b"\n")
-            for line in lines:
-                yield from decode_line(line).ops
-        yield from decode_line(unfinished).ops
+            yield from lines
+        yield unfinished
 
     def _contents(self) -> Iterator[bytes]:
         import zstandard

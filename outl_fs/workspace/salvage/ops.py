@@ -94,6 +94,11 @@ def salvage(replica: Replica, offered: Iterable[Op] = (), *, dry_run: bool = Fal
         ops = [op for op in lost if op not in mended_edits]
         overtaken = list(superseded(index, index.ops_of, ops))
         notices = [f"ops/{name} {why}, and was left out." for name, why in loss.unavailable.items()]
+        if loss.newer:
+            notices.append(
+                "a newer outl made changes that this outl-fs cannot read or bring back. "
+                "They are left where they are. Upgrade outl-fs, then run this again."
+            )
         if replica.witness_problem:
             notices.append(f"the witness could not be used: {replica.witness_problem}")
         replaced = [(each.node, each.text) for each in overtaken]
@@ -271,6 +276,9 @@ def discard(replica: Replica, *, dry_run: bool = False) -> Discarded:
         for name, reason in replica.listing.unavailable.items():
             message = f"ops/{name} {reason}, so what is lost cannot be told yet"
             raise OutlError("LOG_UNAVAILABLE", message, "Make it readable, then try again.")
+        if any(stream.newer for stream in loss.set_aside):
+            message = "some of the lost changes are from a newer outl, and cannot be shown to you"
+            raise OutlError("NEWER_FORMAT", message, "Upgrade outl-fs, then try again.")
         lost = loss.discardable
         lines = [line.key for line in loss.lines if not line.is_settled]
         uncopied_keys = [key for uncopied in loss.standing_without_copy for key in uncopied.keys]

@@ -39,6 +39,16 @@ def witnessed_ops(folder: KnownFolder) -> list[Op]:
     return distinct(op for path in files for op in StreamReader(path))
 
 
+def _has_newer_ops(folder: KnownFolder) -> bool:
+    for path in Witness(folder.witness_directory).files():
+        reader = StreamReader(path)
+        for _ in reader:
+            pass
+        if reader.newer:
+            return True
+    return False
+
+
 def choose_lost_workspace(store: DeviceStore, root: Path | None) -> KnownFolder:
     """A root that is named need not be provably lost: its drive may have died."""
     path = None if root is None else os.path.realpath(root)
@@ -87,7 +97,12 @@ def rebuild(
     with closing(Replica(layout, store)) as replica:
         result = salvage(replica, ops)
     heir = replica.witness
-    if (
+    if _has_newer_ops(lost):
+        result.notices.append(
+            "a newer outl made changes that this outl-fs cannot bring back, so this device keeps "
+            "its copy of them. Upgrade outl-fs, then run this again."
+        )
+    elif (
         was_lost
         and heir
         and replica.witness_is_current

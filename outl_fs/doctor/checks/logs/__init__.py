@@ -1,6 +1,7 @@
 """Checks that run on a folder with outl's logs."""
 
 ORDER = (
+    "newer",
     "damage",
     "tree",
     "ties",

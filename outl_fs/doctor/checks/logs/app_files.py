@@ -10,7 +10,7 @@ from outl_fs.backup.store import KEEP_NEWEST, KEEP_SECONDS
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.errors import Skipped, cause_of
-from outl_fs.oplog.listing import log_name
+from outl_fs.oplog.listing import actor_of, is_sharded, log_name
 from outl_fs.oplog.offsets import offsets_problem
 from outl_fs.repair.model import Repair, RepairKind
 from outl_fs.sync.placeholders import is_dataless, stands_for
@@ -83,13 +83,16 @@ def _index_problem(folder: FolderContext, file: Path, log: str) -> str | None:
     read, status = folder.index.progress().get(log), status_of(file)
     if status is None or is_dataless(status) or log in folder.replica.listing.unavailable:
         return None
+    if is_sharded(folder.layout.ops, actor_of(log) or ""):
+        return None  # It may be that of the log that was split. outl builds it anew by itself.
     if read is None:
         return f"lists ops of {log}, which is not here" if status.st_size else None
+    read = read._replace(ops=read.ops + len(folder.loss.newer.get(f"ops/{log}", ())))
     examine = partial(offsets_problem, file, folder.layout.ops / log, read)
     if not (signature(status) and read.signature):
         return examine()
     version = f"{signature(status)} {read.signature}"
-    problem: str | None = folder.index.memo(file.name, version, examine)
+    problem: str | None = folder.index.memo(f"{file.name} problem", version, examine)
     return problem
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.errors import Skipped, cause_of
 from outl_fs.oplog.ops import SET_PROPERTY, SNOOZE, Op
 from outl_fs.outline.history import History
-from outl_fs.outline.snapshot import Snapshot, SnapshotError, decode_snapshot
+from outl_fs.outline.snapshot import NewerSnapshotError, Snapshot, SnapshotError, decode_snapshot
 from outl_fs.outline.tree import PLACING, content_of
 from outl_fs.repair.model import Repair, RepairKind
 from outl_fs.sync.placeholders import is_dataless
@@ -55,7 +56,7 @@ INVALID = Kind(
     "log.snapshot-invalid",
     severities=(Severity.WARN,),
     many="snapshots are invalid",
-    cause="A snapshot is damaged, or has a version that outl does not read.",
+    cause="A snapshot is damaged, or has an old version that outl no longer reads.",
     cure=_DELETE,
 )
 HIDES_OPS = Kind(
@@ -76,7 +77,7 @@ def check_snapshots(folder: FolderContext) -> Iterator[Finding]:
         yield NONE.finding("outl's apps have no snapshot", path=SNAPSHOTS, hint=NONE.cure)
     for name in names:
         path = f"{SNAPSHOTS}/{name}"
-        if name.endswith(".bin.tmp"):
+        if re.search(r"\.bin\.tmp(\.\w+)?\Z", name):
             yield SCRATCH.finding(f"{path} is unfinished", path=path, hint=SCRATCH.cure)
         elif name.startswith("snap-") and name.endswith(".bin"):
             try:
@@ -100,13 +101,17 @@ def _examine(folder: FolderContext, path: str) -> Iterator[Finding]:
         return index.memo(name, f"{seen} {version}", compute) if seen else compute()
 
     load = cache(lambda: decode_snapshot(read_with_status(file, SNAPSHOT_SIZE_LIMIT)[0]))
-    head = remembered("head", "", partial(_head, load))
+    head = remembered("header", "", partial(_head, load))
+    if head.get("is_newer"):
+        return  # That has a check of its own.
     if problem := head.get("problem"):
         repair = _deletion(folder, path, status, only_copy=False)
         yield _removable(INVALID, path, f"{path} {problem}", {}, repair)
         return
     if folder.replica.listing.has_shards:
         return  # Which shards outl read depends on the actor that it ran under.
+    if folder.loss.newer:
+        return  # It may show what ops that we cannot read did.
     if any(each.snapshot == path for each in folder.loss.standing_without_copy):
         return  # It may be the last copy of what the logs lack, so no repair may delete it.
     skipped = remembered("skipped", index.version, partial(ops_skipped, index, head["cutoffs"]))
@@ -124,6 +129,8 @@ def _examine(folder: FolderContext, path: str) -> Iterator[Finding]:
 def _head(load: Callable[[], Snapshot]) -> dict[str, Any]:
     try:
         return {"cutoffs": load().cutoffs}
+    except NewerSnapshotError:
+        return {"is_newer": True}
     except SnapshotError as error:
         return {"problem": str(error)}
 
