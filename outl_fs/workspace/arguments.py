@@ -26,3 +26,9 @@ def require_flags(**arguments: object) -> None:
     """Any string but the empty one would count as true, even "no"."""
     for name, value in arguments.items():
         require_type(name, value, int | None, "True or False")
+
+
+def require_count(name: str, value: int) -> None:
+    require_type(name, value, int, "a whole number")
+    if value < 0:
+        raise OutlError("INVALID_ARG", f"{name} is {value}", "Pass 0 or more.")

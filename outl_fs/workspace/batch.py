@@ -17,6 +17,7 @@ from outl_fs.workspace.arguments import (
     require_strings_or_none,
     require_type,
 )
+from outl_fs.workspace.deleted import Deleted, describe
 from outl_fs.workspace.editor import LAST, Editor, require_text
 from outl_fs.workspace.new_pages import add_page, start_journal
 from outl_fs.workspace.reconcile.pending import PendingEdits
@@ -161,6 +162,25 @@ class Batch:
             with self._editor.all_or_nothing():
                 self._editor.trash(block)
             self._pending.tell_of_deletion(block)
+
+    def restore(self, node_id: str) -> Deleted:
+        """Bring back a deleted page, or a block as the last child of its former parent."""
+        require_strings(node_id=node_id)
+        index = self._editor.index
+        node = find_node(index, node_id)
+        entry = describe(index, node)
+        if entry.refusal:
+            raise entry.refusal
+        assert entry.parent is not None
+        if parent := index.node(entry.parent):
+            self._pending.import_first(parent)
+        # The edit that was just imported may have brought it back.
+        if index.parent_of(node.id) == TRASH:
+            with self._editor.all_or_nothing():
+                self._editor.move(node, entry.parent)
+        # Deleting a page leaves its file if that has an edit.
+        self._pending.import_first(node)
+        return entry
 
     def set_property(self, node_id: str, key: str, value: str | None) -> None:
         """Set a property of a page or a block. None removes it."""

@@ -17,15 +17,16 @@ from outl_fs.outline.pages import JOURNAL, is_journal
 from outl_fs.outline.render import render
 from outl_fs.system.files import read_file
 from outl_fs.system.text import decode_saved_text, shell_word, split_lines, trim
-from outl_fs.workspace import projection, settings, views
+from outl_fs.workspace import deleted, projection, search, settings, views
 from outl_fs.workspace.arguments import (
+    require_count,
     require_flags,
     require_strings,
     require_strings_or_none,
     require_type,
 )
 from outl_fs.workspace.batch import Batch
-from outl_fs.workspace.editor import Editor
+from outl_fs.workspace.editor import Editor, require_text
 from outl_fs.workspace.index.building import OnProgress
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
@@ -73,6 +74,12 @@ def _checked_layout(path: str | os.PathLike[str], progress: OnProgress | None) -
     if progress is not None and not callable(progress):
         raise OutlError("INVALID_ARG", "progress cannot be called", "Pass a function or None.")
     return Layout(Path(path))
+
+
+def _require_search(query: str, limit: int) -> None:
+    require_strings(query=query)
+    require_text(query)
+    require_count("limit", limit)
 
 
 def _add_first_pages(batch: Batch, editor: Editor, replica: Replica) -> None:
@@ -217,6 +224,23 @@ class Workspace:
         with self._reading() as index:
             node = views.find_node(index, block_id)
             return views.block_view(node, views.block_views(self._walk(index, node)))
+
+    def search_blocks(self, query: str, *, limit: int = 50) -> list[search.BlockHit]:
+        """The blocks on pages whose text holds `query`, in any case or Unicode form."""
+        _require_search(query, limit)
+        with self._reading() as index:
+            return search.find_blocks(index, query, limit)
+
+    def search_pages(self, query: str, *, limit: int = 50) -> list[Page]:
+        """The pages whose title or slug holds `query`, in any case or Unicode form."""
+        _require_search(query, limit)
+        with self._reading() as index:
+            return search.find_pages(index, query, limit)
+
+    def trash(self) -> list[deleted.Deleted]:
+        """The deleted pages and blocks, oldest first."""
+        with self._reading() as index:
+            return deleted.deletions(index)
 
     @contextmanager
     def batch(self) -> Iterator[Batch]:

@@ -32,7 +32,7 @@ def test_anything_else_is_refused_and_leaves_nothing(outl):
     numbers = ["3", "007", "\u0663"]
     shapes = ["", "a" * 64, "Garden", "a-", "a b", "a_b", "a.b", "a/b", "a:b", "a\n", "caf\u00e9"]
     # Release 0.1 took these as names, so catalogs and scripts that have them must keep working.
-    later = {"history", "protect", "rename"}
+    later = {"history", "protect", "rename", "search", "trash"}
     for name in (*numbers, *shapes, *(set(COMMANDS) - later)):
         assert outl.refusal("name", "set", name) == "INVALID_ARG", name
     assert (targets(outl), outl.data("catalog", "log")) == ({}, history)

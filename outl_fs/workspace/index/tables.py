@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -225,6 +225,25 @@ class Index:
         candidates = self._nodes(condition, ROOT, json.dumps(key))
         return [node for node in candidates if key in node.properties and slug_of(node)]
 
+    def texts_holding(self, needle: str, like: str, glob: str) -> Iterator[tuple[str, str, str]]:
+        """The id, parent and text of each node whose folded text holds `needle`, earliest first.
+
+        Folding is slow, so only the texts that match both patterns are tried.
+        """
+        self.database.create_function("place_in", 1, lambda text: folded(text).find(needle) + 1)
+        query = """
+            SELECT id, parent, text, CASE
+                WHEN length(text) = length(CAST(text AS BLOB)) THEN instr(lower(text), ?1)
+                ELSE place_in(text)
+            END AS place
+            FROM nodes WHERE text LIKE ?2 AND (?3 = '*' OR text GLOB ?3)
+            ORDER BY nullif(place, 0) NULLS LAST, length(CAST(text AS BLOB)), id"""
+        with closing(self.database.execute(query, (needle, like, glob))) as rows:
+            for node_id, parent, text, place in rows:
+                if not place:
+                    return
+                yield node_id, parent, text
+
     def ops(self, condition: str = "1", *values: object) -> Iterator[Op]:
         """Ops in order, without duplicates and without their `old` fields."""
         query = f"SELECT *, NULL FROM ops WHERE {condition} ORDER BY stamp"
@@ -232,6 +251,10 @@ class Index:
 
     def ops_of(self, node_id: str) -> list[Op]:
         return list(self.ops("node = ?", node_id))
+
+    def effective_placings(self, node_id: str) -> list[Op]:
+        """The Create and the Moves that did put the node somewhere."""
+        return list(self.ops(f"node = ? AND kind IN {PLACING} AND stamp NOT IN ignored", node_id))
 
     def restamp(self, old: str, new: str) -> None:
         """For an op that is still a draft. The order of the ops must stay the same."""
