@@ -1,5 +1,6 @@
 """What every command shares: `-w`, `--json`, and the state that they fill in."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,7 +10,8 @@ if TYPE_CHECKING:
 
 
 class App:
-    def __init__(self) -> None:
+    def __init__(self, arguments: Sequence[str] = ()) -> None:
+        self.arguments = arguments
         self.as_json = False
         self.workspace: str | None = None
 
@@ -32,8 +34,11 @@ class App:
 
 
 def _remember(context: click.Context, parameter: click.Parameter, value: object) -> None:
+    app = context.ensure_object(App)
+    if isinstance(value, str) and f"-w{value}" in app.arguments:
+        value = value.removeprefix("=")  # outl (Rust) reads `-w=notes` as `-w notes`.
     if isinstance(value, str) or value is True:
-        setattr(context.ensure_object(App), parameter.name or "", value)
+        setattr(app, parameter.name or "", value)
 
 
 def complete_workspace(context: click.Context, parameter: click.Parameter, start: str) -> list[Any]:
@@ -56,7 +61,8 @@ def shared_options() -> list[click.Parameter]:
         click.Option(
             ["-w", "--workspace"],
             metavar="WORKSPACE",
-            help="A path, name, ref, id or URL. Default: $OUTL_WORKSPACE, else the one you are in.",
+            help="A path, name, ref, id or URL. Default: $OUTL_WORKSPACE, else the one you are "
+            "in, else the default workspace.",
             shell_complete=complete_workspace,
             expose_value=False,
             callback=_remember,
@@ -68,11 +74,22 @@ def shared_options() -> list[click.Parameter]:
             expose_value=False,
             callback=_remember,
         ),
+        # The other global options of outl (Rust). They change nothing here, but scripts pass them.
+        click.Option(["-v", "--verbose"], count=True, hidden=True, expose_value=False),
+        click.Option(["--theme"], metavar="NAME", hidden=True, expose_value=False),
     ]
 
 
 class NotOurCommand(click.UsageError):
-    """A command that outl (Rust) may have."""
+    """A use of one of our commands that only outl (Rust) can carry out."""
+
+
+class UnknownCommand(click.UsageError):
+    """A typo, or a command of outl (Rust)."""
+
+    def __init__(self, word: str, message: str, context: click.Context) -> None:
+        super().__init__(message, context)
+        self.word = word
 
 
 class Command(click.Command):
@@ -87,7 +104,8 @@ class Group(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
+        word = args[0]
         try:
             return super().resolve_command(ctx, args)
         except click.UsageError as error:
-            raise NotOurCommand(error.format_message(), ctx) from error
+            raise UnknownCommand(word, error.format_message(), ctx) from error

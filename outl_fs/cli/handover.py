@@ -4,23 +4,114 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
-from outl_fs.system.text import short_hash
+import click
+
+from outl_fs.cli import rust_line
+from outl_fs.cli.app import App, NotOurCommand, UnknownCommand
+from outl_fs.cli.rust_line import RustLine
+from outl_fs.errors import OutlError
+from outl_fs.system.text import shell_word, short_hash
 
 # Who has had this very command. Two installations of outl-fs, or a shim that leads back
 # to us, would otherwise pass it round forever.
 _TRIED = "OUTL_FS_HANDED_OVER"
 
 
-def hand_over(arguments: Sequence[str]) -> None:
-    """Become the other program. Returns only if there is none."""
-    command = short_hash(repr(list(arguments)))
+def hand_over(error: click.UsageError, arguments: Sequence[str], app: App, program: str) -> None:
+    """Become outl (Rust), if what we could not run may be its command.
+
+    Without it, this raises a usage error for a command that it is known to have, and else returns.
+    """
+    if error.ctx is None:
+        return
+    line, command = RustLine(arguments), _command_of(error.ctx)
+    explanation = _explanation(error, command)
+    if not explanation and not _may_be_rusts(error, command, line):
+        return
+    if program == "outl" and _other_programs():
+        app.as_json = line.as_json
+        root = _workspace(line)
+        _become_another(line.arguments_for(None if root is None else str(root.absolute())))
+    if explanation:
+        advice = "Install that, in a folder that comes after this one on PATH."
+        if program != "outl":
+            advice = f"`{program}` hands nothing over: run it with `outl`."
+        raise click.UsageError(f"{explanation}\n{advice}", error.ctx)
+
+
+def _command_of(context: click.Context) -> str:
+    """Such as `page prop`, or nothing for the program itself."""
+    if context.parent is None:
+        return ""
+    return f"{_command_of(context.parent)} {context.info_name}".lstrip()
+
+
+def _explanation(error: click.UsageError, command: str) -> str | None:
+    """What to say if outl (Rust) is known to have what we lack."""
+    if isinstance(error, UnknownCommand):
+        known = rust_line.SUBCOMMANDS.get(command, ()) if command else rust_line.COMMANDS
+        if error.word in known:
+            words = f"{command} {error.word}".lstrip()
+            return f"`{words}` is a command of the Rust outl, which outl-fs does not have."
+    elif isinstance(error, NotOurCommand):
+        return f"{error.message} The Rust outl does."
+    elif isinstance(error, click.NoSuchOption):
+        words = f"{command} {error.option_name}"
+        if words in rust_line.OPTIONS:
+            return f"`{words}` is an option of the Rust outl, which outl-fs does not have."
+    return None
+
+
+def _may_be_rusts(error: click.UsageError, command: str, line: RustLine) -> bool:
+    if isinstance(error, UnknownCommand):
+        return not command or command in rust_line.SUBCOMMANDS  # A later release may have it.
+    # With no command, it opens its editor.
+    return not command and line.word(0) is None and not isinstance(error, click.NoSuchOption)
+
+
+def _workspace(line: RustLine) -> Path | None:
+    """Rust knows no names, no $OUTL_WORKSPACE and no default, and looks in no parent folder."""
+    from outl_fs.api.locate import choose_workspace, locate
+    from outl_fs.cli.output import notify
+
+    named = line.workspace if line.path is None else line.path
+    is_init = line.word(0) == "init"
+    if named is None and (is_init or not line.needs_workspace):
+        return None
+    if is_init:
+        return locate(named, notify, as_path=line.path is not None, follow_moves=False)
+    root = choose_workspace(named, notify)
+    word = named or os.environ.get("OUTL_WORKSPACE")
+    # Rust would offer to make a new workspace there.
+    if root and word and "/" not in word and not root.is_dir():
+        message = f"`{word}` is neither a workspace's name nor a folder"
+        if root != Path(word):
+            message = f"`{word}` means {root}, which is not there"
+        hint = (
+            "`outl workspace list` shows the workspaces. "
+            f"For a new folder, write {shell_word('./' + word)}."
+        )
+        raise OutlError("NO_WORKSPACE", message, hint)
+    return root
+
+
+def _other_programs() -> list[str]:
+    # A relative entry would run whatever sync has put in the current directory.
+    directories = filter(os.path.isabs, os.get_exec_path())
+    found = [shutil.which("outl", path=directory) for directory in directories]
+    ours = os.path.realpath(sys.argv[0])
+    return [each for each in found if each and os.path.realpath(each) != ours]
+
+
+def _become_another(arguments: list[str]) -> None:
+    """Returns only if no program is left to try."""
+    command = short_hash(repr(arguments))
     earlier_command, *tried = os.environ.get(_TRIED, "").split(os.pathsep)
     tried = [*(tried if earlier_command == command else []), os.path.realpath(sys.argv[0])]
-    # A relative entry would run whatever sync has put in the current directory.
-    for directory in filter(os.path.isabs, os.get_exec_path()):
-        other = shutil.which("outl", path=directory)
-        if other is None or os.path.realpath(other) in tried:
+    for other in _other_programs():
+        if os.path.realpath(other) in tried:
             continue
         tried.append(os.path.realpath(other))
         environment = os.environ | {_TRIED: os.pathsep.join([command, *tried])}

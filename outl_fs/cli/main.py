@@ -9,7 +9,7 @@ from typing import NoReturn
 import click
 
 from outl_fs import __version__
-from outl_fs.cli.app import App, Group, NotOurCommand, shared_options
+from outl_fs.cli.app import App, Group, shared_options
 
 # Name, then module and summary. The summaries are here so that --help imports no command.
 COMMANDS = {
@@ -75,15 +75,11 @@ def cli() -> None:
 
 
 def run(arguments: Sequence[str], program: str = "outl-fs") -> int:
-    app = App()
+    app = App(arguments)
     try:
-        status = cli.main(arguments, program, standalone_mode=False, obj=app)
+        status = _run_or_hand_over(arguments, program, app)
         sys.stdout.flush()
     except click.ClickException as error:
-        if program == "outl" and _is_for_another_outl(error):
-            from outl_fs.cli.handover import hand_over
-
-            hand_over(arguments)
         error.show()
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
@@ -100,10 +96,15 @@ def run(arguments: Sequence[str], program: str = "outl-fs") -> int:
     return status or 0
 
 
-def _is_for_another_outl(error: click.ClickException) -> bool:
-    # outl (Rust) opens its editor when given no command, and has top-level options of its own.
-    context = error.ctx if isinstance(error, click.UsageError) else None
-    return isinstance(error, NotOurCommand) or (context is not None and context.parent is None)
+def _run_or_hand_over(arguments: Sequence[str], program: str, app: App) -> int | None:
+    try:
+        status: int | None = cli.main(arguments, program, standalone_mode=False, obj=app)
+    except click.UsageError as error:
+        from outl_fs.cli.handover import hand_over
+
+        hand_over(error, arguments, app, program)
+        raise
+    return status
 
 
 def main() -> NoReturn:
