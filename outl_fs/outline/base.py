@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from outl_fs.oplog.ops import SET_PROPERTY, Op
 from outl_fs.outline.history import History, HistoryOf
 from outl_fs.outline.model import Node, Value
-from outl_fs.outline.render import render, shown_properties
+from outl_fs.outline.render import every_rendering, shown_properties
 from outl_fs.outline.sidecar import Sidecar, content_hash, file_hash
 
 if TYPE_CHECKING:
@@ -72,7 +72,8 @@ def _recover_properties(
                 values[op.node][op.target] = json.loads(op.value)
         page = _node(sidecar.page_id, "", values[sidecar.page_id])
         rows = [(each.depth, _node(each.id, each.text, values[each.id])) for each in blocks]
-        if file_hash(render(page, rows).encode()) == sidecar.markdown_hash:
+        hashes = (file_hash(each.encode()) for each in every_rendering(page, rows))
+        if sidecar.markdown_hash in hashes:
             shown = {node.id: shown_properties(node) for _, node in rows}
             return shown | {page.id: shown_properties(page, is_page=True)}
     return None

@@ -11,8 +11,8 @@ _INVISIBLE = "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
 _MARGIN = f"[{SPACES}{_INVISIBLE}]*"
 _REST = f"[{_INVISIBLE}]*(?:[{SPACES}](.*))?"
 
-# outl (Rust) ends a block's text with this line if the file leaves a fence open.
-ADDED_FENCE_END = "```"
+# outl (Rust) ends a block's text with one of these if the file leaves that fence open.
+FENCES = ("```", "~~~")
 
 # What may start a task's text, and the state that it stands for.
 TASK_PREFIXES = {
@@ -28,6 +28,10 @@ TASK_PREFIXES = {
 match_bullet = re.compile(f"({_MARGIN})-{_REST}").fullmatch
 match_property = re.compile(rf"{_MARGIN}+(\S+?)::{_REST}").fullmatch
 match_fence = re.compile(f"[{SPACES}]*(?:(`{{3,}})[^`]*|(~{{3,}}).*)").fullmatch
+
+
+def lines_of(text: str) -> list[str]:
+    return [line.rstrip("\r") for line in text.split("\n")]
 
 
 def bare(line: str) -> str:

@@ -4,11 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from outl_fs.oplog.ops import Op
-from outl_fs.outline.dialect import bare_lines
+from outl_fs.outline.dialect import bare_lines, lines_of
+from outl_fs.outline.escapes import escaped
 from outl_fs.outline.history import History
-from outl_fs.outline.known_texts import lines_of
 from outl_fs.outline.model import Node, walk
-from outl_fs.outline.render import block_lines, property_line, render, shown_properties
+from outl_fs.outline.pages import FRONT_MATTER
+from outl_fs.outline.render import (
+    block_lines,
+    every_rendering,
+    header,
+    old_header,
+    property_line,
+    shown_properties,
+)
 from outl_fs.outline.tree import PLACING, Tree, in_order
 
 
@@ -31,9 +39,11 @@ def _has_new_line(text: str, ops: Sequence[Op]) -> bool:
     unexplained = bare_lines(text)
     for history in map(History, by_node.values()):
         for earlier in history.texts():
-            unexplained -= bare_lines(block_lines(0, earlier))
-        for pair in history.properties:
-            unexplained -= bare_lines(property_line(0, *pair))
+            unexplained -= bare_lines(earlier) | bare_lines(escaped(earlier))
+        for key, value in history.properties:
+            unexplained -= bare_lines(property_line(0, key, value))
+            if key == FRONT_MATTER:
+                unexplained -= bare_lines(value)
     return bool(unexplained)
 
 
@@ -47,15 +57,13 @@ def _arrival_orders(ops: list[Op]) -> Iterator[list[Op]]:
 
 
 def _size(text: str) -> int:
-    """The length without whitespace, so that indentation does not count."""
-    return len("".join(text.split()))
+    """The length without whitespace and backslashes, so that indents and escapes do not count."""
+    return len("".join(text.split())) - text.count("\\")
 
 
-def _size_of(node: Node, *, is_page: bool) -> int:
-    lines = [property_line(0, *pair) for pair in shown_properties(node, is_page=is_page).items()]
-    if not is_page:
-        lines.append(block_lines(0, node.text))
-    return _size("".join(lines))
+def _size_of(block: Node) -> int:
+    lines = [property_line(0, *pair) for pair in shown_properties(block).items()]
+    return _size("".join([*lines, block_lines(0, block.text)]))
 
 
 def _is_rendered_on_the_way(text: str, page_id: str, ops: Sequence[Op]) -> bool:
@@ -63,7 +71,7 @@ def _is_rendered_on_the_way(text: str, page_id: str, ops: Sequence[Op]) -> bool:
     # Rendering after every op would take quadratic time, so render only when the size matches.
     tree, wanted, lines = Tree(), _size(text), lines_of(text)
     sizes: dict[str, int] = {}  # Of the page and the nodes now under it.
-    total = 0
+    total, header_sizes = 0, {0}
     for op in ops:
         tree.apply(op)
         if not (node := tree.node(op.node)):
@@ -72,17 +80,19 @@ def _is_rendered_on_the_way(text: str, page_id: str, ops: Sequence[Op]) -> bool:
         is_shown = node.id == page_id or node.parent in sizes
         if not was_shown and not is_shown:
             continue
+        if node.id == page_id:
+            header_sizes = {_size(header(node)), _size(old_header(node))}
         affected = [node]
         if op.kind in PLACING and was_shown != is_shown:
             affected += tree.descendants(node.id)
         for each in affected:
             total -= sizes.pop(each.id, 0)
             if is_shown:
-                sizes[each.id] = _size_of(each, is_page=each.id == page_id)
+                sizes[each.id] = 0 if each.id == page_id else _size_of(each)
                 total += sizes[each.id]
-        if total != wanted:
+        if wanted - total not in header_sizes:
             continue
         page = tree.node(page_id)
-        if page and lines_of(render(page, walk(tree, page_id))) == lines:
+        if page and lines in map(lines_of, every_rendering(page, walk(tree, page_id))):
             return True
     return False

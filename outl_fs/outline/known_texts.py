@@ -1,30 +1,29 @@
 """Recognising, in a file, the texts and properties that the page is known to have had.
 
-Rendering escapes nothing. A line `- x` may be a child, or the second line of a block's text,
-and only the known texts can tell which. outl (Rust) also imports a file without tidying it, so a
-known text may be there in another shape than its rendering.
+outl 0.12 escapes nothing. In its files a line `- x` may be a child, or the second line of a
+block's text, and only the known texts can tell which. outl (Rust) also imports a file without
+tidying it, so a known text may be there in another shape than its rendering.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from outl_fs.outline.dialect import (
-    ADDED_FENCE_END,
+    FENCES,
     bare,
     column_of,
+    lines_of,
     loose_property,
     match_bullet,
     match_property,
 )
+from outl_fs.outline.escapes import escaped
 from outl_fs.outline.render import INDENT, property_line
 from outl_fs.system.text import WHITESPACE, trim
 
 _INDENT_STYLES = (INDENT, "\t", INDENT * 2)
-
-
-def lines_of(text: str) -> list[str]:
-    return [line.rstrip("\r") for line in text.split("\n")]
 
 
 def _is_continuation(found: str, indent: str, line: str) -> bool:
@@ -58,10 +57,12 @@ class KnownTexts:
     ) -> None:
         self._lines = lines
         self._texts = texts
-        self._split = [lines_of(text) for text in texts]
+        # The lines of each text as a file may have them: escaped, and as they are.
+        self._forms = [[*map(lines_of, dict.fromkeys((escaped(text), text)))] for text in texts]
         self._starting: dict[str, list[int]] = defaultdict(list)
-        for number, split in enumerate(self._split):
-            self._starting[trim(split[0])].append(number)
+        for number, forms in enumerate(self._forms):
+            for first in {trim(form[0]) for form in forms}:
+                self._starting[first].append(number)
         self._expected = 0
         self._taken: set[int] = set()
         self._properties: dict[str, list[tuple[str, str, list[str]]]] = defaultdict(list)
@@ -91,6 +92,16 @@ class KnownTexts:
         first = trim(text.partition("\n")[0])
         return any(self._texts[number] == text for number in self._starting.get(first, ()))
 
+    @cached_property
+    def _all_lines(self) -> set[str]:
+        return {trim(line) for forms in self._forms for line in forms[-1]}
+
+    def has_line(self, line: str) -> bool:
+        return trim(line) in self._all_lines
+
+    def _length(self, number: int) -> int:
+        return len(self._forms[number][0])
+
     def property_at(self, at: int) -> tuple[str, str, int] | None:
         """The key and value that start on line `at`, and the number of lines that they fill."""
         for key, value, rest in self._properties.get(self._lines[at].lstrip(" \t"), ()):
@@ -111,8 +122,10 @@ class KnownTexts:
             for each in self._starting.get(trim(first), ()):
                 if self._fits(each, at, indent, first):
                     fitting[each] = self._verbatim(each, at)
-                elif untidy := self._untidy(each, at, indent):
-                    fitting[each] = untidy
+                    continue
+                for form in self._forms[each]:
+                    if untidy := self._untidy(each, form, at, indent):
+                        fitting.setdefault(each, untidy)
             if not fitting:
                 return None
             number = max(fitting, key=lambda each: self._preference(each, fitting[each]))
@@ -123,16 +136,16 @@ class KnownTexts:
 
     def _preference(self, number: int, found: FoundText) -> tuple[bool, int, bool, bool]:
         """Prefer a text that is unused, then longer, then verbatim, then still to come."""
-        length = len(self._split[number])
+        length = self._length(number)
         return number not in self._taken, length, found.is_verbatim, number >= self._expected
 
     def _verbatim(self, number: int, at: int) -> FoundText:
-        return FoundText(self._texts[number], at + len(self._split[number]), {}, is_verbatim=True)
+        return FoundText(self._texts[number], at + self._length(number), {}, is_verbatim=True)
 
-    def _untidy(self, number: int, at: int, indent: str) -> FoundText | None:
+    def _untidy(self, number: int, form: list[str], at: int, indent: str) -> FoundText | None:
         """The text with stray spaces, properties among its lines, or its last fence left open."""
         properties: dict[str, str] = {}
-        pending = self._split[number][:0:-1]
+        pending = form[:0:-1]
         at += 1
         while pending and at < len(self._lines):
             if _is_untidy_continuation(self._lines[at], indent, pending[-1]):
@@ -145,7 +158,7 @@ class KnownTexts:
             key, value, length = found
             properties[key] = value
             at += length
-        if pending and (pending != [ADDED_FENCE_END] or self._is_below(at, indent)):
+        if pending and ("\n".join(pending) not in FENCES or self._is_below(at, indent)):
             return None
         return FoundText(self._texts[number], at, properties, is_verbatim=False)
 
@@ -155,9 +168,10 @@ class KnownTexts:
         return column_of(self._lines[at]) > column_of(indent)
 
     def _fits(self, number: int, at: int, indent: str, first: str) -> bool:
-        if number >= len(self._split) or self._split[number][0] != first:
-            return False
-        rest = self._split[number][1:]
+        forms = self._forms[number] if number < len(self._forms) else ()
+        return any(form[0] == first and self._follow(form[1:], at, indent) for form in forms)
+
+    def _follow(self, rest: list[str], at: int, indent: str) -> bool:
         found = self._lines[at + 1 : at + 1 + len(rest)]
         return len(found) == len(rest) and all(
             _is_continuation(each, indent, line) for each, line in zip(found, rest, strict=True)
@@ -165,7 +179,7 @@ class KnownTexts:
 
     def _is_followed_by_next(self, number: int, at: int) -> bool:
         """Whether, past this text and its properties, the file ends or the next text starts."""
-        at += len(self._split[number])
+        at += self._length(number)
         while at < len(self._lines):
             if known := self.property_at(at):
                 at += known[2]

@@ -8,9 +8,12 @@ from typing import NamedTuple
 from outl_fs.merge.words import merge_words
 from outl_fs.oplog.ops import ROOT, TRASH
 from outl_fs.outline.base import Base, BaseBlock
+from outl_fs.outline.dialect import bare_lines
+from outl_fs.outline.front_matter import RULE, merge_front_matter
 from outl_fs.outline.identify import Identifier, Identity, was_in_file
 from outl_fs.outline.match import Outlined, common_subsequence, parents_of
 from outl_fs.outline.model import Node, Outline, walk
+from outl_fs.outline.pages import FRONT_MATTER
 from outl_fs.outline.parse import ParsedBlock, ParsedPage
 from outl_fs.outline.render import property_line, shown_properties
 from outl_fs.outline.seen import SeenByEditor
@@ -48,6 +51,7 @@ class ImportPlan:
     properties: list[tuple[str, str, str | None]] = field(default_factory=list)
     trashed: list[Node] = field(default_factory=list)  # Descendants included.
     remarks: list[Remark] = field(default_factory=list)
+    to_front_matter: int = 0  # How many of the trashed only repeat a line of the front matter.
     repeats_text: bool = False  # An edit gives a block a text that another has or had.
     has_doubts: bool = False  # The file's word was not taken for something that it lacks.
 
@@ -258,7 +262,10 @@ class _Merge:
             base_value = before.get(key) if before else None
             if value in (present, base_value):
                 continue
-            former = self._seen.former_values(node.id, key)
+            is_front_matter = node is self._page and key == FRONT_MATTER
+            # Apps change front matter at every save, so the last import's counts as seen.
+            is_own = is_front_matter and self._seen.set_here(node.id, key)
+            former = [] if is_own else self._seen.former_values(node.id, key)
             if value in former:
                 if present is not None and (before is None or present == base_value):
                     self._doubt(node.id, _line(key, present), _OLDER_VALUE)
@@ -271,6 +278,10 @@ class _Merge:
                     self._remark(node.id, _line(key, present), _CHANGED_SINCE)
             elif before is None and (key, value) in self._seen.history.of(node.id).properties:
                 self._remark(node.id, _line(key, value), "an earlier value: not set again")
+            elif is_front_matter and present is not None:
+                is_listed = self._has_base and (before is None or present == base_value)
+                listed = present if is_listed else base_value
+                self._merge_front_matter(next(filter(None, former[::-1]), listed), present, value)
             elif present is None or (not any(former) and (before is None or present == base_value)):
                 self._plan.properties.append((node.id, key, value))
                 gains = True
@@ -279,13 +290,23 @@ class _Merge:
                 gains = True
         return gains
 
+    def _merge_front_matter(self, base: str | None, present: str, wanted: str) -> None:
+        page = self._page
+        merged = wanted if base == present else merge_front_matter(base, present, wanted)
+        if merged is None:
+            self._keep_as_child(page, f"```yaml\n{wanted}\n```")
+        elif merged != present:
+            self._plan.properties.append((page.id, FRONT_MATTER, merged))
+            if merged != wanted:
+                self._remark(page.id, merged, "edited in the file and elsewhere: merged")
+
     def _keep_as_child(self, node: Node, line: str) -> None:
         self._remark(node.id, line, "set in the file and elsewhere: the file's is kept as a block")
         if all(child.text != line for child in self._outline.children(node.id)):
             self._create(self._new_id(node.id, line), node.id, None, ParsedBlock(0, line, {}))
 
     def _merge_deletions(self, in_file: set[str]) -> None:
-        to_trash = {}
+        to_trash, repeated = {}, self._front_matter_blocks() - in_file
         for block in self._base.blocks:
             if block.id in in_file:
                 continue
@@ -298,7 +319,7 @@ class _Merge:
                 )
             elif self._has_changed(node):
                 self._remark(node.id, node.text, _CHANGED_SINCE)
-            elif not self._was_seen(node):
+            elif node.id not in repeated and not self._was_seen(node):
                 self._doubt(node.id, node.text, NOT_SEEN)
             else:
                 to_trash[node.id] = node
@@ -308,6 +329,19 @@ class _Merge:
                 self._remark(node.id, node.text, "deleted in the file but has new children: kept")
                 above = self._parent(above)
         self._plan.trashed = list(to_trash.values())
+        self._plan.to_front_matter = len(repeated & to_trash.keys())
+
+    def _front_matter_blocks(self) -> set[str]:
+        """The blocks that outl 0.12 made of the lines that are now the file's front matter."""
+        yaml = self._file.properties.get(FRONT_MATTER)
+        if yaml is None or RULE not in self._base_texts.values():
+            return set()
+        lines = bare_lines(f"{yaml}\n...")
+        return {
+            node.id
+            for node in self._on_page.values()
+            if bare_lines(node.text) <= lines and not node.properties
+        }
 
     def _was_seen(self, node: Node) -> bool:
         """Whether the person had all that the block holds before them."""

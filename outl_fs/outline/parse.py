@@ -4,16 +4,21 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from outl_fs.outline.dialect import (
+    FENCES,
     SPACES,
     column_of,
     indent_of,
+    lines_of,
     match_bullet,
     match_fence,
     match_property,
 )
-from outl_fs.outline.known_texts import KnownTexts, lines_of
-from outl_fs.outline.pages import KIND, SLUG
+from outl_fs.outline.escapes import is_escaped, unescaped
+from outl_fs.outline.front_matter import find_front_matter, known_front_matter
+from outl_fs.outline.known_texts import KnownTexts
+from outl_fs.outline.pages import FRONT_MATTER, HIDDEN, SOURCE
 from outl_fs.outline.render import INDENT
+from outl_fs.outline.tables import table_at
 from outl_fs.system.text import trim
 
 
@@ -24,7 +29,7 @@ class ParsedBlock(NamedTuple):
 
 
 class ParsedPage(NamedTuple):
-    properties: dict[str, str]
+    properties: dict[str, str]  # With its front matter.
     blocks: list[ParsedBlock]
 
 
@@ -32,8 +37,13 @@ def parse_page(
     text: str, known_texts: Sequence[str] = (), known_properties: Iterable[tuple[str, str]] = ()
 ) -> ParsedPage:
     """Lines that are the rendering of a known text or property are taken as that, verbatim."""
-    lines = lines_of(text.removesuffix("\n"))
-    return _Parser(lines, KnownTexts(lines, known_texts, known_properties)).parse()
+    lines, known_properties = lines_of(text.removesuffix("\n")), set(known_properties)
+    yaml, length = find_front_matter(lines, known_front_matter(known_properties))
+    lines = lines[length:]
+    page = _Parser(lines, KnownTexts(lines, known_texts, known_properties)).parse()
+    if yaml is not None:
+        page.properties[FRONT_MATTER] = yaml
+    return page
 
 
 def _level_width(lines: Sequence[str]) -> int:
@@ -96,12 +106,14 @@ class _Parser:
             if is_misplaced and self._known.line_without_bullet(self._at):
                 break  # Indented, or after an empty first line, it was a block to outl (Rust).
             key, value, length = found
-            # The slug and kind name the page's file, so a line in that file cannot set them.
-            if key in properties or key in (SLUG, KIND):
+            # outl 0.12 writes these two as lines. No line that a person types sets a hidden one.
+            is_old_line = key in (FRONT_MATTER, SOURCE) and self._known.property_at(self._at)
+            if key in properties or (key in HIDDEN and not is_old_line):
                 self._drafts.append(_Draft(0, 0, False, self._take(length), {}))
             else:
                 properties[key] = value
                 self._at += length
+        properties.pop(SOURCE, None)
         return properties
 
     def _take(self, length: int) -> list[str]:
@@ -148,6 +160,8 @@ class _Parser:
         found = self._property()
         if found is None:
             return False
+        if is_escaped(self._lines[self._at]) and not self._known.property_at(self._at):
+            return False
         key, value, length = found
         if key in owner.properties:
             owner.lines.extend(self._take(length))
@@ -164,12 +178,22 @@ class _Parser:
         else:
             self._add_text(draft, first.lstrip(SPACES))
         self._read_more_text(draft)
+        # A known text is as the logs have it, so it stands here as one empty line.
+        kept, typed = (draft.lines[0], ["", *draft.lines[1:]]) if known else ("", draft.lines)
+        draft.lines[:] = [kept + unescaped("\n".join(typed), self._known.has_line)]
 
     def _read_plain_line(self, draft: _Draft, known_line: str | None) -> None:
         start, text = self._at, self._lines[self._at].lstrip(SPACES)
         if start < self._split_fence_end:
             draft.lines.append(known_line or text)
             self._at += 1
+            return
+        table = table_at(self._lines, start)
+        # outl 0.12 made a block of each row.
+        if table and (known_line is None or self._known.has_text("\n".join(table))):
+            draft.lines.extend(table)
+            self._at += len(table)
+            self._open.pop()
             return
         self._add_text(draft, text)
         is_fence = len(draft.lines) > 1
@@ -193,7 +217,7 @@ class _Parser:
             return True
         if above.is_indented_too_far:
             return True
-        return above.lines[0].startswith("```") and self._property() is None
+        return above.lines[0].startswith(FENCES) and self._property() is None
 
     def _read_more_text(self, draft: _Draft) -> None:
         blanks = 0

@@ -112,6 +112,11 @@ class SeenByEditor:
         """Whether the text came from the last file that was saved and imported on this device."""
         return any(change_of(op) == self.evidence.last_import for op in wording.ops)
 
+    def set_here(self, node: str, key: str) -> bool:
+        """Whether a property is from the last import here, and this file was saved here too."""
+        ops = self._settings(node, key)
+        return bool(ops) and self._is_own_edit and change_of(ops[-1]) == self.evidence.last_import
+
     def saw_text(self, node: str, text: str) -> bool:
         """Whether the block's last change to this text was seen."""
         wordings = [each for each in self.history.wordings(node) if each.text == text]
@@ -148,10 +153,13 @@ class SeenByEditor:
             parents.add(placings[-1].target)
         return parents
 
+    def _settings(self, node: str, key: str) -> list[Op]:
+        ops = self.history.of(node).ops
+        return [op for op in ops if op.kind == SET_PROPERTY and op.target == key]
+
     def former_values(self, node: str, key: str) -> list[str | None]:
         """The values that a property had before its changes that may not have been seen."""
-        ops = [op for op in self.history.of(node).ops if op.kind == SET_PROPERTY]
-        ops = [op for op in ops if op.target == key]
+        ops = self._settings(node, key)
         values: list[str | None] = []
         while ops and not self.saw(ops.pop()):
             before = ops[-1].value if ops else None

@@ -13,8 +13,7 @@ if TYPE_CHECKING:
     from outl_fs.outline.sidecar_schema import SidecarBlock
 
 VERSION = 2
-PIPELINE_VERSION = 4
-_NEWEST_PIPELINE = 5
+PIPELINE_VERSION = 5
 
 
 class SidecarError(ValueError):
@@ -29,6 +28,7 @@ class Sidecar(NamedTuple):
     page_id: str
     markdown_hash: str  # Empty if outl could not import every line.
     entries: "list[SidecarBlock]"
+    pipeline: int = PIPELINE_VERSION  # Lower if outl 0.12 or our release 0.1 wrote it.
 
 
 def file_hash(content: bytes) -> str:
@@ -76,8 +76,7 @@ def read_sidecar(content: bytes) -> Sidecar:
         raise SidecarError(f"is not valid ({error})") from error
     if not isinstance(document, Document):
         raise NewerSidecarError(f"has version {document.version}, which is newer than ours")
-    if document.pipeline_version > _NEWEST_PIPELINE:
-        pipeline = document.pipeline_version
+    if (pipeline := document.pipeline_version) > PIPELINE_VERSION:
         raise NewerSidecarError(f"has pipeline {pipeline}, which is newer than ours")
     page_id, entries = ulid.parse(document.page_id), document.blocks
     deepest = len(entries) + 1000
@@ -85,4 +84,4 @@ def read_sidecar(content: bytes) -> Sidecar:
         entry.id = ulid.parse(entry.id) or ""
     if not page_id or not all(entry.id and entry.depth <= deepest for entry in entries):
         raise SidecarError("has a field of the wrong kind")
-    return Sidecar(page_id, document.last_synced_hash, entries)
+    return Sidecar(page_id, document.last_synced_hash, entries, pipeline)

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from outl_fs.outline.escapes import escaped
+from outl_fs.outline.front_matter import front_matter_lines, known_front_matter
 from outl_fs.outline.history import History, HistoryOf
 from outl_fs.outline.model import Node, Rows
 from outl_fs.outline.render import block_lines, property_line, shown_properties
@@ -72,11 +74,14 @@ def _logged_blocks(markdown: bytes, sidecar: Sidecar, history_of: HistoryOf) -> 
 
 
 def _is_verbatim(markdown: bytes, page: History, blocks: _Blocks) -> bool:
-    at = _skip_properties(markdown, 0, 0, page)
+    tops = [front_matter_lines(yaml).encode() for yaml in known_front_matter(page.properties)]
+    at = _skip_properties(markdown, len(next(filter(markdown.startswith, tops), b"")), 0, page)
     if at and blocks and markdown.startswith(b"\n", at):
         at += 1
     for entry, text, history in blocks:
-        lines = block_lines(entry.depth, text).encode()
+        lines = block_lines(entry.depth, escaped(text)).encode()
+        if not markdown.startswith(lines, at):
+            lines = block_lines(entry.depth, text).encode()
         if not markdown.startswith(lines, at):
             return False
         at = _skip_properties(markdown, at + len(lines), entry.depth + 1, history)

@@ -1,15 +1,16 @@
 """A page's `.md` and sidecar: reading them as they are, and replacing them when that is safe."""
 
 import os
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.errors import Skipped, cause_of
 from outl_fs.outline.model import Node, Rows, walk
 from outl_fs.outline.pages import file_stem, slug_of, slug_problem
-from outl_fs.outline.render import render
+from outl_fs.outline.render import needs_escapes, render
 from outl_fs.outline.sidecar import (
     NewerSidecarError,
     Sidecar,
@@ -20,15 +21,17 @@ from outl_fs.outline.sidecar import (
 )
 from outl_fs.outline.unlogged import is_older_rendering, unlogged_entries
 from outl_fs.sync.placeholders import is_not_downloaded
-from outl_fs.system import durable
+from outl_fs.system import durable, locks
 from outl_fs.system.attributes import attributes_for
 from outl_fs.system.files import read_file
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES, MAX_PAGE_LINES
 from outl_fs.workspace.page_hashes import PageHashes
+from outl_fs.workspace.page_paths import PagePaths
 
 NOT_DOWNLOADED = "it is not downloaded"
+_LOCK_PATIENCE_SECONDS = 10
 
 
 class Rendering(NamedTuple):
@@ -41,6 +44,17 @@ class Rendering(NamedTuple):
     @property
     def stem(self) -> str:
         return file_stem(self.page)
+
+    def unescaped(self) -> "Rendering":
+        """As outl 0.12 can read it."""
+        if not needs_escapes(self.rows):
+            return self
+        return self._replace(markdown=render(self.page, self.rows, escapes=False).encode())
+
+    def matches(self, markdown: bytes | None) -> bool:
+        return markdown is not None and (
+            markdown == self.markdown or markdown == self.unescaped().markdown
+        )
 
     def sidecar(self) -> bytes:
         now = datetime.now().astimezone().isoformat()
@@ -93,20 +107,40 @@ def why_not_replaceable(index: Index, disk: OnDisk, *renderings: Rendering) -> s
     """
     if disk.sidecar and unlogged_entries(disk.sidecar, renderings[0].rows, index.history):
         return "its sidecar holds text that is in no log here, and may still be on its way"
-    if disk.markdown is None or any(disk.markdown == each.markdown for each in renderings):
+    if disk.markdown is None or any(each.matches(disk.markdown) for each in renderings):
         return None
     if disk.sidecar and is_older_rendering(disk.markdown, disk.sidecar, index.history):
         return None
     return "it has changes that are in no log here"
 
 
+def _page_lock(markdown_path: Path) -> AbstractContextManager[None]:
+    """The lock that outl 0.13 leaves beside each page that it writes. We make none ourselves."""
+    lock = markdown_path.parent / f".{markdown_path.name}.lock"
+    if os.path.isfile(lock) and not os.path.islink(lock):
+        return locks.exclusive(lock, _LOCK_PATIENCE_SECONDS, needs_writing=False)
+    return nullcontext()
+
+
 class PageFiles:
     def __init__(self, layout: Layout, hashes: PageHashes) -> None:
         self._layout = layout
         self.hashes = hashes
+        self.paths = PagePaths(layout).of
 
-    def paths(self, stem: str) -> tuple[Path, Path]:
-        return self._layout.root / f"{stem}.md", self._layout.root / f"{stem}.outl"
+    @cached_property
+    def _has_older_device(self) -> bool:
+        # Imported late: few pages need an escape.
+        from outl_fs.workspace.older_devices import has_older_device
+
+        return has_older_device(self._layout)
+
+    def to_write(self, disk: OnDisk, rendering: Rendering) -> Rendering:
+        """With escapes, unless outl 0.12 is in use: it takes those for text that no log has."""
+        plain = rendering.unescaped()
+        if plain is rendering or disk.markdown == rendering.markdown:
+            return rendering
+        return plain if disk.markdown == plain.markdown or self._has_older_device else rendering
 
     def _legacy_sidecar(self, stem: str) -> Path:
         folder, _, slug = stem.partition("/")
@@ -148,22 +182,24 @@ class PageFiles:
         self._layout.folder(disk.stem.partition("/")[0])
         markdown_path, sidecar_path = self.paths(disk.stem)
         look_again = partial(self._require_unchanged, disk)
-        if disk.markdown == rendering.markdown:
-            look_again()
-        else:
-            attributes = attributes_for(markdown_path)
-            durable.replace_file(markdown_path, rendering.markdown, attributes, look_again)
-        content = sidecar or rendering.sidecar()
-        durable.replace_file(sidecar_path, content, attributes_for(sidecar_path))
+        with _page_lock(markdown_path):
+            if disk.markdown == rendering.markdown:
+                look_again()
+            else:
+                attributes = attributes_for(markdown_path)
+                durable.replace_file(markdown_path, rendering.markdown, attributes, look_again)
+            content = sidecar or rendering.sidecar()
+            durable.replace_file(sidecar_path, content, attributes_for(sidecar_path))
         self.hashes.note_pages({disk.stem: file_hash(rendering.markdown)})
 
     def remove(self, disk: OnDisk) -> None:
-        self._require_unchanged(disk)
-        if disk.markdown is not None or disk.sidecar_bytes is not None:
-            paths = [*self.paths(disk.stem), self._legacy_sidecar(disk.stem)]
-            for path in filter(os.path.lexists, paths):
-                path.unlink()
-            durable.sync_directory(paths[0].parent)
+        paths = [*self.paths(disk.stem), self._legacy_sidecar(disk.stem)]
+        with _page_lock(paths[0]):
+            self._require_unchanged(disk)
+            if disk.markdown is not None or disk.sidecar_bytes is not None:
+                for path in filter(os.path.lexists, paths):
+                    path.unlink()
+                durable.sync_directory(paths[0].parent)
 
     def _require_unchanged(self, disk: OnDisk) -> None:
         if self.read(disk.stem) != disk:

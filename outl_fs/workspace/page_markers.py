@@ -33,7 +33,8 @@ def logs_hold_each_version(index: Index, rendering: Rendering, disk: OnDisk) -> 
     versions = versions_in(disk.markdown or b"")
     if not versions or not any(version.strip() for version in versions):
         return False
-    if _add_up_to(versions, rendering.markdown.decode()):
+    forms = {rendering.markdown, rendering.unescaped().markdown}
+    if any(_add_up_to(versions, form.decode()) for form in forms):
         return True
     past = Past(index)
     return all(past.could_show(version, rendering.page.id) for version in versions)

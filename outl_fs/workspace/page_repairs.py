@@ -27,12 +27,16 @@ def lines_removed(mismatch: Mismatch) -> int:
         before = Counter()
         for version in versions_in(mismatch.disk.markdown or b""):
             before |= Counter(version.encode().split(b"\n"))
-    removed = before - Counter(mismatch.rendering.markdown.split(b"\n"))
+    forms = mismatch.rendering, mismatch.rendering.unescaped()
+    escaped, plain = (Counter(form.markdown.split(b"\n")) for form in forms)
+    removed = before - (escaped | plain)
     return sum(count for line, count in removed.items() if line)
 
 
 def page_repair(replica: Replica, mismatch: Mismatch) -> Repair:
     state, rendering, disk = mismatch
+    rendering = replica.files.to_write(disk, rendering)
+    mismatch = Mismatch(state, rendering, disk)
     markdown_path, sidecar_path = replica.files.paths(disk.stem)
     sidecar = rendering.sidecar()
     only_copy = state is PageState.SIDECAR_AHEAD or disk.sidecar_problem is not None

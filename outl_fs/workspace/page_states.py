@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from enum import Enum
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from outl_fs.outline.pages import FOLDERS, file_stem
 from outl_fs.outline.sidecar import file_hash
 from outl_fs.outline.unlogged import is_older_rendering, shows_page, unlogged_entries
 from outl_fs.system.files import entries_of, signature
+from outl_fs.system.text import folded
 from outl_fs.system.workers import share_out
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.page_files import OnDisk, PageFiles, Rendering, rendering_of, why_unwritable
@@ -37,7 +38,7 @@ class PageState(Enum):
 
 def judge_page(index: Index, rendering: Rendering, disk: OnDisk) -> PageState:
     sidecar = disk.sidecar
-    is_current = disk.markdown == rendering.markdown
+    is_current = rendering.matches(disk.markdown)
     if is_current and sidecar and disk.is_in_step and sidecar.page_id == rendering.page.id:
         listed = [(each.id, each.text) for each in sidecar.entries]
         if listed == [(node.id, node.text) for _, node in rendering.rows]:
@@ -72,7 +73,7 @@ def _judge_markers(index: Index, rendering: Rendering, disk: OnDisk) -> PageStat
     in_page, in_sidecar = markers_in(disk.markdown), markers_in(disk.sidecar_bytes)
     if not (in_page or in_sidecar):
         return None
-    if disk.markdown == rendering.markdown or logs_hold_each_version(index, rendering, disk):
+    if rendering.matches(disk.markdown) or logs_hold_each_version(index, rendering, disk):
         return PageState.MARKED
     # Beside a sound sidecar, markers in a code fence are someone's example.
     if (in_page and in_sidecar) or markers_in(disk.markdown, "page.md"):
@@ -96,8 +97,8 @@ class PageComparison(NamedTuple):
 
 
 def compare_pages(replica: Replica, index: Index) -> PageComparison:
-    signatures = _signatures(replica)
     pages = {file_stem(page): page for page in index.pages()}
+    signatures = _under_their_pages_names(_signatures(replica), pages.keys())
     # Taken before the files are read, so that a change meanwhile shows next time.
     marks = {
         stem: [page.id, signatures.get(f"{stem}.md"), signatures.get(f"{stem}.outl")]
@@ -213,6 +214,18 @@ def _signatures(replica: Replica) -> dict[str, str]:
                 except OSError:
                     found[f"{folder}/{entry.name}"] = ""
     return found
+
+
+def _under_their_pages_names(signatures: dict[str, str], stems: Set[str]) -> dict[str, str]:
+    """A file's name may differ from its page's slug by case or Unicode form, as on macOS."""
+    strays = [name for name in signatures if name.rpartition(".")[0] not in stems]
+    by_folded = {folded(stem): stem for stem in stems} if strays else {}
+    for name in strays:
+        stem, _, ending = name.rpartition(".")
+        owner = by_folded.get(folded(stem))
+        if owner and f"{owner}.{ending}" not in signatures:
+            signatures[f"{owner}.{ending}"] = signatures.pop(name)
+    return signatures
 
 
 def _pages_touched(index: Index, bookmark: list[object] | None) -> set[str] | None:

@@ -48,7 +48,7 @@ def project(
                     step = "Delete the file yourself if you do not need it."
                 yield f"{stem}.md was left as it is: {reason}. {_SAVED} {step}"
             elif after:
-                files.write(disk, after)
+                files.write(disk, files.to_write(disk, after))
             else:
                 files.remove(disk)
         except Skipped as reason:
@@ -59,10 +59,8 @@ def project(
 
 
 def _keep_edit(replica: Replica, disk: OnDisk, renderings: list[Rendering]) -> None:
-    is_edited = not disk.is_in_step and disk.markdown not in (
-        None,
-        *(each.markdown for each in renderings),
-    )
+    is_known = disk.markdown is None or disk.is_in_step
+    is_edited = not (is_known or any(each.matches(disk.markdown) for each in renderings))
     if replica.keeps_text and (is_edited or replica.has_kept_edits):
         # Imported late: few writes meet an edit, and it would add a tenth to each.
         from outl_fs.workspace.reconcile.kept_edits import keep_edits
@@ -87,6 +85,6 @@ def catch_up(index: Index, replica: Replica, nodes: Iterable[str]) -> None:
             continue
         rendering = rendering_of(index, page)
         disk = replica.files.read(rendering.stem)
-        if disk.markdown != rendering.markdown or not disk.is_in_step:
+        if not (disk.is_in_step and rendering.matches(disk.markdown)):
             # Nothing was changed, so a page that must stay as it is needs no notice.
             list(project(index, replica, {page_id: rendering}))

@@ -70,8 +70,8 @@ def text_update(data):
 
 def markdown(data):
     def marks(text):
-        # Zero-width marks are dropped before a bullet or a property.
-        return sorted(re.sub(r"[\s\u200b-\u200f\u2060\ufeff-]", "", text))
+        # Zero-width marks are dropped before a bullet or a property, and `...` becomes `---`.
+        return sorted(re.sub(r"[\\.\s\u200b-\u200f\u2060\ufeff-]", "", text))
 
     try:
         text = decode_markdown(data)

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from outl_fs.outline.encoding import UnsupportedEncoding, decode_markdown
+from outl_fs.outline.escapes import escaped
 from outl_fs.outline.parse import parse_page
 from outl_fs.outline.render import block_lines, property_line
 
@@ -13,6 +14,7 @@ CLEAN = "title:: Café 東京\n\n- one\n  two\n  k:: v\n  - child\n    more\n   
 BLOCKS = [(0, "one\ntwo", {"k": "v"}), (1, "child\nmore", {}), (2, "🚀", {}), (0, "", {})]
 PIECES = ["a", "b", "", " a ", "- a", "  - b", "k:: v", "```", "\ta", "-", "# h", "a\r", "\x85"]
 PIECES += ["-\xa0a", "\xa0a", "\u200b- a", "k::\xa0v", "k :: v", "\u3000", "a "]
+PIECES += ["\\- a", "\\k:: v", "\\```", "~~~", "| a |", "|---|"]
 
 
 def reindented(unit):
@@ -105,7 +107,8 @@ def test_a_known_property_may_span_lines():
     assert page.blocks == [(0, "a", {"two words": "x\n- y"})]
 
 
-def test_any_rendering_reads_back_with_its_hints():
+@pytest.mark.parametrize("form", [str, escaped])
+def test_any_rendering_reads_back_with_its_hints(form):
     for seed in range(1000):
         chance = random.Random(seed)
         blocks, depth = [], -1
@@ -114,7 +117,8 @@ def test_any_rendering_reads_back_with_its_hints():
             text = "\n".join(chance.choices(PIECES, k=chance.randint(1, 3)))
             blocks.append((depth, text, chance.choice([{}, {"k": "v"}, {"k": " x\n- a"}])))
         rendered = "".join(
-            block_lines(depth, text) + "".join(property_line(depth + 1, *p) for p in pairs.items())
+            block_lines(depth, form(text))
+            + "".join(property_line(depth + 1, *p) for p in pairs.items())
             for depth, text, pairs in blocks
         )
         known = [pair for block in blocks for pair in block[2].items()]

@@ -9,6 +9,7 @@ from tests.support.logs import add, logged_texts, page_files
 from tests.support.machine import snapshot
 
 PIECES = ["a", "b", "", " a ", "- a", "  - b", "k:: v", "```", "\ta", "# h", "é🚀", "a\r"]
+PIECES += ["\\- a", "\\k:: v", "\\```", "~~~", "---", "| a |", "|---|"]
 
 
 def reconcile(root, *slugs, **options):
@@ -104,6 +105,10 @@ def test_reconciling_a_rendered_page_writes_no_op(notes):
         with workspace.batch() as batch:
             for seed in range(30):
                 chance, parents = random.Random(seed), [batch.create_page(f"p{seed}").id]
+                if seed % 3:
+                    yaml = "\n".join(chance.choices(PIECES, k=chance.randint(0, 4)))
+                    batch.set_property(parents[0], "page-frontmatter", yaml)
+                    batch.set_property(parents[0], "page-source", "/private")
                 for _ in range(8):
                     parents.append(batch.append(chance.choice(parents), ""))
                     batch.update(

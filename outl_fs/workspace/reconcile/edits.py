@@ -108,7 +108,9 @@ class ImportPlanner:
         *,
         force: bool = False,
         wait_for_logs: bool = True,
+        allow_bulk_delete: bool = False,
     ) -> None:
+        self._allow_bulk_delete = allow_bulk_delete
         self._index = index
         self._inspector = inspector
         self._force = force
@@ -172,9 +174,11 @@ class ImportPlanner:
         is_behind = plan.is_empty and not equals_page(file, current)
         if self._wait_for_logs and sidecar and is_behind and self.past.could_show(text, page.id):
             raise EarlierVersion(plan.remarks)
-        if base and is_mass_deletion(len(plan.trashed), len(base.blocks)):
-            message = f"it would trash {len(plan.trashed):,} of {len(base.blocks):,} blocks"
-            raise OutlError("CONFIRM_REQUIRED", message, "If that is meant, pass --force.")
+        deleted = len(plan.trashed) - plan.to_front_matter
+        if base and is_mass_deletion(deleted, len(base.blocks)) and not self._allow_bulk_delete:
+            message = f"it would trash {deleted:,} of {len(base.blocks):,} blocks"
+            hint = "If that is meant, pass --allow-bulk-delete or --force."
+            raise OutlError("CONFIRM_REQUIRED", message, hint)
         return Planned(plan, file)
 
 
