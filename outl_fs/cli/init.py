@@ -5,6 +5,8 @@ import click
 from outl_fs.cli.app import App, Command, NotOurCommand
 from outl_fs.cli.output import field_lines
 from outl_fs.cli.session import acknowledge, opened
+from outl_fs.system.markers import other_app_at
+from outl_fs.system.text import shell_word
 
 
 @click.command(cls=Command)
@@ -27,6 +29,11 @@ def init(app: App, path: str | None, scope: str) -> None:
     if root is None:
         raise click.UsageError("Name the folder: outl init PATH", context)
     with opened(root, initialise=True) as made:
+        if other_app := other_app_at(made.root):
+            made.notices.append(
+                f"{other_app} keeps its notes in {root}, and outl-fs does not import those. "
+                f"To keep them safe, run `outl protect {shell_word(root)}`, which needs no `init`."
+            )
         identity = {"root": root, "actor": made.actor, "workspace_id": made.workspace_id}
         places = {
             "ops": root / "ops" / f"ops-{made.actor}.jsonl",

@@ -8,14 +8,16 @@ from outl_fs.cli.app import App, Command
 from outl_fs.cli.session import acknowledge, opened, respond
 from outl_fs.system.text import counted
 from outl_fs.workspace.reconcile.report import PageReport, Report, Status, details_of, summary_of
+from outl_fs.workspace.reconcile.targets import targets_of
 
 _DRY_RUN_VERBS = {Status.IMPORTED: "would import", Status.REWRITTEN: "would rewrite"}
 
 
 @click.command(cls=Command)
-@click.argument("slugs", metavar="[SLUG]...", nargs=-1)
-@click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+@click.argument("slugs", metavar="[SLUG|PATH]...", nargs=-1)
+@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 @click.option("--ahead-of-log", is_flag=True, help="Do not wait for logs that may be on their way.")
+@click.option("--allow-bulk-delete", is_flag=True, help="Let an edit delete most of a page.")
 @click.option(
     "--force",
     is_flag=True,
@@ -23,15 +25,26 @@ _DRY_RUN_VERBS = {Status.IMPORTED: "would import", Status.REWRITTEN: "would rewr
 )
 @click.pass_obj
 def reconcile(
-    app: App, slugs: tuple[str, ...], dry_run: bool, ahead_of_log: bool, force: bool
+    app: App,
+    slugs: tuple[str, ...],
+    dry_run: bool,
+    ahead_of_log: bool,
+    allow_bulk_delete: bool,
+    force: bool,
 ) -> int:
     """Import Markdown that was edited or created in an editor: each SLUG, or else every file.
 
-    Blocks keep their ids, and each file that is rewritten is backed up first.
+    A PATH is a page's file or a workspace. Blocks keep their ids, and each file that is rewritten
+    is backed up first.
     """
-    with opened(app.require_folder()) as workspace:
+    root, named = targets_of(slugs, app.require_folder)
+    with opened(root) as workspace:
         report = workspace.reconcile(
-            *slugs, dry_run=dry_run, force=force, ahead_of_log=ahead_of_log
+            *named,
+            dry_run=dry_run,
+            force=force,
+            ahead_of_log=ahead_of_log,
+            allow_bulk_delete=allow_bulk_delete,
         )
     data = report._asdict() | {"dry_run": dry_run, "pages": list(map(_page_data, report.pages))}
     report_to = acknowledge if report.ops and not dry_run else respond
@@ -52,6 +65,7 @@ def _lines(report: Report, dry_run: bool) -> Iterator[str]:
         yield f"{verb} {page.path}: {page.reason or summary_of(page) or 'nothing new'}"
         for line in details_of(page, "would trash" if dry_run else "trashed"):
             yield f"  {line}"
+        yield from page.diff
     written = "to write" if dry_run else "written"
     yield f"{counted(report.ops, 'op')} {written}, {counted(report.unchanged, 'page')} unchanged."
     if report.backup_id:

@@ -1,4 +1,4 @@
-"""Recognising a workspace from outside, for the layers that must stay out of one."""
+"""Recognising from outside whose folder it is: outl's, Logseq's or Obsidian's."""
 
 import os
 from contextlib import suppress
@@ -29,6 +29,22 @@ def enclosing_workspace(path: Path) -> Path | None:
         if is_workspace(folder):
             return folder
     return None
+
+
+def is_logseq_graph(folder: Path) -> bool:
+    """A folder of notes about Logseq is not enough."""
+    has_pages = os.path.isdir(folder / "pages") or os.path.isdir(folder / "journals")
+    return os.path.isdir(folder / "logseq") and (
+        has_pages or os.path.lexists(folder / "logseq/config.edn")
+    )
+
+
+def other_app_at(folder: Path) -> str | None:
+    """The name of another app that keeps its notes in an absolute folder, if one does."""
+    if is_logseq_graph(folder):
+        return "Logseq"
+    is_in_vault = any(os.path.isdir(each / ".obsidian") for each in (folder, *folder.parents))
+    return "Obsidian" if is_in_vault else None
 
 
 def read_workspace_id(root: AnyPath) -> str | None:

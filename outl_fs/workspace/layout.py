@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from outl_fs.device.machine import machine_id
@@ -12,7 +13,7 @@ from outl_fs.errors import OutlError
 from outl_fs.system import durable, locks, ulid
 from outl_fs.system.attributes import attributes_for
 from outl_fs.system.files import status_of
-from outl_fs.system.markers import is_workspace, read_workspace_id
+from outl_fs.system.markers import is_workspace, other_app_at, read_workspace_id
 from outl_fs.system.text import shell_word
 from outl_fs.workspace import settings
 
@@ -27,6 +28,10 @@ class Layout:
         self.id_file = self.meta / "workspace-id"
         self.orphans = self.meta / "orphans.log"
         self.ops = self.root / "ops"
+
+    @cached_property
+    def other_app(self) -> str | None:
+        return other_app_at(self.root)
 
     def require_workspace(self) -> None:
         if is_workspace(self.root):

@@ -256,7 +256,12 @@ class Workspace:
                 batch._end()
 
     def reconcile(
-        self, *slugs: str, dry_run: bool = False, force: bool = False, ahead_of_log: bool = False
+        self,
+        *slugs: str,
+        dry_run: bool = False,
+        force: bool = False,
+        ahead_of_log: bool = False,
+        allow_bulk_delete: bool = False,
     ) -> "Report":
         """Import the Markdown files of `slugs`, or else all, as `outl reconcile` does."""
         # Imported late: it would add a tenth to `page get` and `daily append`.
@@ -266,17 +271,24 @@ class Workspace:
         for slug in slugs:
             require_strings(slug=slug)
         require_flags(dry_run=dry_run, force=force, ahead_of_log=ahead_of_log)
+        require_flags(allow_bulk_delete=allow_bulk_delete)
         with self._writing() as actor:
             # Before drafting, so that the index can remember the search.
             with self._reading() as index:
                 with_doubles = None if slugs else {each[0] for each in double_imports_in(index)}
             with self._drafting(actor) as editor:
                 run = Reconciliation(
-                    self._replica, editor, force=force, wait_for_logs=not ahead_of_log
+                    self._replica,
+                    editor,
+                    force=force,
+                    wait_for_logs=not ahead_of_log,
+                    allow_bulk_delete=allow_bulk_delete,
                 )
                 run.draft(slugs, with_doubles)
                 run.render()
-            if not dry_run:
+            if dry_run:
+                run.describe_rewrites()
+            else:
                 command = " ".join(["reconcile", *map(shell_word, slugs)])
                 run.commit(command, lambda: self._commit(actor, editor))
         return run.report

@@ -1,6 +1,5 @@
 """Importing edited page files: plan, back up, append the ops, then rewrite the files."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -11,7 +10,14 @@ from outl_fs.outline.changes import REPEATS_TEXT, Source
 from outl_fs.outline.double_imports import find_double_imports
 from outl_fs.outline.merge import ImportPlan, Remark
 from outl_fs.outline.model import Node, ancestry, is_live
-from outl_fs.outline.pages import FOLDERS, JOURNAL, JOURNALS_FOLDER, file_stem, slug_of
+from outl_fs.outline.pages import (
+    FOLDERS,
+    JOURNAL,
+    JOURNALS_FOLDER,
+    PAGES_FOLDER,
+    file_stem,
+    slug_of,
+)
 from outl_fs.outline.parse import ParsedPage
 from outl_fs.outline.sidecar import file_hash
 from outl_fs.repair import engine
@@ -34,7 +40,8 @@ from outl_fs.workspace.reconcile.edits import (
 )
 from outl_fs.workspace.reconcile.inspector import FileInspector
 from outl_fs.workspace.reconcile.kept_edits import keep_edits
-from outl_fs.workspace.reconcile.report import PageReport, Report, Status, TrashedBlock
+from outl_fs.workspace.reconcile.new_files import require_kept_structure, require_usable_name
+from outl_fs.workspace.reconcile.report import PageReport, Report, Status, TrashedBlock, diff_of
 from outl_fs.workspace.replica import Replica
 from outl_fs.workspace.views import find_node, find_page
 
@@ -58,14 +65,25 @@ class Reconciliation:
     """`draft` and `render` while the editor's changes are in the index; then `commit`."""
 
     def __init__(
-        self, replica: Replica, editor: Editor, *, force: bool = False, wait_for_logs: bool = True
+        self,
+        replica: Replica,
+        editor: Editor,
+        *,
+        force: bool = False,
+        wait_for_logs: bool = True,
+        allow_bulk_delete: bool = False,
     ) -> None:
+        self._other_app = None if force else replica.layout.other_app
         self._replica = replica
         self._editor = editor
         self._index = editor.index
         self._inspector = FileInspector(replica)
         self._planner = ImportPlanner(
-            editor.index, self._inspector, force=force, wait_for_logs=wait_for_logs
+            editor.index,
+            self._inspector,
+            force=force,
+            wait_for_logs=wait_for_logs,
+            allow_bulk_delete=allow_bulk_delete,
         )
         self._reason_to_wait = (
             replica.loss(editor.index).hold if wait_for_logs and not force else None
@@ -91,7 +109,7 @@ class Reconciliation:
     def draft(self, slugs: Sequence[str], with_doubles: set[str] | None) -> None:
         """`with_doubles` are the only pages that can have a line twice, if that is known."""
         self._named, self._with_doubles = set(slugs), with_doubles
-        for stem in self._stems(slugs):
+        for stem in dict.fromkeys(self._stems(slugs)):
             self._try_page(stem)
 
     def draft_before_change(self, stem: str, nodes: Sequence[str]) -> PageReport | None:
@@ -122,21 +140,35 @@ class Reconciliation:
             page = find_node(self._index, each.page_id)
             if slug_of(page) is None:  # The batch went on to delete it.
                 continue
-            rendering = rendering_of(self._index, page)
+            rendering = self._replica.files.to_write(each.disk, rendering_of(self._index, page))
             self._rewrites.append(_Rewrite(each.disk, rendering, rendering.sidecar()))
             self._editor.touched.pop(each.page_id, None)
+
+    def describe_rewrites(self) -> None:
+        """For a dry run, in place of `commit`."""
+        for disk, rendering, _ in self._rewrites:
+            report = self._reports[disk.stem]
+            diff = diff_of(report.path, disk.markdown or b"", rendering.markdown)
+            self._reports[disk.stem] = report._replace(diff=diff)
+
+    def _stem(self, folder: str, name: str) -> str:
+        """A file's name may differ from its page's slug by case or Unicode form."""
+        slugs = {slug_of(page) or "" for page in self._index.pages_like(name)}
+        if name not in slugs and folder == PAGES_FOLDER:
+            name = min(slugs - self._slugs[folder], default=name)
+        return f"{folder}/{name}"
 
     def _stems(self, slugs: Sequence[str]) -> list[str]:
         if not slugs:
             return [
-                f"{folder}/{slug}"
+                self._stem(folder, slug)
                 for folder in FOLDERS
                 for slug in sorted(self._slugs[folder])
                 if not slug.startswith(".") or self._index.page(slug)
             ]
         stems = []
         for slug in dict.fromkeys(slugs):
-            found = [f"{folder}/{slug}" for folder in FOLDERS if slug in self._slugs[folder]]
+            found = [self._stem(folder, slug) for folder in FOLDERS if slug in self._slugs[folder]]
             stems += found or [file_stem(find_page(self._index, slug))]
         return stems
 
@@ -155,6 +187,8 @@ class Reconciliation:
         if disk.is_in_step:
             self._in_step[stem] = file_hash(disk.markdown)
         page = self._index.page(slug)
+        if self._other_app and disk.sidecar_bytes is None:
+            self._spare_other_apps_file(self._other_app, disk, page)
         doubles = self._settle_doubles(page) if page else []
         if page is None:
             found: _Import | None = self._add(disk)
@@ -168,6 +202,17 @@ class Reconciliation:
         self._end_import(found)
         self._imports.append(found)
         self._reports[stem] = _describe(slug, found, doubles, is_new=page is None)
+
+    def _spare_other_apps_file(self, app: str, disk: OnDisk, page: Node | None) -> None:
+        """Such a file is skipped, never refused: nobody asked for it to be a page."""
+        if page and rendering_of(self._index, page).matches(disk.markdown):
+            return
+        try:
+            if page is None:
+                require_usable_name(self._index, disk.stem, self._clutter[disk.stem.split("/")[0]])
+            require_kept_structure(app, disk)
+        except OutlError as error:
+            raise Skipped(f"{error.message}.") from error
 
     def _settle_doubles(self, page: Node) -> list[Remark]:
         if self._with_doubles is not None and page.id not in self._with_doubles:
@@ -200,7 +245,7 @@ class Reconciliation:
         current = rendering_of(self._index, page)
         if current.stem != disk.stem:
             raise OutlError("SLUG_CONFLICT", f"its page is {current.stem}.md", "Rename this file.")
-        is_current = disk.markdown == current.markdown
+        is_current = current.matches(disk.markdown)
         self._planner.require_logged_sidecar(disk, current)
         if is_current and disk.is_in_step and not must_rewrite:
             return None
@@ -223,24 +268,15 @@ class Reconciliation:
     def _add(self, disk: OnDisk) -> _Import:
         folder, _, slug = disk.stem.partition("/")
         clutter = self._clutter[folder]
-        if slug in clutter.slugs and slug in clutter.doubtful:
-            if slug not in self._named:
-                command = self._replica.command(f"reconcile {shell_word(slug)}")
-                raise Skipped(f"it is named like a conflict copy. If it is none, run {command}.")
-        elif slug in clutter.slugs:
-            raise Skipped(
-                "it is named like a conflict copy or a temporary. Rename it if it is not."
-            )
-        is_journal = folder == JOURNALS_FOLDER
-        if is_journal and not re.fullmatch(r"\d{4}-\d\d-\d\d", slug, re.ASCII):
-            message = "a journal's name is a date, as in 2026-04-22.md"
-            raise OutlError("INVALID_DATE", message, "Rename it, or move it to pages/.")
+        if slug in clutter.slugs and slug in clutter.doubtful and slug not in self._named:
+            command = self._replica.command(f"reconcile {shell_word(slug)}")
+            raise Skipped(f"it is named like a conflict copy. If it is none, run {command}.")
+        require_usable_name(self._index, disk.stem, clutter)
         self._planner.require_logged_sidecar(disk, None)
         text = read_text(disk, None)
         self._planner.require_new_page(disk, slug, text)
-        page = find_node(
-            self._index, add_page(self._editor, slug, JOURNAL if is_journal else "page")
-        )
+        kind = JOURNAL if folder == JOURNALS_FOLDER else "page"
+        page = find_node(self._index, add_page(self._editor, slug, kind))
         return _Import(disk, page.id, *self._planner.plan_new_page(page, text))
 
     def commit(self, command: str, append_ops: Callable[[], None]) -> None:

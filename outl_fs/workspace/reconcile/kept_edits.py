@@ -12,7 +12,7 @@ from outl_fs.errors import OutlError, Skipped
 from outl_fs.folders.accepted import accepted_in
 from outl_fs.outline.encoding import decode_markdown
 from outl_fs.outline.page_history import PageHistory
-from outl_fs.outline.pages import FOLDERS, page_id
+from outl_fs.outline.pages import FOLDERS, FRONT_MATTER, page_id
 from outl_fs.outline.parse import ParsedPage, parse_page
 from outl_fs.outline.rewording import Kind, find_rewordings
 from outl_fs.system import durable
@@ -58,7 +58,7 @@ class Version(NamedTuple):
 
 
 def property_texts(properties: Iterable[tuple[str, str]]) -> list[str]:
-    return [f"{key}:: {value}" for key, value in properties]
+    return [value if key == FRONT_MATTER else f"{key}:: {value}" for key, value in properties]
 
 
 def _texts_in(file: ParsedPage) -> list[str]:
@@ -78,7 +78,7 @@ class _Lines:
 
     @staticmethod
     def _bare(line: str) -> str:
-        return line.strip().removeprefix("- ").strip()
+        return line.strip().removeprefix("\\").removeprefix("- ").strip()
 
     def __contains__(self, text: str) -> bool:
         return self._lines.issuperset(map(self._bare, text.splitlines()))
@@ -149,7 +149,8 @@ class KeptEdits:
         if imported is not None and not kept:
             return
         disk, now = self._read(stem)
-        if now is None:
+        is_of_other_app = self._replica.layout.other_app and disk.sidecar_bytes is None and not kept
+        if now is None or is_of_other_app:
             return
         history = self._history(now.slug)
         logged = self._logged(history)

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from outl_fs.outline.encoding import decode_markdown
 from outl_fs.outline.merge import NOT_SEEN, Remark
-from outl_fs.system.text import counted
+from outl_fs.system.text import counted, split_lines
 
 
 class Status(StrEnum):
@@ -31,6 +32,14 @@ class PageReport(NamedTuple):
     properties: int = 0
     trashed: Sequence[TrashedBlock] = ()
     remarks: Sequence[Remark] = ()
+    diff: Sequence[str] = ()  # In a dry run, how the file would be rewritten.
+
+
+def diff_of(path: str, before: bytes, after: bytes) -> list[str]:
+    from difflib import unified_diff
+
+    old, new = (split_lines(decode_markdown(each)) for each in (before, after))
+    return list(unified_diff(old, new, path, path, lineterm=""))
 
 
 def summary_of(page: PageReport) -> str:

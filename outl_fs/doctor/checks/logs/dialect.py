@@ -12,6 +12,8 @@ from outl_fs.outline.dialect import (
     without_bullet,
 )
 from outl_fs.outline.encoding import decode_markdown
+from outl_fs.outline.front_matter import find_front_matter
+from outl_fs.outline.tables import table_at
 from outl_fs.system.text import counted, shell_word, split_lines, trim
 from outl_fs.workspace.page_states import PageState
 
@@ -27,10 +29,17 @@ ODD_LINES = Kind(
 def odd_lines(text: str) -> Iterator[tuple[int, str]]:
     """The number of each line that does not fit, and what is wrong with it."""
     lines = split_lines(text)
+    _, start = find_front_matter(lines)
+    lines = lines[start:]
     bullets = [column_of(line) if match_bullet(line) else None for line in lines]
     step = min((indent for indent in bullets if indent), default=2)
-    deepest, in_fence, in_header = 0, False, True
-    for number, (line, indent) in enumerate(zip(lines, bullets, strict=True), 1):
+    deepest, in_fence, in_header, table_end = 0, False, True, 0
+    for number, (line, indent) in enumerate(zip(lines, bullets, strict=True), start + 1):
+        if number <= table_end:
+            continue
+        if not in_fence and (table := table_at(lines, number - start - 1)):
+            table_end = number + len(table) - 1
+            continue
         in_header = in_header and match_property(line) is not None
         if indent is not None and not in_fence:
             if indent > deepest:
@@ -45,6 +54,8 @@ def odd_lines(text: str) -> Iterator[tuple[int, str]]:
 def check_dialect(folder: FolderContext) -> Iterator[Finding]:
     for state, _, disk in folder.pages.mismatches:
         if state not in (PageState.EDITED, PageState.UNLOGGED):
+            continue
+        if disk.sidecar_bytes is None and folder.layout.other_app:
             continue
         try:
             odd = list(odd_lines(decode_markdown(disk.markdown or b"")))

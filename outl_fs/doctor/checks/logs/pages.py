@@ -7,13 +7,14 @@ from functools import partial
 from outl_fs.conflicts.block_search import accepted_keys, trash_conflicts
 from outl_fs.doctor.accepting import Acceptances, state_of
 from outl_fs.doctor.checks.files.contents import MERGE_MARKERS
+from outl_fs.doctor.checks.logs.not_imported import NOT_IMPORTED, not_imported
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Recording, Severity, Summary
 from outl_fs.outline.encoding import UnsupportedEncoding, decode_markdown
-from outl_fs.outline.pages import page_id, slug_of
+from outl_fs.outline.pages import page_id, slug_of, slug_problem
 from outl_fs.system.text import counted, shell_word
 from outl_fs.system.times import DAY, local_text
-from outl_fs.workspace.page_files import NOT_DOWNLOADED, why_unwritable
+from outl_fs.workspace.page_files import NOT_DOWNLOADED, OnDisk, why_unwritable
 from outl_fs.workspace.page_repairs import MOST_LINES, MOST_PAGES, lines_removed, page_repair
 from outl_fs.workspace.page_states import Mismatch, PageState, record_comparison
 from outl_fs.workspace.past import Past
@@ -96,11 +97,11 @@ def check_pages(folder: FolderContext) -> Iterator[Finding | Summary | Recording
     verb = "matches" if comparison.matching == 1 else "match"
     yield Summary(f"{comparison.matching:,} {verb} the logs")
     yield Recording(partial(record_comparison, folder.replica, folder.index, comparison))
-    # What is not downloaded is the sync check's to report.
+    # Other checks report what is not downloaded, or is from a newer outl.
     findings = [
         (each, acceptances.mark(_describe(folder, each)))
         for each in comparison.mismatches
-        if each.disk.obstacle != NOT_DOWNLOADED
+        if each.disk.obstacle != NOT_DOWNLOADED and not each.disk.is_newer
     ]
     planned = [each for each, finding in findings if _is_to_repair(folder, each, finding)]
     may_repair = True
@@ -127,7 +128,7 @@ def _is_to_repair(folder: FolderContext, mismatch: Mismatch, finding: Finding) -
 
 
 def _only_the_sidecar_is_ahead(each: Mismatch) -> bool:
-    return each.state is PageState.SIDECAR_AHEAD and each.disk.markdown == each.rendering.markdown
+    return each.state is PageState.SIDECAR_AHEAD and each.rendering.matches(each.disk.markdown)
 
 
 def _weigh(folder: FolderContext, planned: list[Mismatch]) -> tuple[Finding | None, bool]:
@@ -171,7 +172,12 @@ def _describe(folder: FolderContext, mismatch: Mismatch) -> Finding:
     if state is PageState.BLOCKED:
         reason = why_unwritable(folder.index, rendering, disk)
         severity = Severity.ERROR if disk.sidecar_problem else Severity.WARN
-        return finding(BLOCKED, f"is left alone: {reason}", "Remove that cause.", severity)
+        hint = "Remove that cause."
+        if slug_problem(slug) or (not disk.obstacle and len(folder.index.pages_like(slug)) > 1):
+            hint = f"{folder.command(f'page rename {shell_word(slug)} NEW')} gives it another name."
+        return finding(BLOCKED, f"is left alone: {reason}", hint, severity)
+    if state is PageState.UNLOGGED and (left := not_imported(folder, disk, None)):
+        return left
     if state is PageState.MISSING:
         # Rendering it writes the sidecar too, so a page that goes again is reported again.
         subject = f"{path} {state_of(folder.layout.root / f'{disk.stem}.outl')}"
@@ -243,17 +249,24 @@ def _describe_markers(folder: FolderContext, mismatch: Mismatch, slug: str) -> F
 def check_strays(folder: FolderContext) -> Iterator[Finding]:
     if not (strays := set(folder.pages.strays)):
         return
+    from outl_fs.workspace.reconcile.edits import find_clutter, markdown_stems
+
+    clutter = {name: find_clutter(slugs) for name, slugs in markdown_stems(folder.layout).items()}
     copies = {each.path for each in folder.copies if each.recognised.kind == "conflict"}
     copies.update(each.path for each in folder.scan.of_kind("temp"))
     waiting = {each.recognised.original for each in folder.scan.of_kind("placeholder")}
     past, to_bring_back = Past(folder.index), _pages_edited_in_trash(folder)
     for path in sorted(strays - copies):
         stem, _, ending = path.rpartition(".")
-        slug = stem.partition("/")[2]
+        name, _, slug = stem.partition("/")
         if slug.startswith(".") or f"{slug}.md" in waiting:
             continue
         if ending == "md":
-            if not _is_earlier_version(folder, past, stem, slug):
+            disk = folder.replica.files.read(stem)
+            if not _is_earlier_version(folder, past, disk, slug):
+                if left := not_imported(folder, disk, clutter[name]):
+                    yield left
+                    continue
                 hint = f"{folder.command(f'reconcile {shell_word(slug)}')} imports it."
             elif path in to_bring_back:
                 hint = (
@@ -278,11 +291,10 @@ def _pages_edited_in_trash(folder: FolderContext) -> set[str]:
     return {each.path for each in conflicts if not accepted.issuperset(each.keys)}
 
 
-def _is_earlier_version(folder: FolderContext, past: Past, stem: str, slug: str) -> bool:
+def _is_earlier_version(folder: FolderContext, past: Past, disk: OnDisk, slug: str) -> bool:
     """Whether a file with no page shows only what a page in the logs once did."""
-    disk = folder.replica.files.read(stem)
     former = disk.sidecar.page_id if disk.sidecar else page_id(slug)
-    if disk.markdown is None or folder.index.node(former) is None:
+    if disk.markdown is None or folder.index.node(former) is None or folder.index.pages_like(slug):
         return False
     try:
         text = decode_markdown(disk.markdown)
@@ -305,7 +317,8 @@ CHECKS = (
             REPAIRS_HELD,
             REPAIR_SIZE,
             MERGE_MARKERS,
+            NOT_IMPORTED,
         ),
     ),
-    Check("Pages", check_strays, (UNLOGGED, ORPHAN_SIDECAR)),
+    Check("Pages", check_strays, (UNLOGGED, ORPHAN_SIDECAR, NOT_IMPORTED)),
 )
