@@ -31,7 +31,7 @@ def init(app: App, path: str | None, scope: str) -> None:
     with opened(root, initialise=True) as made:
         if other_app := other_app_at(made.root):
             made.notices.append(
-                f"{other_app} keeps its notes in {root}, and outl-fs does not import those. "
+                f"{other_app} keeps its notes in {made.root}, and outl-fs is no importer. "
                 f"To keep them safe, run `outl protect {shell_word(root)}`, which needs no `init`."
             )
         identity = {"root": root, "actor": made.actor, "workspace_id": made.workspace_id}

@@ -39,8 +39,9 @@ def test_init_points_to_protect(graph, outl):
 
 
 def test_each_file_is_reported_once_and_reconcile_is_not_advised(graph):
+    write(graph.root, {"pages/plain.md": "- a\n"})
     findings = page_findings(graph)
-    assert sorted(each["path"] for each in findings) == REPORTED
+    assert sorted(each["path"] for each in findings) == sorted([*REPORTED, "pages/plain.md"])
     assert {(each["id"], each["severity"]) for each in findings} == {("page.not-imported", "info")}
     assert not any("reconcile" in each["hint"] for each in findings)
 

@@ -1,4 +1,4 @@
-"""Why a file that has no page yet cannot become one. The doctor asks too, before it advises."""
+"""Why a file that has no page yet is not made one."""
 
 import re
 from itertools import groupby

@@ -19,7 +19,7 @@ NOT_IMPORTED = Kind(
     "page.not-imported",
     severities=(Severity.INFO, Severity.WARN),
     many="files among the pages are not imported",
-    cause="A note in `pages/` or `journals/` is one that reconcile leaves alone. "
+    cause="A note in `pages/` or `journals/` cannot be a page, or may be another app's. "
     "A warning if it looks meant for outl.",
     cure="Do what the finding says, or keep versions of it with `outl protect`.",
 )
@@ -39,13 +39,13 @@ def _finding(folder: FolderContext, path: str, reason: str, step: str = "") -> F
 
 
 def not_imported(folder: FolderContext, disk: OnDisk, clutter: "Clutter | None") -> Finding | None:
-    """None if reconcile would take the file. `clutter` is given for one that has no page."""
+    """None if reconcile is good advice. `clutter` is given for a file that has no page."""
     app = folder.layout.other_app if disk.sidecar_bytes is None else None
     if clutter is None and (app is None or disk.markdown is None):
         return None
     # Imported late: it would add a tenth to a repeated `doctor`.
     from outl_fs.workspace.reconcile.edits import read_text
-    from outl_fs.workspace.reconcile.new_files import require_kept_structure, require_usable_name
+    from outl_fs.workspace.reconcile.new_files import require_usable_name
 
     path = f"{disk.stem}.md"
     if disk.obstacle:
@@ -54,14 +54,12 @@ def not_imported(folder: FolderContext, disk: OnDisk, clutter: "Clutter | None")
         if clutter:
             require_usable_name(folder.index, disk.stem, clutter)
             read_text(disk, None)
-        if app:
-            require_kept_structure(app, disk)
     except Skipped as reason:
         cause, _, step = str(reason).partition(". ")
         return _finding(folder, path, cause.removesuffix("."), step)
     except OutlError as error:
         return _finding(folder, path, error.message, error.hint)
-    return None
+    return _finding(folder, path, f"it has no sidecar, so it may be {app}'s") if app else None
 
 
 def check_other_notes(folder: FolderContext) -> Iterator[Finding]:
