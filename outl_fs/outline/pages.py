@@ -3,12 +3,12 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from outl_fs.oplog.ops import ROOT
 from outl_fs.outline.model import Node
 from outl_fs.system import ulid
-from outl_fs.system.text import trim
+from outl_fs.system.text import folded, trim
 
 SLUG = "page-slug"
 KIND = "page-kind"
@@ -82,16 +82,32 @@ def slugify(name: str) -> str:
     import regex
 
     alphanumeric = regex.compile(r"[\p{Alphabetic}\p{Number}]+")
-    table = {ord("ß"): "s", ord("ẞ"): "s"}
-    for plain, accented in _FOLDS.items():
-        for letter in accented + accented.upper():
-            table[ord(letter)] = plain
+    plain = _without_accents(unicodedata.normalize("NFC", name).replace("ẞ", "ß"))
     words = []
-    for word in alphanumeric.findall(unicodedata.normalize("NFC", name).translate(table)):
+    for word in alphanumeric.findall(plain):
         # By way of upper case, as a disk compares names, and singly, so that no sigma is final.
         lowered = "".join(letter.upper().lower() for letter in word)
         words.append("".join(alphanumeric.findall(lowered)))
     return _shortened("-".join(words)) or "untitled"
+
+
+def slug_for_name(name: str, find_page: Callable[[str], Node | None]) -> str:
+    """As `slugify`, unless the page of this name is still under the slug that outl 0.12 gave it."""
+    slug = slugify(name)
+    earlier = "-".join(re.findall("[A-Za-z0-9]+", _without_accents(name))).lower() or "untitled"
+    page = None if find_page(slug) else find_page(earlier)
+    # Many names had one slug then, so only the title shows that the page is this name's.
+    if page and folded(title_of(page)) == folded(trim(name)):
+        return earlier
+    return slug
+
+
+def _without_accents(name: str) -> str:
+    table = {ord("ß"): "s"}
+    for plain, accented in _FOLDS.items():
+        for letter in accented + accented.upper():
+            table[ord(letter)] = plain
+    return name.translate(table)
 
 
 def _shortened(slug: str) -> str:

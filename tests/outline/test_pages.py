@@ -4,7 +4,7 @@ import pytest
 
 from outl_fs.oplog.ops import ROOT
 from outl_fs.outline.model import Node
-from outl_fs.outline.pages import page_id, preferred, slug_problem, slugify, title_of
+from outl_fs.outline.pages import page_id, preferred, slug_for_name, slug_problem, slugify, title_of
 from outl_fs.system.text import folded
 
 
@@ -79,6 +79,14 @@ def test_a_long_slug_is_cut_and_ends_in_its_hash(uncut, kept):
     slug = slugify(uncut.upper())
     assert slug == f"{kept}-{hashlib.sha256(uncut.encode()).hexdigest()[:16]}"
     assert (slug_problem(slug), slugify(slug)) == (None, slug)
+
+
+def test_a_page_under_its_slug_of_outl_0_12_is_found_by_its_own_name_only():
+    pages = {"od": page(title="Łódź"), "untitled": page(text="你好"), "rust": page(title="Rust")}
+    names = ("ŁÓDŹ", "你好", "世界", "Rust 笔记")
+    slugs = [slug_for_name(name, pages.get) for name in names]
+    assert slugs == ["od", "untitled", "世界", "rust-笔记"]
+    assert slug_for_name("你好", (pages | {"你好": page()}).get) == "你好"
 
 
 def test_names_in_another_script_become_pages_of_their_own(outl):
