@@ -3,11 +3,18 @@
 import click
 
 from outl_fs.cli.app import App, Group, shared_options
-from outl_fs.cli.input import STDIN, read_text, require_confirmation, text_option
-from outl_fs.cli.page_output import incompleteness, outline_lines
+from outl_fs.cli.input import (
+    STDIN,
+    canonical_id,
+    read_text,
+    read_tree,
+    require_confirmation,
+    text_option,
+)
+from outl_fs.cli.page_output import children_data, ids_data, incompleteness, outline_lines
+from outl_fs.cli.properties import block_prop
 from outl_fs.cli.session import acknowledge, opened, respond
 from outl_fs.errors import OutlError
-from outl_fs.system import ulid
 from outl_fs.system.text import counted, trim
 
 
@@ -16,9 +23,13 @@ def block() -> None:
     """Read, add, change, move and delete blocks."""
 
 
-def _canonical_id(block_id: str) -> str:
-    """An id as the logs spell it. The workspace refuses one that is not valid."""
-    return ulid.parse(block_id) or block_id
+block.add_command(block_prop)
+
+
+def _require_one_place(slug: str | None, parent: str | None) -> None:
+    if (slug is None) == (parent is None):
+        hint = "Give either --page SLUG or --parent ID."
+        raise OutlError("INVALID_ARG", "a new block needs exactly one place", hint)
 
 
 @block.command()
@@ -51,19 +62,76 @@ def get(app: App, block_id: str) -> None:
 @click.pass_obj
 def append(app: App, slug: str | None, parent: str | None, text: str) -> None:
     """Add a block, last on a page or under another block."""
-    if (slug is None) == (parent is None):
-        hint = "Give either --page SLUG or --parent ID."
-        raise OutlError("INVALID_ARG", "a new block needs exactly one place", hint)
+    _require_one_place(slug, parent)
     text = trim(read_text(text))
     with opened(app.require_folder()) as workspace, workspace.batch() as batch:
-        parent = workspace.page(slug or "").id if parent is None else _canonical_id(parent)
+        parent = workspace.page(slug or "").id if parent is None else canonical_id(parent)
         block_id = batch.append(parent, text)
     data = {"id": block_id, "parent": parent, "text": text}
     acknowledge(app, workspace, data, [f"Appended block {block_id} to {slug or parent}."])
 
 
+@block.command("append-tree")
+@click.option("--page", "slug", metavar="SLUG", help="Append to this page.")
+@click.option("--parent", metavar="ID", help="Append under this block.")
+@click.option(
+    "--tree",
+    "source",
+    required=True,
+    metavar="JSON",
+    help='{"text": ..., "children": [...]}, or - to read it from stdin.',
+)
+@click.pass_obj
+def append_tree(app: App, slug: str | None, parent: str | None, source: str) -> None:
+    """Add a block with its children, last on a page or under another block."""
+    _require_one_place(slug, parent)
+    draft = read_tree(source)
+    with opened(app.require_folder()) as workspace, workspace.batch() as batch:
+        made = batch.append_tree(workspace.page(slug or "").id if parent is None else parent, draft)
+    data = {"parent": made.parent, "tree": ids_data(made)}
+    acknowledge(app, workspace, data, outline_lines([made]))
+
+
 @block.command()
-@click.argument("block_id", metavar="ID", type=_canonical_id)
+@click.option(
+    "--after", required=True, metavar="ID", type=canonical_id, help="The block to follow."
+)
+@text_option
+@click.pass_obj
+def insert(app: App, after: str, text: str) -> None:
+    """Add a block right after another, at its level."""
+    text = trim(read_text(text))
+    with opened(app.require_folder()) as workspace, workspace.batch() as batch:
+        block_id = batch.insert(after, text)
+    data = {"id": block_id, "after": after, "text": text}
+    acknowledge(app, workspace, data, [f"Inserted block {block_id} after {after}."])
+
+
+@block.command("toggle-todo")
+@click.argument("block_id", metavar="ID")
+@click.pass_obj
+def toggle_todo(app: App, block_id: str) -> None:
+    """Take a block one step along: no task, TODO, DOING, DONE, and no task again."""
+    with opened(app.require_folder()) as workspace, workspace.batch() as batch:
+        task = batch.toggle_todo(block_id)
+    data = {"id": task.id, "text": task.text, "todo": task.todo}
+    acknowledge(app, workspace, data, outline_lines([task._replace(children=[])]))
+
+
+@block.command()
+@click.argument("block_id", metavar="ID")
+@click.pass_obj
+def tree(app: App, block_id: str) -> None:
+    """Show a block with everything under it, even in the trash."""
+    with opened(app.require_folder()) as workspace:
+        found = workspace.block(block_id)
+    children = children_data(found) if app.as_json else None
+    data = {"id": found.id, "text": found.text, "todo": found.todo, "children": children}
+    respond(app, workspace, {**data, **incompleteness(found)}, outline_lines([found]))
+
+
+@block.command()
+@click.argument("block_id", metavar="ID", type=canonical_id)
 @text_option
 @click.option("--force", is_flag=True, help="Even if part of its present text has not arrived.")
 @click.pass_obj
@@ -79,7 +147,7 @@ def update(app: App, block_id: str, text: str, force: bool) -> None:
 
 
 @block.command()
-@click.argument("block_id", metavar="ID", type=_canonical_id)
+@click.argument("block_id", metavar="ID", type=canonical_id)
 @click.option("--parent", metavar="ID", help="The new parent. Default: the present one.")
 @click.option("--after", metavar="ID", help="The child of that parent to follow. Default: last.")
 @click.pass_obj
@@ -92,7 +160,7 @@ def move(app: App, block_id: str, parent: str | None, after: str | None) -> None
 
 
 @block.command()
-@click.argument("block_id", metavar="ID", type=_canonical_id)
+@click.argument("block_id", metavar="ID", type=canonical_id)
 @click.option("--confirm", is_flag=True, help="Required.")
 @click.pass_obj
 def delete(app: App, block_id: str, confirm: bool) -> None:

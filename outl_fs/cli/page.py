@@ -5,18 +5,23 @@ import sys
 import click
 
 from outl_fs.cli.app import App, Group, shared_options
-from outl_fs.cli.input import Draft, argument_text, read_content, require_confirmation
+from outl_fs.cli.input import Draft, argument_text, one_line, read_content, require_confirmation
 from outl_fs.cli.output import print_table, say
 from outl_fs.cli.page_output import outline_data, page_data, page_lines, text_lines
+from outl_fs.cli.properties import page_prop
 from outl_fs.cli.session import acknowledge, opened, respond
 from outl_fs.errors import OutlError
 from outl_fs.outline.pages import slugify
+from outl_fs.system.text import counted
 from outl_fs.workspace.batch import Batch
 
 
 @click.group(cls=Group, params=shared_options())
 def page() -> None:
-    """List, read, create and delete pages."""
+    """List, read, create, change and delete pages."""
+
+
+page.add_command(page_prop)
 
 
 @page.command("list")
@@ -70,7 +75,7 @@ def get(app: App, slug: str) -> None:
 def create(
     app: App, slug: str, title: str | None, icon: str | None, content: str | None, is_name: bool
 ) -> None:
-    """Create a page. One that exists keeps its title, icon and blocks."""
+    """Create a page. One that exists keeps its title and blocks."""
     slug = slugify(slug) if is_name else slug
     if title:
         title = argument_text(title, "--title")
@@ -87,9 +92,54 @@ def create(
 def _append_all(batch: Batch, parent: str, drafts: list[Draft]) -> list[dict[str, object]]:
     made: list[dict[str, object]] = []
     for draft in drafts:
-        block_id = batch.append(parent, draft.text)
-        made.append({"id": block_id, "children": _append_all(batch, block_id, draft.children)})
+        block_id = batch.append(parent, draft["text"])
+        made.append({"id": block_id, "children": _append_all(batch, block_id, draft["children"])})
     return made
+
+
+@page.command()
+@click.argument("slug")
+@click.option("--title", help="The new title.")
+@click.option("--icon", help="The new icon, or '' for none.")
+@click.pass_obj
+def update(app: App, slug: str, title: str | None, icon: str | None) -> None:
+    """Change a page's title or icon."""
+    if title:
+        title = one_line(title, "--title")
+    if icon:
+        icon = one_line(icon, "--icon")
+    with opened(app.require_folder()) as workspace, workspace.batch() as batch:
+        updated = batch.update_page(slug, title=title, icon=icon)
+    acknowledge(app, workspace, {"meta": page_data(updated)}, [f"Updated page {slug}."])
+
+
+@page.command()
+@click.argument("slug")
+@click.argument("new_slug", metavar="NEW")
+@click.pass_obj
+def rename(app: App, slug: str, new_slug: str) -> None:
+    """Change a page's slug and file name, and update the links and tags that name it."""
+    with opened(app.require_folder()) as workspace:
+        renamed = workspace.rename_page(slug, argument_text(new_slug, "the new slug"))
+    data = {
+        "outcome": "renamed",
+        "meta": page_data(renamed.page),
+        "old_slug": slug,
+        "rewritten_refs": [hit.id for hit in renamed.rewritten],
+        "skipped_namespace_refs": [
+            {"block_id": block_id, "name": name} for block_id, name in renamed.sub_page_links
+        ],
+        "touched_pages": sorted({renamed.page.slug, *(hit.page.slug for hit in renamed.rewritten)}),
+        "affected_refs": [
+            {"block_id": hit.id, "block_text": hit.raw_text, "source_page": page_data(hit.page)}
+            for hit in renamed.left
+        ],
+    }
+    blocks = counted(len(renamed.rewritten), "block")
+    lines = [f"Renamed page {slug} to {renamed.page.slug}, and updated the links in {blocks}."]
+    lines += [f"Block {hit.id} still names {slug}." for hit in renamed.left]
+    lines += [f"Block {block_id} still names {name}." for block_id, name in renamed.sub_page_links]
+    acknowledge(app, workspace, data, lines)
 
 
 @page.command()

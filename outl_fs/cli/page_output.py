@@ -17,13 +17,23 @@ def page_data(page: Page) -> dict[str, object]:
 
 
 def outline_data(page: Page, blocks: Sequence[Block]) -> list[dict[str, object]]:
+    hint = f"Read it with `outl page render {shell_word(page.slug)}`."
+    return _nested_data(blocks, f"page `{page.slug}`", hint)
+
+
+def children_data(block: Block) -> list[dict[str, object]]:
+    return _nested_data(block.children, f"block {block.id}", "Leave out --json.")
+
+
+def _nested_data(blocks: Sequence[Block], subject: str, hint: str) -> list[dict[str, object]]:
     if any(depth >= MAX_DEPTH for depth, _ in _in_reading_order(blocks)):
-        raise OutlError(
-            "LIMIT_EXCEEDED",
-            f"page `{page.slug}` is nested more than {MAX_DEPTH} deep, too deep for JSON",
-            f"Read it with `outl page render {shell_word(page.slug)}`.",
-        )
+        message = f"{subject} is nested more than {MAX_DEPTH} deep, too deep for JSON"
+        raise OutlError("LIMIT_EXCEEDED", message, hint)
     return list(map(_node_data, blocks))
+
+
+def ids_data(block: Block) -> dict[str, object]:
+    return {"id": block.id, "children": list(map(ids_data, block.children))}
 
 
 def _node_data(block: Block) -> dict[str, object]:

@@ -130,7 +130,7 @@ class Moves:
 
     def _require_possible(self, source: str, destination: str) -> None:
         here, there = self.root / source, self.root / destination
-        if refusal := refusal_to_touch(here) or refusal_to_touch(there):
+        if refusal := refusal_to_touch(here, there.name) or refusal_to_touch(there):
             raise refusal
         if is_not_downloaded(here):
             raise OutlError("NOT_DOWNLOADED", f"{here} is not downloaded", "Download it first.")

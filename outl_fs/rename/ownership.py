@@ -1,13 +1,18 @@
 """The files that outl and git keep, which no rename may touch."""
 
+import os
 from pathlib import Path
 
 from outl_fs.errors import OutlError
-from outl_fs.outline.pages import FOLDERS
+from outl_fs.outline.pages import FOLDERS, PAGES_FOLDER
 from outl_fs.system.markers import enclosing_workspace
+from outl_fs.system.text import shell_word, trim
+
+_PAGE_ENDINGS = (".md", ".outl")
 
 
-def refusal_to_touch(path: Path) -> OutlError | None:
+def refusal_to_touch(path: Path, new_name: str = "NEW") -> OutlError | None:
+    """`new_name` is the file name that was wanted, for the hint."""
     if ".git" in path.parts:
         return OutlError("INVALID_ARG", f"{path} belongs to git", "Use git to change it.")
     workspace = enclosing_workspace(path)
@@ -19,6 +24,19 @@ def refusal_to_touch(path: Path) -> OutlError | None:
         return OutlError(
             "OWNED_BY_LOGS",
             f"{path} belongs to the logs of an outl workspace, which would write it back",
-            "To rename a page, make one with `outl page create` and move the blocks to it.",
+            _way_to_rename(workspace, path, new_name),
         )
     return None
+
+
+def _way_to_rename(workspace: Path, path: Path, new_name: str) -> str:
+    if path.parent != workspace / PAGES_FOLDER or path.suffix not in _PAGE_ENDINGS:
+        return "Only pages can be renamed there, with `outl page rename`. Move other files by hand."
+    if not os.path.lexists(path.with_suffix(".outl")):
+        return "If it is not yet a page, rename it by hand. Otherwise use `outl page rename`."
+    stem, ending = os.path.splitext(new_name)
+    slugs = [path.stem, trim(stem if ending in _PAGE_ENDINGS else new_name)]
+    if any(slug.startswith("-") for slug in slugs):
+        slugs.insert(0, "--")
+    command = f"outl -w {shell_word(workspace)} page rename {' '.join(map(shell_word, slugs))}"
+    return f"`{command}` renames the page, and updates the links to it."

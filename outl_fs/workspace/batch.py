@@ -2,13 +2,13 @@
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import date, datetime
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from outl_fs.errors import OutlError
 from outl_fs.oplog.ops import TRASH
-from outl_fs.outline.model import Node, ancestry
+from outl_fs.outline.model import Node, ancestry, walk
 from outl_fs.outline.pages import KIND, SLUG, slug_of
 from outl_fs.system.text import trim
 from outl_fs.workspace.arguments import (
@@ -21,7 +21,17 @@ from outl_fs.workspace.deleted import Deleted, describe
 from outl_fs.workspace.editor import LAST, Editor, require_text
 from outl_fs.workspace.new_pages import add_page, start_journal
 from outl_fs.workspace.reconcile.pending import PendingEdits
-from outl_fs.workspace.views import Page, find_node, find_page, page_view
+from outl_fs.workspace.views import (
+    Block,
+    Page,
+    block_view,
+    block_views,
+    find_node,
+    find_page,
+    page_view,
+)
+
+_NEXT_MARKER = {None: "TODO ", "TODO": "DOING ", "DOING": "DONE ", "DONE": ""}
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -77,18 +87,36 @@ class Batch:
         self._editor.named.add(page.id)
         return page_view(page)
 
-    @_all_or_nothing
     def create_page(self, slug: str, *, title: str | None = None, icon: str | None = None) -> Page:
-        """Create a page. One that exists is returned as it is; a deleted one starts empty."""
+        """Create a page. One that exists takes only the icon; a deleted one starts empty."""
         require_strings(slug=slug)
         require_strings_or_none(title=title, icon=icon)
-        if self._editor.index.page(slug) is None:
-            require_text(f"{title}{icon}")
+        if self._editor.index.page(slug):
+            return self.update_page(slug, icon=icon) if icon else self._view(slug)
+        require_text(f"{title}{icon}")
+        with self._editor.all_or_nothing():
             node_id = add_page(self._editor, slug, "page")
             if title == slug:
                 title = None
             self._editor.set_property(node_id, "title", title or None)
             self._editor.set_property(node_id, "icon", icon or None)
+        return self._view(slug)
+
+    def update_page(self, slug: str, *, title: str | None = None, icon: str | None = None) -> Page:
+        """Set a page's title, its icon or both. An empty icon removes it."""
+        require_strings(slug=slug)
+        require_strings_or_none(title=title, icon=icon)
+        if title is None and icon is None:
+            raise OutlError("INVALID_ARG", "there is nothing to update", "Give a title or an icon.")
+        if title is not None and not trim(title):
+            raise OutlError("INVALID_ARG", "the title is blank", "Give it some text.")
+        page = find_page(self._editor.index, slug)
+        self._pending.import_first(page)
+        with self._editor.all_or_nothing():
+            if title is not None:
+                self._editor.set_property(page.id, "title", trim(title))
+            if icon is not None:
+                self._editor.set_property(page.id, "icon", trim(icon) or None)
         return self._view(slug)
 
     @_all_or_nothing
@@ -116,6 +144,68 @@ class Batch:
         """Add a block, trimmed, as the last child of a page or a block. Returns its id."""
         require_strings(parent_id=parent_id, text=text)
         return self._editor.create(self._parent(parent_id).id, trim(text))
+
+    def append_tree(self, parent_id: str, tree: Mapping[str, Any]) -> Block:
+        """Add `{"text": ..., "children": [...]}` as a last child, and return that block."""
+        require_strings(parent_id=parent_id)
+        parent = self._parent(parent_id)
+        self._pending.import_first(parent)
+        with self._editor.all_or_nothing():
+            return self._add_tree(parent.id, tree)
+
+    def _add_tree(self, parent_id: str, tree: Mapping[str, Any]) -> Block:
+        require_type("a tree", tree, Mapping, "a dict")
+        text, children = tree.get("text"), tree.get("children") or []
+        require_strings(text=text)
+        require_type("children", children, list | tuple, "a list")
+        block_id = self._editor.create(parent_id, trim(tree["text"]))
+        below = [self._add_tree(block_id, child) for child in children]
+        return block_view(find_node(self._editor.index, block_id), below)
+
+    @_all_or_nothing
+    def append_outline(self, parent_id: str, markdown: str) -> list[str]:
+        """Add the blocks of some Markdown, nested as they are there. Returns all their ids."""
+        # Imported late: few appends need the parser.
+        from outl_fs.outline.parse import parse_page
+
+        require_strings(parent_id=parent_id, markdown=markdown)
+        editor, parents = self._editor, [self._parent(parent_id).id]
+        # After an empty line, `---` opens no front matter.
+        parsed = parse_page(f"\n{markdown}")
+        # Properties above the first bullet would replace the page's own, so they stay text.
+        lines = [trim(f"{key}:: {value}") for key, value in parsed.properties.items()]
+        made = [editor.create(parents[0], line) for line in lines]
+        for block in parsed.blocks:
+            del parents[block.depth + 1 :]
+            block_id = editor.create(parents[-1], block.text)
+            for key, value in block.properties.items():
+                editor.set_property(block_id, key, value)
+            parents.append(block_id)
+            made.append(block_id)
+        return made
+
+    def insert(self, after: str, text: str) -> str:
+        """Add a block, trimmed, right after another and at its level. Returns its id."""
+        require_strings(text=text)
+        self._pending.import_first(self._block(after))
+        sibling = self._parent(self._block(after).id)
+        with self._editor.all_or_nothing():
+            return self._editor.create(sibling.parent, trim(text), sibling.id)
+
+    def toggle_todo(self, block_id: str) -> Block:
+        """Take a block one step along: no task, TODO, DOING, DONE, and no task again."""
+        self._pending.import_first(self._block(block_id))
+        block = self._block(block_id)
+        if block.incomplete:
+            message = f"part of the text of block {block.id} has not arrived"
+            raise OutlError("BLOCK_INCOMPLETE", message, "Wait for sync.")
+        # A task's marker belongs before a quote's, but is also read after it.
+        quote = "> " if block.text.startswith("> ") else ""
+        task = block_view(block._replace(text=block.text.removeprefix(quote)), [])
+        index = self._editor.index
+        with self._editor.all_or_nothing():
+            self._editor.set_text(block, _NEXT_MARKER[task.todo] + quote + task.text)
+        return block_view(find_node(index, block.id), block_views(walk(index, block.id)))
 
     def update(self, block_id: str, text: str, *, force: bool = False) -> None:
         """Replace a block's text. `force` does so even while part of it has yet to arrive."""

@@ -7,16 +7,17 @@ from datetime import datetime, timedelta
 from outl_fs.errors import OutlError
 from outl_fs.oplog.ops import ROOT, TRASH
 from outl_fs.outline.model import Node, Value, walk
-from outl_fs.outline.pages import JOURNAL, KIND, SLUG, page_id, slug_of, slug_problem
+from outl_fs.outline.pages import HIDDEN, JOURNAL, KIND, SLUG, page_id, slug_of, slug_problem
 from outl_fs.system.text import trim
 from outl_fs.workspace.editor import Editor
+from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.limits import MAX_SLUG_BYTES
 
-_NOT_COPIED = (SLUG, KIND, "template", "params")
+_NOT_COPIED = (*HIDDEN, "template", "params")
 
 
-def add_page(editor: Editor, slug: str, kind: str) -> str:
-    """Make an empty page of a slug that no page has, and return its id."""
+def require_free_slug(index: Index, slug: str, but_for: str | None = None) -> None:
+    """Refuse a slug that can name no file, or whose file another page than `but_for` would have."""
     problem = slug_problem(slug)
     if problem is None and len(slug.encode()) > MAX_SLUG_BYTES:
         problem = f"is longer than {MAX_SLUG_BYTES} bytes, which leaves no room for a file ending"
@@ -24,9 +25,16 @@ def add_page(editor: Editor, slug: str, kind: str) -> str:
         raise OutlError(
             "INVALID_ARG", f"the slug `{slug}` {problem}", "Choose another, or slugify it."
         )
-    if rivals := editor.index.pages_like(slug):
+    if rivals := [page for page in index.pages_like(slug) if page.id != but_for]:
         message = f"`{slug}` and the page `{slug_of(rivals[0])}` would be one file on many systems"
+        if index.page(slug) in rivals:
+            message = f"the page `{slug}` exists"
         raise OutlError("SLUG_CONFLICT", message, "Use that page, or choose another slug.")
+
+
+def add_page(editor: Editor, slug: str, kind: str) -> str:
+    """Make an empty page of a slug that no page has, and return its id."""
+    require_free_slug(editor.index, slug)
     node_id = page_id(slug)
     earlier = editor.index.node(node_id)
     if earlier is None:

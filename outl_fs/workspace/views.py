@@ -6,7 +6,7 @@ from typing import NamedTuple
 from outl_fs.errors import OutlError
 from outl_fs.outline.dialect import TASK_PREFIXES
 from outl_fs.outline.model import Node, Rows, flattened
-from outl_fs.outline.pages import JOURNAL, KIND, SLUG, is_journal, slug_of, title_of
+from outl_fs.outline.pages import HIDDEN, JOURNAL, SLUG, is_journal, slug_of, title_of
 from outl_fs.system import ulid
 from outl_fs.system.text import trim
 from outl_fs.workspace.index.tables import Index
@@ -50,7 +50,9 @@ class Counts(NamedTuple):
 
 
 def _properties(node: Node) -> dict[str, str]:
-    return {key: flattened(node.properties[key]) for key in sorted(node.properties)}
+    hidden = HIDDEN if SLUG in node.properties else ()  # A page, even in the trash.
+    keys = sorted(node.properties.keys() - hidden)
+    return {key: flattened(node.properties[key]) for key in keys}
 
 
 def page_view(node: Node) -> Page:
@@ -65,7 +67,7 @@ def page_view(node: Node) -> Page:
         setting("icon") or None,
         setting("pinned").lower() in ("true", "yes", "1", "on"),
         setting("type").lower() or None,
-        {key: value for key, value in _properties(node).items() if key not in (SLUG, KIND)},
+        _properties(node),
     )
 
 

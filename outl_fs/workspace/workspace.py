@@ -1,6 +1,7 @@
 """An open workspace: the public way to read and write notes."""
 
 import os
+import re
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
@@ -38,6 +39,7 @@ from outl_fs.workspace.replica import Replica
 from outl_fs.workspace.views import Block, Counts, Page
 
 if TYPE_CHECKING:
+    from outl_fs.workspace.page_renaming import Renamed
     from outl_fs.workspace.reconcile.report import Report
 
 
@@ -205,6 +207,16 @@ class Workspace:
         with self._reading() as index:
             return views.page_view(views.find_page(index, slug))
 
+    def journals(self, first: date, last: date) -> list[Page]:
+        """The journals that exist from one day to another, both included. None is created."""
+        require_type("first", first, date, "a datetime.date")
+        require_type("last", last, date, "a datetime.date")
+        start, end = date.isoformat(first), date.isoformat(last)
+        if start > end:
+            raise OutlError("INVALID_ARG", f"{start} is after {end}", "Give the earlier day first.")
+        dated = (page for page in self.pages() if re.fullmatch(r"\d{4}-\d\d-\d\d", page.slug))
+        return [page for page in dated if start <= page.slug <= end]
+
     def outline(self, slug: str) -> list[Block]:
         """A page's top-level blocks."""
         require_strings(slug=slug)
@@ -254,6 +266,28 @@ class Workspace:
                 yield batch
             finally:
                 batch._end()
+
+    def rename_page(self, slug: str, new_slug: str) -> "Renamed":
+        """Give a page another slug, move its files, and respell the links and tags that name it.
+
+        Where only the old files are left, as after a crash, this removes them.
+        """
+        from outl_fs.workspace.page_renaming import PageRename
+
+        require_strings(slug=slug, new_slug=new_slug)
+        rename = PageRename(self._replica, slug, new_slug)
+        # A batch of its own, since an import rewrites the file that it read.
+        with self._editing() as (editor, pending):
+            rename.import_edit(editor, pending)
+        with self._editing() as (editor, pending):
+            renamed = rename.draft(editor, pending)
+        try:
+            with self._writing(), self._reading() as index:
+                for notice in rename.move_files(index, renamed.page.id):
+                    self._add_notice(notice)
+        except (OSError, OutlError) as error:
+            self._note_pages_behind(explain(error).message)
+        return renamed
 
     def reconcile(
         self,

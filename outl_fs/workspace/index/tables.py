@@ -199,6 +199,10 @@ class Index:
         """By id: those incomplete, garbled, placed outside [a-z]+, or referring to a block."""
         return self._nodes(f"{_IS_ODD} ORDER BY id")
 
+    def nodes_with_link_marks(self) -> list[Node]:
+        """By id: those whose text holds `[[` or `#`."""
+        return self._nodes("instr(text, '[[') OR instr(text, '#') ORDER BY +id")
+
     def pages_like(self, slug: str) -> list[Node]:
         """The pages whose slug equals this one but for case and Unicode form."""
         key = folded(slug).encode(errors="replace").decode()

@@ -5,21 +5,25 @@ from collections.abc import Iterator
 
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
-from outl_fs.system.text import shell_word
+from outl_fs.sync.portable import unused_name
+from outl_fs.system.files import entries_of
+from outl_fs.system.text import folded, shell_word
 
 COLLISION = Kind(
     "name.collision",
     severities=(Severity.ERROR,),
     many="sets of names collide on other systems",
     cause="Names in one folder differ only by case or Unicode form.",
-    cure="`outl rename --portable PATH` numbers all but one, and updates the links.",
+    cure="`outl rename --portable PATH` numbers all but one, and updates the links. "
+    "For a page of an outl workspace, `outl page rename`.",
 )
 UNPORTABLE = Kind(
     "name.unportable",
     severities=(Severity.WARN,),
     many="names are refused by other systems",
     cause="Another system or provider refuses this name, so the file never gets there.",
-    cure="`outl rename --portable PATH`, or `outl doctor PATH --accept name.unportable`.",
+    cure="`outl rename --portable PATH`, or `outl doctor PATH --accept name.unportable`. "
+    "For a page of an outl workspace, `outl page rename`.",
 )
 
 
@@ -30,11 +34,14 @@ def _with_code_points(name: str, others: list[str]) -> str:
     return f"{name} ({' '.join(points)})" if points else name
 
 
-def _rename_hint(folder: FolderContext, path: str) -> str:
+def _rename_hint(folder: FolderContext, path: str, suggestion: str) -> str:
     from outl_fs.rename.ownership import refusal_to_touch
 
-    if refusal := refusal_to_touch(folder.layout.root / path):
-        return refusal.hint
+    file = folder.layout.root / path
+    if refusal_to_touch(file):
+        taken = {folded(entry.name) for entry in entries_of(file.parent)}
+        if refusal := refusal_to_touch(file, unused_name(suggestion, taken)):
+            return refusal.hint
     words = ["outl rename --portable", shell_word(folder.path)]
     words += [f"--ignore {shell_word(glob)}" for glob in folder.device.options.ignore]
     return f"`{' '.join(words)}` renames all such names, and updates the links to them."
@@ -43,10 +50,11 @@ def _rename_hint(folder: FolderContext, path: str) -> str:
 def check_collisions(folder: FolderContext) -> Iterator[Finding]:
     for paths in sorted(folder.scan.collisions):
         listed = " and ".join(_with_code_points(path, paths) for path in paths)
+        cure = _rename_hint(folder, paths[0], os.path.basename(paths[0]))
         yield COLLISION.finding(
             f"{listed} are one name on macOS, Windows and Android",
             path=paths[0],
-            hint=f"One would hide or overwrite the other there. {_rename_hint(folder, paths[0])}",
+            hint=f"One would hide or overwrite the other there. {cure}",
             details={"names": [os.path.basename(path) for path in paths], "paths": paths},
             subject=" ".join(paths),
         )
@@ -57,7 +65,7 @@ def check_portability(folder: FolderContext) -> Iterator[Finding]:
         yield UNPORTABLE.finding(
             f"{path} {problem}: refused by {refused_by}; it could be {suggestion}",
             path=path,
-            hint=_rename_hint(folder, path),
+            hint=_rename_hint(folder, path, suggestion),
             details={"problem": problem, "refused_by": refused_by, "suggestion": suggestion},
             subject=path,
         )

@@ -1,0 +1,156 @@
+"""Giving a page another slug: the ops, the links to it, and its files."""
+
+import json
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from outl_fs.errors import OutlError, Skipped, explain
+from outl_fs.oplog.ops import ROOT, SET_PROPERTY
+from outl_fs.outline.model import Node, page_id_of
+from outl_fs.outline.pages import (
+    PAGES_FOLDER,
+    SLUG,
+    is_journal,
+    slug_of,
+    slug_problem,
+    title_of,
+)
+from outl_fs.system.text import folded, shell_word
+from outl_fs.workspace import projection
+from outl_fs.workspace.editor import Editor
+from outl_fs.workspace.index.tables import Index
+from outl_fs.workspace.limits import MAX_SLUG_BYTES
+from outl_fs.workspace.new_pages import require_free_slug
+from outl_fs.workspace.page_files import OnDisk, rendering_of, why_not_replaceable
+from outl_fs.workspace.page_links import Relinker, mentions_in
+from outl_fs.workspace.reconcile.pending import PendingEdits
+from outl_fs.workspace.replica import Replica
+from outl_fs.workspace.search import BlockHit
+from outl_fs.workspace.views import Page, find_node, find_page, page_view
+
+
+class Renamed(NamedTuple):
+    page: Page
+    rewritten: list[BlockHit]  # The blocks whose links were respelled.
+    left: list[BlockHit]  # Those that still link to the old slug.
+    sub_page_links: list[tuple[str, str]]  # A block's id and a name such as `old/child`.
+
+
+class PageRename:
+    """Call `import_edit` in one batch, `draft` in the next, and then `move_files`."""
+
+    def __init__(self, replica: Replica, slug: str, new_slug: str) -> None:
+        self._replica, self._slug, self._new_slug = replica, slug, new_slug
+
+    def _page(self, index: Index) -> Node:
+        """The page, even if it has its new slug already and only its files are left to move."""
+        renamed = index.page(self._new_slug)
+        if renamed and not index.page(self._slug):
+            for op in index.ops("node = ? AND kind = ?", renamed.id, SET_PROPERTY):
+                if op.target == SLUG and json.loads(op.value or "{}") == {"Text": self._slug}:
+                    return renamed
+        page = find_page(index, self._slug)
+        if is_journal(page):
+            message = f"`{self._slug}` is a journal, whose slug is its date"
+            raise OutlError("INVALID_ARG", message, "Use `outl block move` on its blocks.")
+        if self._new_slug != self._slug:
+            require_free_slug(index, self._new_slug, but_for=page.id)
+        return page
+
+    def _old_files(self, index: Index, page: Node) -> OnDisk | None:
+        """None if the old slug can have no files, or they are those of a page with a like slug."""
+        slug, stem = self._slug, f"{PAGES_FOLDER}/{self._slug}"
+        if slug_problem(slug):
+            return None
+        files = self._replica.files
+        if len(slug.encode()) > MAX_SLUG_BYTES and not os.path.lexists(files.paths(stem)[0]):
+            return None
+        disk = files.read(stem)
+        rivals = {each.id for each in index.pages_like(slug)} - {page.id}
+        if not rivals or disk.obstacle:
+            return disk
+        if disk.sidecar:
+            return None if disk.sidecar.page_id in rivals else disk
+        return disk if disk.markdown == rendering_of(index, page).markdown else None
+
+    def import_edit(self, editor: Editor, pending: PendingEdits) -> None:
+        page = self._page(editor.index)
+        if slug_of(page) != self._new_slug and self._old_files(editor.index, page):
+            pending.import_first(page)
+
+    def draft(self, editor: Editor, pending: PendingEdits) -> Renamed:
+        index = editor.index
+        page = self._page(index)
+        if slug_of(page) == self._new_slug:
+            return Renamed(page_view(page), [], [], [])
+        self._require_movable_files(index, page)
+        pages = list(map(page_view, index.pages()))
+        after = page._replace(properties={**page.properties, SLUG: {"Text": self._new_slug}})
+        relinker = Relinker(pages, page_view(page), self._new_slug, title_of(after))
+        for block, holder in _blocks_naming(index, relinker):
+            if holder.id != page.id and relinker.respelled(block.text) != block.text:
+                pending.import_first(holder)
+        editor.set_property(page.id, SLUG, self._new_slug)
+        renamed = Renamed(page_view(after), [], [], [])
+        for block, holder in _blocks_naming(index, relinker):
+            # An edit to a text that has not all arrived would be joined with the rest of it.
+            text = block.text if block.incomplete else relinker.respelled(block.text)
+            editor.set_text(block, text)
+            hit, mentions = BlockHit(block.id, text, page_view(holder)), list(mentions_in(text))
+            if text != block.text:
+                renamed.rewritten.append(hit)
+            if any(each.name == self._slug != renamed.page.title for each in mentions):
+                renamed.left.append(hit)
+            below = {each.name for each in mentions if relinker.names_sub_page(each)}
+            renamed.sub_page_links.extend((block.id, name) for name in sorted(below))
+        editor.touched.pop(page.id, None)  # `move_files` writes it.
+        return renamed
+
+    def _require_movable_files(self, index: Index, page: Node) -> None:
+        rendering, command = rendering_of(index, page), self._replica.command
+        if page.incomplete or any(node.incomplete for _, node in rendering.rows):
+            message = f"part of the text of page `{self._slug}` has not arrived"
+            raise OutlError("BLOCK_INCOMPLETE", message, "Wait for sync.")
+        old = self._old_files(index, page)
+        if old and old.obstacle:
+            message = f"{old.stem}.md cannot be moved: {old.obstacle}"
+            raise OutlError("IO_ERROR", message, f"{command('doctor')} says more.")
+        if old and (reason := why_not_replaceable(index, old, rendering)):
+            hint = f"Run {command(f'reconcile {shell_word(self._slug)}')} first."
+            raise OutlError("PAGE_MARKDOWN_AHEAD_OF_LOG", f"{old.stem}.md stays: {reason}", hint)
+        new = self._replica.files.read(f"{PAGES_FOLDER}/{self._new_slug}")
+        if old and new[1:] == old[1:] and folded(self._slug) == folded(self._new_slug):
+            return  # They are the same files.
+        if reason := new.obstacle or why_not_replaceable(index, new, rendering):
+            message = f"{new.stem}.md is in the way: {reason}"
+            raise OutlError("SLUG_CONFLICT", message, "Choose another slug, or move that file.")
+
+    def move_files(self, index: Index, page_id: str) -> Iterator[str]:
+        """Yields a notice for what it cannot do. The logs hold all that it removes."""
+        page, replica = find_node(index, page_id), self._replica
+        rendering = rendering_of(index, page)
+        # The old files go first: after a change of case, they may be the new ones too.
+        try:
+            old = self._old_files(index, page) if self._slug != self._new_slug else None
+            if old and (reason := old.obstacle or why_not_replaceable(index, old, rendering)):
+                step = f"{replica.command('doctor')} says more."
+                yield f"{old.stem}.md was left as it is: {reason}. {step}"
+            elif old:
+                replica.files.remove(old)
+        except Skipped as changed:
+            yield f"{changed}. {replica.command('doctor')} says more."
+        except OSError as error:
+            yield f"the page is renamed, but its old file is still there: {explain(error)}"
+        yield from projection.project(index, replica, {page_id: None})
+        # A page with a like slug may have had no file until now.
+        projection.catch_up(index, replica, [each.id for each in index.pages_like(self._slug)])
+
+
+def _blocks_naming(index: Index, relinker: Relinker) -> Iterator[tuple[Node, Node]]:
+    """Each block that names the page or one below it, with the page that the block is on."""
+    for node in index.nodes_with_link_marks():
+        mentions = mentions_in(node.text) if node.parent != ROOT else ()
+        is_naming = any(relinker.names_page(m) or relinker.names_sub_page(m) for m in mentions)
+        if is_naming and (page_id := page_id_of(index, node.id)):
+            yield node, find_node(index, page_id)
