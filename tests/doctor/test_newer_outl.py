@@ -89,6 +89,23 @@ def test_a_snapshot_or_index_that_includes_a_newer_op_is_sound(outl, actor, log)
     assert [each.id for each in findings_of(outl)] == [NEWER]
 
 
+def test_a_block_that_a_newer_op_may_have_made_is_not_called_missing(outl, log):
+    peer = Peer(ms=LONG_AGO + 10)
+    peer.edit("0" * 25 + "A", "on a block that we never saw made")
+    peer.deliver(outl.root)
+    assert [each.id for each in findings_of(outl)] == [NEWER]
+
+
+def test_versions_of_a_page_with_a_newer_sidecar_are_not_combined(outl, actor):
+    page, sidecar = outl.root / "pages/ideas.md", outl.root / "pages/ideas.outl"
+    sidecar.write_text(json.dumps(json.loads(sidecar.read_text()) | {"pipeline_version": 6}))
+    copy = page.with_suffix(COPY.replace(".jsonl", ".md"))
+    page.write_text("- second\n")
+    copy.write_text("- third\n")
+    assert b"newer outl" in outl.run("conflicts", "resolve", "--auto", str(outl.root))
+    assert (page.read_text(), copy.read_text()) == ("- second\n", "- third\n")
+
+
 def test_pages_are_not_repaired_or_imported_but_a_note_reaches_the_log(outl, log):
     page = outl.root / "pages/ideas.md"
     page.write_text(edited := page.read_text() + "- typed\n")

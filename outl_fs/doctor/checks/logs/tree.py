@@ -82,6 +82,8 @@ DUPLICATE_TEXT = Kind(
 
 
 def check_tree(folder: FolderContext) -> Iterator[Finding]:
+    if folder.loss.newer_in_logs:
+        return  # What looks missing or misplaced may be the work of ops that we cannot read.
     index, seen = folder.index, folder.replica.files.hashes
     problems: TreeProblems = index.memo(
         "tree-2", index.version, lambda: find_tree_problems(index, seen.reconciled())
