@@ -5,18 +5,19 @@ from collections.abc import Sequence
 
 import click
 
-# Its commands. For a group that we share, the subcommands are listed instead.
+# Its commands that we lack.
 COMMANDS = frozenset(
     {"asset", "backlinks", "backup", "batch", "capture", "compact", "export", "help", "import"}
-    | {"mcp", "migrate-to-per-page-ops", "peer", "plugin", "query", "recover", "search", "serve"}
-    | {"sync", "tag", "telemetry", "template", "theme", "trash", "tui"}
+    | {"mcp", "migrate-to-per-page-ops", "peer", "plugin", "query", "recover", "serve", "sync"}
+    | {"tag", "telemetry", "template", "theme", "tui"}
 )
+# Every group that both have, with the subcommands that we lack.
 SUBCOMMANDS = {
-    "block": {"append-tree", "help", "history", "insert", "prop", "toggle-todo", "tree"},
-    "block prop": {"delete", "get", "help", "list", "set"},
-    "daily": {"help", "range"},
-    "page": {"help", "history", "merge", "prop", "rename", "update"},
-    "page prop": {"delete", "get", "help", "list", "set"},
+    "block": {"help", "history"},
+    "block prop": {"help"},
+    "daily": {"help"},
+    "page": {"help", "history", "merge"},
+    "page prop": {"help"},
     "trash": {"help"},
     "workspace": {"help"},
 }

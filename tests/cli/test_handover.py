@@ -125,6 +125,7 @@ def test_a_typo_under_a_command_that_only_we_have_stays_with_us(handed):
         ("serve", "`serve` is a command of the Rust outl"),
         ("-w wrok page merge a b", "`page merge` is a command of the Rust outl"),
         ("init notes --bare", "`init --bare` is an option of the Rust outl"),
+        ("page rename a b --merge", "`page rename --merge` is an option of the Rust outl"),
         ("init notes --scope per-page", "does not write them. The Rust outl does."),
         ("srve", "No such command 'srve'"),
         ("page serve", "No such command 'serve'"),
