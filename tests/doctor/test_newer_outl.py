@@ -61,8 +61,8 @@ def test_an_op_a_sidecar_and_a_snapshot_are_one_finding(outl, actor, log):
     [finding] = [each for each in findings_of(outl) if each.id == NEWER]
     assert [finding.details[key] for key in ("ops", "sidecars", "snapshots")] == [1, 1, 1]
     assert "Upgrade outl-fs" in finding.hint
-    assert [each for each in problems(outl) if not each.startswith("page.")] == [NEWER]
-    outl.run("doctor", "--repair", "--force", "--skip", "page.blocked")
+    assert problems(outl) == [NEWER]
+    outl.run("doctor", "--repair", "--force")
     assert (page_files(outl.root, "ideas"), snapshot.read_bytes()) == before
     assert outl.refusal("doctor", "--accept", NEWER) == "INVALID_ARG"
 
