@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 
 from outl_fs.oplog.ops import ROOT
 from outl_fs.outline.model import Node
@@ -91,15 +91,17 @@ def slugify(name: str) -> str:
     return _shortened("-".join(words)) or "untitled"
 
 
-def slug_for_name(name: str, find_page: Callable[[str], Node | None]) -> str:
-    """As `slugify`, unless the page of this name is still under the slug that outl 0.12 gave it."""
+def slug_for_name(name: str, titles: Mapping[str, str]) -> str:
+    """As `slugify`, unless the page of this name is still under the slug that outl 0.12 gave it.
+
+    `titles` has every page's title, by its slug.
+    """
     slug = slugify(name)
     earlier = "-".join(re.findall("[A-Za-z0-9]+", _without_accents(name))).lower() or "untitled"
-    page = None if find_page(slug) else find_page(earlier)
+    if slug in titles or earlier not in titles:
+        return slug
     # Many names had one slug then, so only the title shows that the page is this name's.
-    if page and folded(title_of(page)) == folded(trim(name)):
-        return earlier
-    return slug
+    return earlier if folded(titles[earlier]) == folded(trim(name)) else slug
 
 
 def _without_accents(name: str) -> str:

@@ -82,11 +82,11 @@ def test_a_long_slug_is_cut_and_ends_in_its_hash(uncut, kept):
 
 
 def test_a_page_under_its_slug_of_outl_0_12_is_found_by_its_own_name_only():
-    pages = {"od": page(title="Łódź"), "untitled": page(text="你好"), "rust": page(title="Rust")}
+    titles = {"od": "Łódź", "untitled": "你好", "rust": "Rust"}
     names = ("ŁÓDŹ", "你好", "世界", "Rust 笔记")
-    slugs = [slug_for_name(name, pages.get) for name in names]
+    slugs = [slug_for_name(name, titles) for name in names]
     assert slugs == ["od", "untitled", "世界", "rust-笔记"]
-    assert slug_for_name("你好", (pages | {"你好": page()}).get) == "你好"
+    assert slug_for_name("你好", titles | {"你好": "Hello"}) == "你好"
 
 
 def test_names_in_another_script_become_pages_of_their_own(outl):
