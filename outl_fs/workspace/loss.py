@@ -25,6 +25,8 @@ from outl_fs.workspace.flaws import (
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.losses_without_copy import LossWithoutCopy
 
+NEWER_CHANGES = "a newer outl made changes that cannot be read until outl-fs is upgraded"
+
 
 def op_key(op: Op) -> str:
     """Equal for an op and its salvaged twin."""
@@ -145,7 +147,7 @@ class Loss(NamedTuple):
             name, reason = next(iter(self.unavailable.items()))
             return f"ops/{name} {reason}"
         if self.newer:
-            return "a newer outl made changes that cannot be read until outl-fs is upgraded"
+            return NEWER_CHANGES
         for line in self.lines:
             if line.flaw.kind == "bad" and not line.is_settled:
                 return f"ops/{line.flaw.log} is damaged at line {line.flaw.line}"

@@ -24,6 +24,7 @@ def project(
 ) -> Iterator[str]:
     """Update each touched page's files, given how it was before. Yields a notice if it cannot."""
     files, repair = replica.files, replica.command("doctor --repair")
+    hold = _newer_changes(index, replica)
     for page_id, before in touched.items():
         slug = _slug_now_or_before(index, page_id, before)
         # Of pages that share a slug only one has the file, and it may have just inherited it.
@@ -37,7 +38,9 @@ def project(
         try:
             disk = files.read(stem)
             _keep_edit(replica, disk, renderings)
-            if reason := why_unwritable(index, renderings[0], disk):
+            if reason := why_unwritable(index, renderings[0], disk) or (
+                hold if disk.markdown else None
+            ):
                 step = f"{replica.command('doctor')} says more."
                 yield f"{stem}.md was left as it is: {reason}. {_SAVED} {step}"
             elif reason := why_not_replaceable(index, disk, *renderings):
@@ -56,6 +59,18 @@ def project(
         except (OSError, OutlError) as error:
             step = f"Once that is put right, run {repair}."
             yield f"{stem}.md was not updated: {explain(error).message}. {_SAVED} {step}"
+
+
+def _newer_changes(index: Index, replica: Replica) -> str | None:
+    """Why no page's file is replaced, if it may show what a later outl did."""
+    if not index.flaws():
+        return None
+    # Imported late: few logs have a line that we cannot read.
+    from outl_fs.workspace.flaws import flawed_lines
+    from outl_fs.workspace.loss import NEWER_CHANGES
+
+    lines = flawed_lines(index, replica.layout.ops, ())
+    return NEWER_CHANGES if any(line.newer for line in lines) else None
 
 
 def _keep_edit(replica: Replica, disk: OnDisk, renderings: list[Rendering]) -> None:

@@ -111,11 +111,19 @@ def test_pages_are_not_repaired_or_imported_but_a_note_reaches_the_log(outl, log
     page.write_text(edited := page.read_text() + "- typed\n")
     (missing := outl.root / "pages/templates-journal.md").unlink()
     outl.run("doctor", "--repair")
-    with_hold = outl.run("reconcile").decode()
+    assert problems(outl) == [NEWER]
+    with_hold = outl.run("reconcile", "--force").decode()
     assert "newer outl" in with_hold + outl.stderr
     add(outl.root, "ideas", "captured")
     assert "captured" in logged_texts(outl.root, "ideas")
     assert (page.read_text(), missing.exists()) == (edited, False)
+
+
+def test_a_write_leaves_a_page_that_may_show_a_newer_op(outl, log):
+    before = page_files(outl.root, "ideas")
+    outl.run("block", "append", "--page", "ideas", "--text", "captured")
+    assert "newer outl" in outl.stderr
+    assert page_files(outl.root, "ideas") == before
 
 
 def test_a_lost_newer_op_is_kept_until_its_log_has_it_again(outl, log):

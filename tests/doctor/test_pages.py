@@ -103,7 +103,10 @@ def test_a_current_file_only_has_its_sidecar_rebuilt(machine, outl, page, sideca
 def test_a_sidecar_of_a_newer_version_is_never_rewritten(machine, outl, page):
     path = page.with_suffix(".outl")
     path.write_text(json.dumps(json.loads(path.read_bytes()) | {"version": 99}))
-    assert "page.blocked" in ids(forced_repair_changes_nothing(machine, outl.root))
+    findings = forced_repair_changes_nothing(machine, outl.root)["findings"]
+    assert [each["id"] for each in findings if each["severity"] != "info"] == [
+        "workspace.newer-outl"
+    ]
 
 
 @pytest.mark.parametrize("edited", [b"- one\n- two\n- mine\n", b"- one\n", b"- two\n- one\n"])

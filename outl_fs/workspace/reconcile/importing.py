@@ -25,6 +25,7 @@ from outl_fs.repair.engine import attempt, backed_up, require_backup_allowed
 from outl_fs.repair.model import Repair, RepairKind
 from outl_fs.system.text import shell_word
 from outl_fs.workspace.editor import Editor
+from outl_fs.workspace.loss import NEWER_CHANGES
 from outl_fs.workspace.new_pages import add_page
 from outl_fs.workspace.page_files import OnDisk, Rendering, rendering_of, why_unwritable
 from outl_fs.workspace.past import Past
@@ -85,9 +86,10 @@ class Reconciliation:
             wait_for_logs=wait_for_logs,
             allow_bulk_delete=allow_bulk_delete,
         )
-        self._reason_to_wait = (
-            replica.loss(editor.index).hold if wait_for_logs and not force else None
-        )
+        loss = replica.loss(editor.index)
+        self._reason_to_wait = f"{NEWER_CHANGES}." if loss.newer else None
+        if loss.hold and wait_for_logs and not force and not loss.newer:
+            self._reason_to_wait = f"{loss.hold}. {WAIT_FOR_LOGS}"
         self._slugs = markdown_stems(replica.layout)
         self._clutter = {name: find_clutter(each) for name, each in self._slugs.items()}
         self._named: set[str] = set()
@@ -177,7 +179,7 @@ class Reconciliation:
 
     def _draft_page(self, stem: str) -> None:
         if self._reason_to_wait:
-            raise Skipped(f"{self._reason_to_wait}. {WAIT_FOR_LOGS}")
+            raise Skipped(self._reason_to_wait)
         disk = self._replica.files.read(stem)
         if disk.obstacle:
             raise Skipped(f"{disk.obstacle}.")

@@ -52,7 +52,7 @@ def odd_lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def check_dialect(folder: FolderContext) -> Iterator[Finding]:
-    for state, _, disk in folder.pages.mismatches:
+    for state, _, disk in () if folder.loss.newer else folder.pages.mismatches:
         if state not in (PageState.EDITED, PageState.UNLOGGED):
             continue
         if disk.sidecar_bytes is None and folder.layout.other_app:

@@ -18,7 +18,7 @@ NEWER_OUTL = Kind(
     severities=(Severity.WARN,),
     many="workspaces were written by a newer outl",
     cause="A sidecar, a snapshot or a kind of op is from a later outl than this outl-fs knows. "
-    "Such files are left as they are, and with such an op no page is repaired or imported.",
+    "Such files are left as they are, and with such an op no page is rewritten or imported.",
     cure=_UPGRADE,
     is_gap=True,
     instead_of_accepting=_UPGRADE,
@@ -37,7 +37,7 @@ def check_newer(folder: FolderContext) -> Iterator[Finding]:
     parts, hint = [], f"{_UPGRADE} Until then notes can still be added"
     if ops:
         parts.append(f"{counted(len(ops), 'change')} ({', '.join(kinds[:_LISTED])})")
-        hint += ", but those changes are not shown, and no page is repaired or imported."
+        hint += ", but those changes are not shown, and no page is rewritten or imported."
     else:
         hint += ", and those files are left as they are."
     if sidecars:

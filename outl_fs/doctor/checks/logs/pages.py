@@ -97,6 +97,8 @@ def check_pages(folder: FolderContext) -> Iterator[Finding | Summary | Recording
     verb = "matches" if comparison.matching == 1 else "match"
     yield Summary(f"{comparison.matching:,} {verb} the logs")
     yield Recording(partial(record_comparison, folder.replica, folder.index, comparison))
+    if folder.loss.newer:
+        return  # Any page may differ for that reason, and no hint would work.
     # Other checks report what is not downloaded, or is from a newer outl.
     findings = [
         (each, acceptances.mark(_describe(folder, each)))
@@ -247,7 +249,7 @@ def _describe_markers(folder: FolderContext, mismatch: Mismatch, slug: str) -> F
 
 
 def check_strays(folder: FolderContext) -> Iterator[Finding]:
-    if not (strays := set(folder.pages.strays)):
+    if not (strays := set(folder.pages.strays)) or folder.loss.newer:
         return
     from outl_fs.workspace.reconcile.edits import find_clutter, markdown_stems
 
