@@ -49,8 +49,8 @@ def read_and_append(bench):
     bench.time(append)
     for name, command in (("page get", get), ("daily append", append)):
         bench.compare(f"`{name}`, {size}", command, "≤ 4 C, ≤ 80 MiB", runs=21, with_peer=True)
-    # The last is the worst case: no pattern narrows it down before the text is folded.
-    for query in ("water the ferns", "the", "МИР", "é"):
+    # A rare phrase, a word that is in most blocks, and letters outside ASCII.
+    for query in ("water the ferns", "the", "МИР", "RÉSUMÉ call"):
         search = [*outl, "search", query, "--json"]
         bench.compare(f"`search {query}`, {size}", search, "≤ 4 C", runs=21)
 

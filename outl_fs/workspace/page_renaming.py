@@ -72,7 +72,7 @@ class PageRename:
             return disk
         if disk.sidecar:
             return None if disk.sidecar.page_id in rivals else disk
-        return disk if disk.markdown == rendering_of(index, page).markdown else None
+        return disk if rendering_of(index, page).matches(disk.markdown) else None
 
     def import_edit(self, editor: Editor, pending: PendingEdits) -> None:
         page = self._page(editor.index)

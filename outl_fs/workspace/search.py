@@ -3,19 +3,20 @@
 import re
 import unicodedata
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from outl_fs.oplog.ops import ROOT
 from outl_fs.outline.pages import slug_of, title_of
 from outl_fs.system.text import folded
-from outl_fs.workspace.index.tables import Index
+from outl_fs.workspace.index.tables import Index, Patterns
 from outl_fs.workspace.views import Page, page_view
 
 # The patterns only pick candidates, so the start of a long query is enough.
 _PATTERN_LENGTH = 100
-# What a text may spell in other characters, as `ß` and `ﬁ` do, and the wildcards of LIKE.
-_NOT_FOR_LIKE = r"(?:s[st]+|f[fil]+|[^ -~]|[%_])+"
-_THIRD_FORMS = {"σ": "ς", "μ": "µ"}  # noqa: RUF001
+# What a text may spell in another way (`ß` is `ss`), what JSON escapes, and LIKE's wildcards.
+_NOT_FOR_LIKE = r'(?:ss+|[^ -~]|["\\%_])+'
+_THIRD_FORMS = {"σ": "ς", "μ": "µ", "ss": "ẞ"}  # noqa: RUF001
 
 
 class BlockHit(NamedTuple):
@@ -37,39 +38,54 @@ def find_blocks(index: Index, query: str, limit: int) -> list[BlockHit]:
             node = index.node(node.parent)
         return page_view(node) if node and slug_of(node) is not None else None
 
-    start = needle[:_PATTERN_LENGTH]
-    like = re.sub(_NOT_FOR_LIKE, "%", f"%{start}%")
     hits = []
-    for block_id, parent, text in index.texts_holding(needle, like, _glob(start)):
-        if page := page_above(parent):
-            hits.append(BlockHit(block_id, text, page))
+    for node in index.nodes_matching(_patterns(query), likely=min(2 * limit, 10_000)):
+        if needle in folded(node.text) and (page := page_above(node.parent)):
+            hits.append(BlockHit(node.id, node.text, page))
             if len(hits) == limit:
                 break
     return hits
 
 
-def _glob(needle: str) -> str:
-    """For the letters outside ASCII, whose case SQLite's LIKE does not know."""
-    pattern = "*"
-    for letter in needle:
-        has_one_form = unicodedata.normalize("NFD", letter) == letter
-        if letter.isascii() or not letter.isalpha() or not has_one_form:
-            pattern = pattern.removesuffix("*") + "*"
-        elif letter.upper() == letter:
-            pattern += letter
-        else:
-            pattern += f"[{letter}{letter.upper()}{_THIRD_FORMS.get(letter, '')}]"
-    return pattern.removesuffix("*") + "*"
+def _patterns(query: str) -> Patterns:
+    """Folding every text would take seconds, so SQLite looks for the usual spellings first."""
+    start = unicodedata.normalize("NFC", query)[:_PATTERN_LENGTH]
+    like = re.sub(_NOT_FOR_LIKE, "%", f"%{start}%", flags=re.IGNORECASE | re.ASCII)
+    needle, globs = folded(start), set()
+    if start and like != f"%{start}%":
+        for spelling in (needle, needle.replace("ss", "ß"), start):
+            for form in ("NFC", "NFD"):
+                globs.update(_globs(unicodedata.normalize(form, spelling)))
+    return Patterns(needle, like, sorted(globs))
+
+
+def _globs(spelling: str) -> list[str]:
+    """One for each case of the first letter: GLOB is ten times slower if it starts with a set."""
+    first, *others = map(_cases, spelling)
+    rest = "".join(map(_one_of, others))
+    return [f"*{_one_of(letter)}{rest}*" for letter in first]
+
+
+def _cases(letter: str) -> str:
+    forms = {letter, letter.lower(), letter.upper(), letter.casefold()}
+    forms.add(_THIRD_FORMS.get(letter.casefold(), letter))
+    return "".join(sorted(form for form in forms if len(form) == 1))
+
+
+def _one_of(letters: str) -> str:
+    return letters if len(letters) == 1 and letters not in "*?[" else f"[{letters}]"
 
 
 def find_pages(index: Index, query: str, limit: int) -> list[Page]:
     """By title or slug. Titles that start with the query come first, and the shortest of those."""
     needle = folded(query)
     ranked = []
-    for node in index.pages():
+    for node in index.pages_matching(_patterns(query).like):
         title = title_of(node)
         if needle in folded(title) or needle in folded(slug_of(node) or ""):
             rank = not folded(title).startswith(needle), len(title.encode()), title
             ranked.append((rank, node))
     ranked.sort(key=lambda each: each[0])
-    return [page_view(node) for _, node in ranked[:limit]]
+    # Of pages that share a slug, only one is shown.
+    shown = (node for _, node in ranked if index.page(slug_of(node) or "") == node)
+    return [page_view(node) for node in islice(shown, min(limit, len(ranked)))]

@@ -276,11 +276,17 @@ class Workspace:
 
         require_strings(slug=slug, new_slug=new_slug)
         rename = PageRename(self._replica, slug, new_slug)
+        known = len(self.notices)
         # A batch of its own, since an import rewrites the file that it read.
         with self._editing() as (editor, pending):
             rename.import_edit(editor, pending)
-        with self._editing() as (editor, pending):
-            renamed = rename.draft(editor, pending)
+        try:
+            with self._editing() as (editor, pending):
+                renamed = rename.draft(editor, pending)
+        except OutlError as error:
+            if error.code == "PAGE_MARKDOWN_AHEAD_OF_LOG":
+                del self.notices[known:]  # That of the failed import says that a change was saved.
+            raise
         try:
             with self._writing(), self._reading() as index:
                 for notice in rename.move_files(index, renamed.page.id):

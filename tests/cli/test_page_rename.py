@@ -80,6 +80,7 @@ def test_what_would_lose_text_is_refused(outl):
     assert outl.refusal("page", "rename", outl.data("daily", "today")["date"], "x") == "INVALID_ARG"
     (outl.root / "pages/old.md").write_bytes(b"- one\n- damaged \0\n")
     assert outl.refusal("page", "rename", "old", "free") == "PAGE_MARKDOWN_AHEAD_OF_LOG"
+    assert "saved" not in outl.stderr
     assert files(outl.root) == {"old": "- one\n- damaged \0\n", "new": "- not imported yet\n"}
 
 

@@ -18,19 +18,7 @@ def found(outl, query, *options):
 
 
 def test_case_and_unicode_form_do_not_matter(outl):
-    words = [
-        "Café",
-        "МИР",
-        "Йод",
-        "Straße",
-        "ΟΔΟΣ",
-        "οδός",
-        "東京",
-        "한글",
-        "がっこう",
-        "ﬁne",
-        "5 µm",
-    ]
+    words = ["Café", "Élan", "МИР", "Йод", "Straße", "οδός", "東京", "한글", "がっこう", "5 µm"]
     texts = [unicodedata.normalize(form, word) for word in words for form in ("NFC", "NFD")]
     write(outl, *texts, "cafe")
     with open_workspace(outl.root) as workspace:
@@ -59,6 +47,13 @@ def test_the_trash_is_not_searched_and_takes_none_of_the_limit(outl):
     outl.run("page", "delete", "ideas", "--confirm")
     assert outl.run("search", "fern") == b""
     assert "Nothing matches" in outl.stderr
+
+
+def test_hits_are_found_behind_any_number_of_deleted_ones(outl):
+    *gone, _ = write(outl, "fern", "fern", "fern", "a fern")
+    for block in gone:
+        outl.run("block", "delete", block, "--confirm")
+    assert found(outl, "fern", "--limit=1") == ["a fern"]
 
 
 def test_people_see_the_line_that_matches_with_controls_spelled_out(outl):

@@ -3,9 +3,9 @@
 import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from outl_fs.oplog.ops import ROOT, Op, make_stamp
 from outl_fs.oplog.reading import Flaw, Progress
@@ -48,6 +48,14 @@ NODE_INDEXES = (
 
 _NODE = "id, parent, position, text, properties, collapsed, edited, incomplete, garbled"
 _QUALIFIED_NODE = ", ".join(f"nodes.{column}" for column in _NODE.split(", "))
+
+
+class Patterns(NamedTuple):
+    """A search, as SQLite can run it."""
+
+    needle: str  # Folded.
+    like: str
+    globs: list[str]  # If there are any, a text must match one of them too.
 
 
 def _to_node(row: tuple[Any, ...]) -> Node:
@@ -229,24 +237,27 @@ class Index:
         candidates = self._nodes(condition, ROOT, json.dumps(key))
         return [node for node in candidates if key in node.properties and slug_of(node)]
 
-    def texts_holding(self, needle: str, like: str, glob: str) -> Iterator[tuple[str, str, str]]:
-        """The id, parent and text of each node whose folded text holds `needle`, earliest first.
+    def nodes_matching(self, patterns: Patterns, likely: int) -> Iterator[Node]:
+        """By the place of the match, then the text's length. Quick for the `likely` first ones."""
+        spellings = " OR ".join(["text GLOB ?"] * len(patterns.globs)) or "1"
+        query = f"""
+            SELECT id FROM nodes WHERE text LIKE ? AND ({spellings})
+            ORDER BY
+                coalesce(nullif(instr(lower(text), ?), 0), nullif(instr(text, ?), 0), 1e9),
+                length(CAST(text AS BLOB)), id
+            LIMIT ? OFFSET ?"""
+        values = patterns.like, *patterns.globs, patterns.needle, patterns.needle.capitalize()
+        for count, skipped in ((likely, 0), (-1, likely)):
+            rows = self.database.execute(query, (*values, count, skipped)).fetchall()
+            for (node_id,) in rows:
+                yield from self._nodes("id = ?", node_id)
+            if len(rows) < likely:
+                return
 
-        Folding is slow, so only the texts that match both patterns are tried.
-        """
-        self.database.create_function("place_in", 1, lambda text: folded(text).find(needle) + 1)
-        query = """
-            SELECT id, parent, text, CASE
-                WHEN length(text) = length(CAST(text AS BLOB)) THEN instr(lower(text), ?1)
-                ELSE place_in(text)
-            END AS place
-            FROM nodes WHERE text LIKE ?2 AND (?3 = '*' OR text GLOB ?3)
-            ORDER BY nullif(place, 0) NULLS LAST, length(CAST(text AS BLOB)), id"""
-        with closing(self.database.execute(query, (needle, like, glob))) as rows:
-            for node_id, parent, text, place in rows:
-                if not place:
-                    return
-                yield node_id, parent, text
+    def pages_matching(self, like: str) -> list[Node]:
+        """The pages whose own text, or whose properties as JSON, match a pattern."""
+        condition = "parent = ?1 AND (text LIKE ?2 OR properties LIKE ?2)"
+        return [node for node in self._nodes(condition, ROOT, like) if slug_of(node) is not None]
 
     def ops(self, condition: str = "1", *values: object) -> Iterator[Op]:
         """Ops in order, without duplicates and without their `old` fields."""
