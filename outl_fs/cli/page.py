@@ -11,7 +11,7 @@ from outl_fs.cli.page_output import outline_data, page_data, page_lines, text_li
 from outl_fs.cli.properties import page_prop
 from outl_fs.cli.session import acknowledge, opened, respond
 from outl_fs.errors import OutlError
-from outl_fs.outline.pages import slugify
+from outl_fs.outline.pages import slug_for_name
 from outl_fs.system.text import counted
 from outl_fs.workspace.batch import Batch
 
@@ -76,13 +76,14 @@ def create(
     app: App, slug: str, title: str | None, icon: str | None, content: str | None, is_name: bool
 ) -> None:
     """Create a page. One that exists keeps its title and blocks."""
-    slug = slugify(slug) if is_name else slug
     if title:
         title = argument_text(title, "--title")
     if icon:
         icon = argument_text(icon, "--icon")
     drafts = None if content is None else read_content(content)
     with opened(app.require_folder()) as workspace, workspace.batch() as batch:
+        if is_name:
+            slug = slug_for_name(slug, {each.slug: each.title for each in workspace.pages()})
         made = batch.create_page(slug, title=title, icon=icon)
         appended = {} if drafts is None else {"content": _append_all(batch, made.id, drafts)}
     data = {"meta": page_data(made), **appended}

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from outl_fs.outline.dialect import match_fence
-from outl_fs.outline.pages import slugify
+from outl_fs.outline.pages import slug_for_name, slugify
 from outl_fs.system.text import folded
 from outl_fs.workspace.views import Page
 
@@ -49,7 +49,8 @@ class Relinker:
 
     def __init__(self, pages: list[Page], page: Page, new_slug: str, new_title: str) -> None:
         self._page, self._new_slug = page, new_slug
-        self._slugify = cache(slugify)
+        titles = {each.slug: each.title for each in pages}
+        self._slugify = cache(partial(slug_for_name, titles=titles))
         self._slugs = {each.slug for each in pages}
         others = [each for each in pages if each.id != page.id]
         self._other_titles = {folded(each.title) for each in others}

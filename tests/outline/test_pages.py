@@ -97,3 +97,11 @@ def test_names_in_another_script_become_pages_of_their_own(outl):
 
 def test_case_and_unicode_form_are_folded_but_accents_are_not():
     assert folded("CAFÉ") == folded("cafe\u0301") != folded("cafe")
+
+
+def test_commands_find_a_page_under_its_slug_of_outl_0_12(outl):
+    outl.run("page", "create", "od", "--title", "Łódź")
+    assert outl.data("page", "create", "Łódź", "--slugify")["meta"]["slug"] == "od"
+    outl.run("daily", "append", "--date=2026-01-02", "--text", "to #Łódź")
+    outl.run("page", "rename", "od", "trip")
+    assert "to #trip" in outl.data("daily", "get", "2026-01-02")["md"]
