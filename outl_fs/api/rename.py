@@ -19,12 +19,11 @@ from outl_fs.doctor.targets import Targets
 from outl_fs.errors import OutlError
 from outl_fs.folders.known import KnownFolders
 from outl_fs.folders.record import RECORD_NAME
-from outl_fs.rename.logseq import is_graph
 from outl_fs.rename.moves import Moves
 from outl_fs.rename.plan import RenamePlan, earlier_runs
 from outl_fs.repair.engine import Outcome
 from outl_fs.system.files import entries_of
-from outl_fs.system.markers import is_workspace
+from outl_fs.system.markers import is_logseq_graph, is_workspace
 
 
 class Root(NamedTuple):
@@ -61,7 +60,7 @@ def _marked_root(store: DeviceStore, inside: Path) -> Root | None:
     for folder in around:
         if os.path.isdir(folder / ".obsidian"):
             return Root(folder, "an Obsidian vault")
-        if is_graph(folder):
+        if is_logseq_graph(folder):
             return Root(folder, "a Logseq graph")
         if is_workspace(folder):
             return Root(folder, "an outl workspace")

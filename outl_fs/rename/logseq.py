@@ -1,6 +1,5 @@
 """The names of pages in a Logseq graph, where a link names a page and not a file."""
 
-import os
 import posixpath
 import re
 from contextlib import suppress
@@ -10,6 +9,7 @@ from urllib.parse import unquote
 
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.system.files import read_file
+from outl_fs.system.markers import is_logseq_graph
 
 _LARGEST_CONFIG = 1 << 20
 _PROPERTY_LINES = re.compile(
@@ -35,17 +35,9 @@ def is_page(path: str) -> bool:
     return path.lower().endswith((".md", ".markdown", ".org"))
 
 
-def is_graph(folder: Path) -> bool:
-    """A folder of notes about Logseq is not enough."""
-    has_pages = os.path.isdir(folder / "pages") or os.path.isdir(folder / "journals")
-    return os.path.isdir(folder / "logseq") and (
-        has_pages or os.path.lexists(folder / "logseq/config.edn")
-    )
-
-
 def graph_at(root: Path) -> Graph | None:
     """With no titles yet."""
-    if not is_graph(root):
+    if not is_logseq_graph(root):
         return None
     file, config = root / "logseq/config.edn", None
     with suppress(OSError):
