@@ -7,6 +7,9 @@ import click
 import outl_fs
 from scripts.manual.tree import name_of, walk
 
+# Whatever passed these when they were required still works.
+_ONCE_REQUIRED = {"outl daily append: --text VALUE (optional)"}
+
 
 def _signature(function):
     """Without annotations, which each version of Python spells in its own way."""
@@ -72,6 +75,9 @@ def command_lines():
                 value = "" if parameter.is_flag else " VALUE"
                 spellings = [each + value for each in (*parameter.opts, *parameter.secondary_opts)]
             for spelling in spellings:
-                yield f"{name}: {spelling} ({', '.join(_traits(parameter))})"
+                line = f"{name}: {spelling} ({', '.join(_traits(parameter))})"
+                yield line
+                if line in _ONCE_REQUIRED:
+                    yield line.replace("(optional", "(required")
                 for choice in getattr(parameter.type, "choices", ()):
                     yield f"{name}: {spelling} may be {choice}"
