@@ -16,6 +16,8 @@ from outl_fs.workspace.views import Page, page_view
 _PATTERN_LENGTH = 100
 # What a text may spell in another way (`ß` is `ss`), what JSON escapes, and LIKE's wildcards.
 _NOT_FOR_LIKE = r'(?:ss+|[^ -~]|["\\%_])+'
+_RAREST_FIRST = "zqxjkvbywgpfmuchdlrsnioate"
+_SHORTEST_LIKE = 5
 _THIRD_FORMS = {"σ": "ς", "μ": "µ", "ss": "ẞ"}  # noqa: RUF001
 
 
@@ -51,12 +53,23 @@ def _patterns(query: str) -> Patterns:
     """Folding every text would take seconds, so SQLite looks for the usual spellings first."""
     start = unicodedata.normalize("NFC", query)[:_PATTERN_LENGTH]
     like = re.sub(_NOT_FOR_LIKE, "%", f"%{start}%", flags=re.IGNORECASE | re.ASCII)
-    needle, globs = folded(start), set()
+    needle = folded(start)
+    spellings: dict[str, set[str]] = {}
     if start and like != f"%{start}%":
         for spelling in (needle, needle.replace("ss", "ß"), start):
             for form in ("NFC", "NFD"):
-                globs.update(_globs(unicodedata.normalize(form, spelling)))
-    return Patterns(needle, like, sorted(globs))
+                spelled = unicodedata.normalize(form, spelling)
+                spellings.setdefault(_quick_like(spelled), set()).update(_globs(spelled))
+    return Patterns(needle, like, spellings)
+
+
+def _quick_like(spelling: str) -> str:
+    """LIKE stops wherever its first letter occurs, so this one starts at a rare letter."""
+    pattern = re.sub("[^ -~]|%", "_", spelling).lower()
+    # What is left must still be long enough to rule most texts out.
+    starts = [pattern.find(letter, 0, -_SHORTEST_LIKE + 1) for letter in _RAREST_FIRST]
+    start = next((each for each in starts if each >= 0), 0)
+    return f"%{pattern[start:]}%"
 
 
 def _globs(spelling: str) -> list[str]:
@@ -80,7 +93,7 @@ def find_pages(index: Index, query: str, limit: int) -> list[Page]:
     """By title or slug. Titles that start with the query come first, and the shortest of those."""
     needle = folded(query)
     ranked = []
-    for node in index.pages_matching(_patterns(query).like):
+    for node in index.pages_matching(_patterns(query)):
         title = title_of(node)
         if needle in folded(title) or needle in folded(slug_of(node) or ""):
             rank = not folded(title).startswith(needle), len(title.encode()), title

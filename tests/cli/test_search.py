@@ -30,6 +30,15 @@ def test_case_and_unicode_form_do_not_matter(outl):
     assert [page["slug"] for page in outl.data("search", "e\u0301lan")["pages"]] == ["ideas"]
 
 
+def test_a_phrase_and_a_title_are_found_in_either_form(outl):
+    texts = [unicodedata.normalize(form, "the Résumé call, 100%") for form in ("NFD", "NFC")]
+    write(outl, *texts, "the resume call, 100%", "a présumé call, 1000")
+    assert sorted(found(outl, "THE RÉSUMÉ call, 100%")) == texts
+    outl.run("page", "create", "peace", "--title", "Мир")
+    outl.run("page", "create", "мирный")
+    assert [page["slug"] for page in outl.data("search", "МИР")["pages"]] == ["peace", "мирный"]
+
+
 def test_a_query_is_only_text(outl):
     texts = ["100%", "a_b", "it's", 'a "b"', "a\\b", "é*", "[é]", "é?"]
     write(outl, *texts, "100 axb éx")

@@ -54,8 +54,8 @@ class Patterns(NamedTuple):
     """A search, as SQLite can run it."""
 
     needle: str  # Folded.
-    like: str
-    globs: list[str]  # If there are any, a text must match one of them too.
+    like: str  # Loose enough for every spelling.
+    spellings: dict[str, set[str]]  # If there are any: a closer LIKE, and the GLOBs behind it.
 
 
 def _to_node(row: tuple[Any, ...]) -> Node:
@@ -239,14 +239,18 @@ class Index:
 
     def nodes_matching(self, patterns: Patterns, likely: int) -> Iterator[Node]:
         """By the place of the match, then the text's length. Quick for the `likely` first ones."""
-        spellings = " OR ".join(["text GLOB ?"] * len(patterns.globs)) or "1"
+        conditions, values = [], []
+        for like, globs in (patterns.spellings or {patterns.like: set()}).items():
+            any_glob = " OR ".join(["text GLOB ?"] * len(globs)) or "1"
+            conditions.append(f"(text LIKE ? AND ({any_glob}))")
+            values += [like, *globs]
         query = f"""
-            SELECT id FROM nodes WHERE text LIKE ? AND ({spellings})
+            SELECT id FROM nodes WHERE {" OR ".join(conditions)}
             ORDER BY
                 coalesce(nullif(instr(lower(text), ?), 0), nullif(instr(text, ?), 0), 1e9),
                 length(CAST(text AS BLOB)), id
             LIMIT ? OFFSET ?"""
-        values = patterns.like, *patterns.globs, patterns.needle, patterns.needle.capitalize()
+        values += [patterns.needle, patterns.needle.capitalize()]
         for count, skipped in ((likely, 0), (-1, likely)):
             rows = self.database.execute(query, (*values, count, skipped)).fetchall()
             for (node_id,) in rows:
@@ -254,10 +258,16 @@ class Index:
             if len(rows) < likely:
                 return
 
-    def pages_matching(self, like: str) -> list[Node]:
-        """The pages whose own text, or whose properties as JSON, match a pattern."""
+    def pages_matching(self, patterns: Patterns) -> list[Node]:
+        """The pages whose own text, or whose properties as JSON, may match."""
         condition = "parent = ?1 AND (text LIKE ?2 OR properties LIKE ?2)"
-        return [node for node in self._nodes(condition, ROOT, like) if slug_of(node) is not None]
+        if not patterns.needle.isascii():
+            # LIKE says little then, but a page in plain ASCII cannot match.
+            condition += (
+                " AND length(text || properties) < length(CAST(text || properties AS BLOB))"
+            )
+        nodes = self._nodes(condition, ROOT, patterns.like)
+        return [node for node in nodes if slug_of(node) is not None]
 
     def ops(self, condition: str = "1", *values: object) -> Iterator[Op]:
         """Ops in order, without duplicates and without their `old` fields."""
