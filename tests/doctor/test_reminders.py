@@ -69,7 +69,7 @@ def peer():
 def test_the_doctor_follows_a_rule_as_it_changes(outl, peer):
     peer.deliver(outl.root)
     assert found(outl, BAD) == []
-    peer.set_property(peer.call, "Remind", "3pm every 30s")
+    peer.set_property(peer.call, "remind", "3pm every 30s")
     peer.deliver(outl.root)
     [finding] = found(outl, BAD)
     assert (finding["path"], finding["details"]["block"]) == ("pages/ideas.md", peer.call)
@@ -100,3 +100,18 @@ def test_the_hint_clears_the_finding(outl, peer, slug):
     outl.run(*shlex.split(finding["hint"].split("`")[1])[1:])
     assert found(outl, BAD) == []
     assert "remind:: 3pm every 1h max 10\n" in (outl.root / finding["path"]).read_text()
+
+
+@pytest.mark.parametrize("beside", [None, "now"])
+def test_a_key_in_another_case_never_fires_until_the_hint_is_followed(outl, peer, beside):
+    peer.set_property(peer.call, "Remind", "9am until DONE")
+    peer.set_property(peer.call, "remind", beside)
+    peer.deliver(outl.root)
+    [finding] = found(outl, BAD)
+    assert "will never fire: its key is Remind" in finding["message"]
+    for quoted in finding["hint"].split("`"):
+        if quoted.startswith("outl "):
+            outl.run(*shlex.split(quoted)[1:])
+    assert found(outl, BAD) == []
+    properties = outl.data("block", "prop", "list", peer.call)["properties"]
+    assert properties == [{"key": "remind", "value": beside or "9am until DONE"}]

@@ -33,25 +33,36 @@ def check_reminders(folder: FolderContext) -> Iterator[Finding]:
         if node is None or page is None or slug is None:
             continue  # It is in the trash, or on no page.
         for key, rule, problem in _bad_rules(node):
-            target = f"block prop set {node.id}"
-            if node.id == page.id:
-                separator = "-- " if slug.startswith("-") else ""
-                target = f"page prop set {separator}{shell_word(slug)}"
-            command = folder.command(f"{target} {shell_word(f'{key}={problem.corrected}')}")
-            if problem.still_fires:
-                outcome = "is followed only in part"
-                hint = f"{command} writes the rule that outl follows."
-            else:
-                outcome = "will never fire"
-                hint = f"Give it the rule that you meant, such as with {command}."
+            outcome = "is followed only in part" if problem.still_fires else "will never fire"
             quoted = rule if len(rule) <= _LONGEST_QUOTE else f"{rule[:_LONGEST_QUOTE]}..."
             yield BAD_REMINDER.finding(
                 f'the reminder "{quoted}" on {slug} {outcome}: {problem.reason}',
                 path=None if slug_problem(slug) else f"{file_stem(page)}.md",
-                hint=hint,
+                hint=_hint(folder, node, key, problem),
                 details={"page": slug, "block": node.id, "rule": rule},
                 subject=f"{node.id} {key} {rule}",
             )
+
+
+def _hint(folder: FolderContext, node: Node, key: str, problem: RuleProblem) -> str:
+    def command(verb: str, argument: str) -> str:
+        slug = slug_of(node)
+        if slug is None:
+            return folder.command(f"block prop {verb} {node.id} {shell_word(argument)}")
+        separator = "-- " if slug.startswith("-") else ""
+        return folder.command(
+            f"page prop {verb} {separator}{shell_word(slug)} {shell_word(argument)}"
+        )
+
+    write = command("set", f"{KEY}={problem.corrected}")
+    if problem.still_fires:
+        return f"{write} writes the rule that outl follows."
+    if key == KEY:
+        return f"Give it the rule that you meant, such as with {write}."
+    remove = command("delete", key)
+    if KEY in node.properties:
+        return f"It has a `{KEY}::` too, and can have only one. {remove} removes this one."
+    return f"Give it the rule that you meant, such as with {write}, then run {remove}."
 
 
 def _with_bad_rules(index: Index, among: set[str] | None) -> list[str]:
@@ -67,7 +78,14 @@ def _with_bad_rules(index: Index, among: set[str] | None) -> list[str]:
 def _bad_rules(node: Node) -> Iterator[tuple[str, str, RuleProblem]]:
     for key in node.properties:
         rule = node.text_property(key) if key.lower() == KEY else None
-        if rule is not None and (problem := rule_problem(rule)):
+        if rule is None:
+            continue
+        problem = rule_problem(rule)
+        if key != KEY:
+            # outl shows a key in any case as a reminder, but schedules only this spelling.
+            corrected = problem.corrected if problem else " ".join(rule.split())
+            problem = RuleProblem(f"its key is {key}, and outl needs {KEY}", False, corrected)
+        if problem:
             yield key, rule, problem
 
 
