@@ -62,8 +62,7 @@ def page_prop() -> None:
 def set_on_page(app: App, slug: str, assignment: str) -> None:
     """Set a property. A blank VALUE removes it."""
     key, value = _assignment(assignment)
-    if not value:
-        _require_visible(key)
+    _require_visible(key)
     with opened(app.require_folder()) as workspace, workspace.batch() as batch:
         batch.set_property(workspace.page(slug).id, key, value or None)
     data = {"page": slug, "key": key, "value": value}

@@ -77,6 +77,14 @@ def test_hidden_properties_are_neither_shown_nor_copied_from_a_template(outl):
             batch.set_property(first, key, "private")
         assert list(workspace.page("templates-journal").properties) == ["template", "title"]
         assert list(workspace.block(page).properties) == ["template", "title"]
-    outl.run("page", "prop", "set", "templates-journal", f"{SOURCE}=private too")
     assert b"private" not in outl.run("page", "prop", "list", "templates-journal", "--json")
     assert b"private" not in outl.run("daily", "get", "2026-03-14", "--json")
+
+
+@pytest.mark.parametrize("key", ["page-frontmatter", "page-source"])
+def test_setting_a_property_cannot_replace_the_front_matter(outl, key):
+    file, text = outl.root / "pages/yaml.md", "---\na: 1\n---\n\n- x\n"
+    file.write_text(text)
+    outl.run("reconcile")
+    assert outl.refusal("page", "prop", "set", "yaml", f"{key}=oops") == "INVALID_ARG"
+    assert file.read_text() == text
