@@ -39,10 +39,10 @@ def add_page(editor: Editor, slug: str, kind: str) -> str:
     earlier = editor.index.node(node_id)
     if earlier is None:
         editor.create(ROOT, node_id=node_id)
-    elif earlier.parent == TRASH:
+    elif earlier.parent == TRASH and earlier.text_property(SLUG) in (slug, None):
         _revive_empty(editor, earlier)
     elif earlier.parent != ROOT or slug_of(earlier) is not None:
-        # A page that was renamed still has the id of its old slug.
+        # A page that was renamed still has the id of its old slug, even in the trash.
         node_id = editor.create(ROOT, node_id=editor.unused_id("page", slug))
     editor.set_property(node_id, SLUG, slug)
     editor.set_property(node_id, KIND, kind)
