@@ -17,7 +17,7 @@ from outl_fs.workspace.arguments import (
     require_strings_or_none,
     require_type,
 )
-from outl_fs.workspace.deleted import Deleted, describe
+from outl_fs.workspace.deleted import Deleted, QuoteCommand, describe
 from outl_fs.workspace.editor import LAST, Editor, require_text
 from outl_fs.workspace.new_pages import add_page, start_journal
 from outl_fs.workspace.reconcile.pending import PendingEdits
@@ -53,7 +53,14 @@ def _all_or_nothing(
 class Batch:
     """Changes that reach the disk together. Get one from `Workspace.batch`."""
 
-    def __init__(self, editor: Editor, now: Callable[[], datetime], pending: PendingEdits) -> None:
+    def __init__(
+        self,
+        editor: Editor,
+        now: Callable[[], datetime],
+        pending: PendingEdits,
+        command: QuoteCommand,
+    ) -> None:
+        self._command = command
         self._pending = pending
         self._open_editor: Editor | None = editor
         self._now = now
@@ -166,12 +173,13 @@ class Batch:
     def append_outline(self, parent_id: str, markdown: str) -> list[str]:
         """Add the blocks of some Markdown, nested as they are there. Returns all their ids."""
         # Imported late: few appends need the parser.
+        from outl_fs.outline.other_bullets import with_dashes
         from outl_fs.outline.parse import parse_page
 
         require_strings(parent_id=parent_id, markdown=markdown)
         editor, parents = self._editor, [self._parent(parent_id).id]
         # After an empty line, `---` opens no front matter.
-        parsed = parse_page(f"\n{markdown}")
+        parsed = parse_page("\n" + with_dashes(markdown))
         # Properties above the first bullet would replace the page's own, so they stay text.
         lines = [trim(f"{key}:: {value}") for key, value in parsed.properties.items()]
         made = [editor.create(parents[0], line) for line in lines]
@@ -258,7 +266,7 @@ class Batch:
         require_strings(node_id=node_id)
         index = self._editor.index
         node = find_node(index, node_id)
-        entry = describe(index, node)
+        entry = describe(index, node, self._command)
         if entry.refusal:
             raise entry.refusal
         assert entry.parent is not None

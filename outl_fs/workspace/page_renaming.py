@@ -117,7 +117,8 @@ class PageRename:
             message = f"{old.stem}.md cannot be moved: {old.obstacle}"
             raise OutlError("IO_ERROR", message, f"{command('doctor')} says more.")
         if old and (reason := why_not_replaceable(index, old, rendering)):
-            hint = f"Run {command(f'reconcile {shell_word(self._slug)}')} first."
+            separator = "-- " if self._slug.startswith("-") else ""
+            hint = f"Run {command(f'reconcile {separator}{shell_word(self._slug)}')} first."
             raise OutlError("PAGE_MARKDOWN_AHEAD_OF_LOG", f"{old.stem}.md stays: {reason}", hint)
         new = self._replica.files.read(f"{PAGES_FOLDER}/{self._new_slug}")
         if old and new[1:] == old[1:] and folded(self._slug) == folded(self._new_slug):

@@ -62,7 +62,8 @@ def init_workspace(
     workspace = Workspace(Replica(layout, store, progress), initialise(layout, store))
     try:
         with workspace._editing() as (editor, pending):
-            _add_first_pages(Batch(editor, settings.now, pending), editor, workspace._replica)
+            batch = Batch(editor, settings.now, pending, workspace._replica.command)
+            _add_first_pages(batch, editor, workspace._replica)
     except BaseException:
         workspace.close()
         raise
@@ -252,7 +253,7 @@ class Workspace:
     def trash(self) -> list[deleted.Deleted]:
         """The deleted pages and blocks, oldest first."""
         with self._reading() as index:
-            return deleted.deletions(index)
+            return deleted.deletions(index, self._replica.command)
 
     @contextmanager
     def batch(self) -> Iterator[Batch]:
@@ -261,7 +262,7 @@ class Workspace:
         Other outl-fs processes wait meanwhile, so gather slow input first.
         """
         with self._editing() as (editor, pending):
-            batch = Batch(editor, settings.now, pending)
+            batch = Batch(editor, settings.now, pending, self._replica.command)
             try:
                 yield batch
             finally:
