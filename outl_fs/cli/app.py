@@ -98,6 +98,17 @@ class Command(click.Command):
         self.params += shared_options()
 
 
+class TextCommand(Command):
+    """Its argument is a person's own words, which may look like an option."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            advice = "If that is part of the text, put -- before the text."
+            raise click.UsageError(f"{error.format_message()}\n{advice}", ctx) from error
+
+
 class Group(click.Group):
     command_class = Command
 

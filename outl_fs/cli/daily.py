@@ -1,11 +1,13 @@
 """`outl daily`."""
 
 import sys
+from collections.abc import Iterator
 from datetime import date
 
 import click
+from click.core import ParameterSource
 
-from outl_fs.cli.app import App, Group, shared_options
+from outl_fs.cli.app import App, Group, TextCommand, shared_options
 from outl_fs.cli.input import STDIN, read_text
 from outl_fs.cli.output import say
 from outl_fs.cli.page_output import outline_data, page_data, page_lines
@@ -113,7 +115,7 @@ def _days_data(
     return list(days.values())
 
 
-@daily.command()
+@daily.command(cls=TextCommand)
 @click.argument("words", metavar="[TEXT]...", nargs=-1)
 @click.option("--text", metavar="TEXT", help="The same as TEXT.")
 @click.option("--outline", is_flag=True, help="Make a block of each bullet, nested as it is.")
@@ -129,6 +131,8 @@ def append(app: App, words: tuple[str, ...], text: str | None, outline: bool, wh
     made: list[str] = []
     with opened(app.require_folder()) as workspace:
         day = parse_date(when, workspace.today())
+        if words:
+            workspace.notices.extend(_swallowed_words())
         if not trim(text) and (source == STDIN or outline):
             empty = "stdin" if source == STDIN else "the outline"
             workspace.notices.append(f"{empty} is empty, so nothing was added.")
@@ -149,6 +153,14 @@ def append(app: App, words: tuple[str, ...], text: str | None, outline: bool, wh
     if outline:
         data["block_ids"] = made
     acknowledge(app, workspace, data, lines)
+
+
+def _swallowed_words() -> Iterator[str]:
+    """Notices for the options that do nothing, which among words were probably meant as words."""
+    context = click.get_current_context()
+    for name, option in (("verbose", "-v"), ("theme", "--theme")):
+        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            yield f"{option} was taken for an option. To keep it in a note, put -- before the text."
 
 
 def _source(words: tuple[str, ...], text: str | None) -> str:

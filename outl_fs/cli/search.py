@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from outl_fs.cli.app import App, Command
+from outl_fs.cli.app import App, TextCommand
 from outl_fs.cli.input import argument_text
 from outl_fs.cli.output import say
 from outl_fs.cli.page_output import text_lines
@@ -17,7 +17,7 @@ from outl_fs.workspace.search import BlockHit
 from outl_fs.workspace.views import Page
 
 
-@click.command(cls=Command)
+@click.command(cls=TextCommand)
 @click.argument("query")
 @click.option("--in", "scope", default="all", metavar="blocks|pages|all", help="Default: all.")
 @click.option(

@@ -60,3 +60,34 @@ def test_reading_can_leave_a_journal_unmade(outl):
     assert outl.logs() == logs
     made = outl.data("daily", "get", DAY)
     assert outl.data("daily", "get", DAY, "--no-create") == {**made, "exists": True}
+
+
+@pytest.mark.parametrize("option", [["-v"], ["--theme", "dark"]])
+def test_a_word_that_is_taken_for_an_option_is_not_dropped_in_silence(outl, option):
+    outl.run("daily", "append", "--date", DAY, "run", "it", *option)
+    assert f"{option[0]} was taken for an option" in outl.stderr
+    for text in (["--", "run", "it", *option], [*option, "--text=quiet"]):
+        outl.run("daily", "append", "--date", DAY, *text)
+        assert outl.stderr == ""
+    assert added(outl) == f"- run it\n- run it {' '.join(option)}\n- quiet\n"
+
+
+@pytest.mark.parametrize("command", [["daily", "append"], ["search"]])
+def test_a_text_that_starts_with_a_dash_is_refused_with_the_cure(outl, command):
+    outl.run(*command, "-5 outside", status=2)
+    assert "put -- before the text" in outl.stderr
+    outl.run(*command, "--", "-5 outside")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("* one\n  due:: soon\n  + below\n• two\n", "- one\n  due:: soon\n  - below\n- two\n"),
+        ("* a\n  ```\n  * b\n  - c\n  ```\n* d\n", "- a\n  ```\n  * b\n  - c\n  ```\n- d\n"),
+        ("* * *\n*bold*\n", "- * * *\n- *bold*\n"),
+        ("- a\n  * text\n", "- a\n  * text\n"),
+    ],
+)
+def test_other_programs_bullets_become_blocks_too(outl, text, expected):
+    outl.run("daily", "append", "--outline", "--date", DAY, stdin=text.encode())
+    assert added(outl) == expected
