@@ -101,9 +101,31 @@ def test_a_second_device_loses_nothing_that_it_wrote_meanwhile(outl, tmp_path, t
     assert len(laptop.data("-w", there, "search", "typed there")["blocks"]) == len(left)
 
 
-def follow_hint(outl, finding):
-    _, *words = shlex.split(re.search(r"`(outl .* page rename .*?)`", finding["hint"])[1])
+def follow_hint(outl, finding, command="page rename"):
+    _, *words = shlex.split(re.search(rf"`(outl .* {command} .*?)`", finding["hint"])[1])
     outl.run(*words)
+
+
+@pytest.mark.parametrize("with_sidecar", [False, True])
+def test_an_edit_of_the_old_file_becomes_a_page_of_its_own(outl, with_sidecar):
+    """An open editor saves only the page; another device's sidecar comes along."""
+    create(outl, "old", "one", "two")
+    sidecar = (outl.root / "pages/old.outl").read_bytes()
+    outl.run("page", "rename", "old", "new")
+    (outl.root / "pages/old.md").write_text("- one changed\n- two\n- typed\n")
+    if with_sidecar:
+        (outl.root / "pages/old.outl").write_bytes(sidecar)
+    [finding] = problems(outl)
+    assert (finding["id"], finding["path"]) == ("page.unlogged", "pages/old.md")
+    follow_hint(outl, finding, "reconcile")
+    assert files(outl.root) == {"new": "- one\n- two\n", "old": "- one changed\n- two\n- typed\n"}
+    assert problems(outl) == []
+
+    typed = outl.data("page", "get", "old")["outline"][-1]["id"]
+    outl.run("block", "move", typed, "--parent", outl.data("page", "get", "new")["meta"]["id"])
+    outl.run("page", "delete", "old", "--confirm")
+    assert files(outl.root) == {"new": "- one\n- two\n- typed\n"}
+    assert problems(outl) == []
 
 
 @pytest.mark.parametrize("slug", ["what? now", "-a:b", "con"])
