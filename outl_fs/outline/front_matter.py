@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from outl_fs.outline.dialect import lines_of
+from outl_fs.outline.dialect import bare, lines_of
 from outl_fs.outline.pages import FRONT_MATTER
 
 RULE = "---"
@@ -31,6 +31,23 @@ def find_front_matter(lines: Sequence[str], known: Iterable[str] = ()) -> tuple[
         if lines[at] in _ENDS:
             return "\n".join(lines[1:at]), at + 1
     return None, 0
+
+
+def lacking_lines(yaml: str, other: str) -> list[str]:
+    """The lines of one front matter that the other does not have."""
+    present = {"", *map(bare, lines_of(other))}
+    return [line for line in map(bare, lines_of(yaml)) if line not in present]
+
+
+def dropped_lines(yaml: str, other: str) -> list[str]:
+    """Those lacking lines that the other has not merely given a new value."""
+    keys = set(map(_key_of, lines_of(other))) - {None}
+    return [line for line in lacking_lines(yaml, other) if _key_of(line) not in keys]
+
+
+def _key_of(line: str) -> str | None:
+    key, colon, _ = f"{bare(line)} ".partition(": ")
+    return key if colon and not key.startswith("- ") else None
 
 
 def merge_front_matter(base: str | None, ours: str, theirs: str) -> str | None:

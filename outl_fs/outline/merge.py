@@ -9,7 +9,7 @@ from outl_fs.merge.words import merge_words
 from outl_fs.oplog.ops import ROOT, TRASH
 from outl_fs.outline.base import Base, BaseBlock
 from outl_fs.outline.dialect import bare_lines
-from outl_fs.outline.front_matter import RULE, merge_front_matter
+from outl_fs.outline.front_matter import RULE, dropped_lines, lacking_lines, merge_front_matter
 from outl_fs.outline.identify import Identifier, Identity, was_in_file
 from outl_fs.outline.match import Outlined, common_subsequence, parents_of
 from outl_fs.outline.model import Node, Outline, walk
@@ -262,10 +262,10 @@ class _Merge:
             base_value = before.get(key) if before else None
             if value in (present, base_value):
                 continue
-            is_front_matter = node is self._page and key == FRONT_MATTER
-            # Apps change front matter at every save, so the last import's counts as seen.
-            is_own = is_front_matter and self._seen.set_here(node.id, key)
-            former = [] if is_own else self._seen.former_values(node.id, key)
+            if node is self._page and key == FRONT_MATTER and present is not None:
+                self._merge_front_matter(present if before is None else base_value, present, value)
+                continue
+            former = self._seen.former_values(node.id, key)
             if value in former:
                 if present is not None and (before is None or present == base_value):
                     self._doubt(node.id, _line(key, present), _OLDER_VALUE)
@@ -278,10 +278,6 @@ class _Merge:
                     self._remark(node.id, _line(key, present), _CHANGED_SINCE)
             elif before is None and (key, value) in self._seen.history.of(node.id).properties:
                 self._remark(node.id, _line(key, value), "an earlier value: not set again")
-            elif is_front_matter and present is not None:
-                is_listed = self._has_base and (before is None or present == base_value)
-                listed = present if is_listed else base_value
-                self._merge_front_matter(next(filter(None, former[::-1]), listed), present, value)
             elif present is None or (not any(former) and (before is None or present == base_value)):
                 self._plan.properties.append((node.id, key, value))
                 gains = True
@@ -290,15 +286,28 @@ class _Merge:
                 gains = True
         return gains
 
-    def _merge_front_matter(self, base: str | None, present: str, wanted: str) -> None:
-        page = self._page
-        merged = wanted if base == present else merge_front_matter(base, present, wanted)
-        if merged is None:
-            self._keep_as_child(page, f"```yaml\n{wanted}\n```")
-        elif merged != present:
-            self._plan.properties.append((page.id, FRONT_MATTER, merged))
-            if merged != wanted:
-                self._remark(page.id, merged, "edited in the file and elsewhere: merged")
+    def _merge_front_matter(self, listed: str | None, present: str, wanted: str | None) -> None:
+        page, earlier = self._page, self._seen.history.of(self._page.id).properties
+        if self._base.properties is None and (FRONT_MATTER, wanted) in earlier:
+            self._remark(page.id, wanted or "", "an earlier value: not set again")
+            return
+        base, is_guess = self._seen.front_matter_base(listed, wanted or "")
+        merged = wanted
+        if base != present:
+            merged = present if wanted is None else merge_front_matter(base, present, wanted)
+            if merged is None:
+                self._keep_as_child(page, f"```yaml\n{wanted}\n```")
+                return
+        if merged == present:
+            for line in lacking_lines(present, wanted or ""):
+                self._doubt(page.id, line, _OLDER_VALUE)
+            return
+        self._plan.properties.append((page.id, FRONT_MATTER, merged))
+        if merged != wanted:
+            self._remark(page.id, merged or "", "edited in the file and elsewhere: merged")
+        gone = lacking_lines if is_guess else dropped_lines
+        for line in gone(present, merged or ""):
+            self._remark(page.id, line, "no longer in the front matter")
 
     def _keep_as_child(self, node: Node, line: str) -> None:
         self._remark(node.id, line, "set in the file and elsewhere: the file's is kept as a block")

@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 from outl_fs.oplog.ops import CREATE, SET_PROPERTY, Op
 from outl_fs.outline.changes import Source, change_of, source_of, written_ms
+from outl_fs.outline.front_matter import dropped_lines, lacking_lines
 from outl_fs.outline.model import printed
 from outl_fs.outline.page_history import PageHistory, Wording
+from outl_fs.outline.pages import FRONT_MATTER
 from outl_fs.system.times import DAY_MS
 
 DAYS_OPEN_IN_EDITOR = 14
@@ -32,6 +34,11 @@ class FileEvidence(NamedTuple):
     is_only_device: bool = False
     has_conflict_copy: bool = False
     is_certain: bool = False  # The person says that they edited what the sidecar describes.
+
+
+class FrontMatterBase(NamedTuple):
+    yaml: str | None
+    is_guess: bool = False  # It is the page's first, and the file has all its keys.
 
 
 class SeenByEditor:
@@ -112,11 +119,6 @@ class SeenByEditor:
         """Whether the text came from the last file that was saved and imported on this device."""
         return any(change_of(op) == self.evidence.last_import for op in wording.ops)
 
-    def set_here(self, node: str, key: str) -> bool:
-        """Whether a property is from the last import here, and this file was saved here too."""
-        ops = self._settings(node, key)
-        return bool(ops) and self._is_own_edit and change_of(ops[-1]) == self.evidence.last_import
-
     def saw_text(self, node: str, text: str) -> bool:
         """Whether the block's last change to this text was seen."""
         wordings = [each for each in self.history.wordings(node) if each.text == text]
@@ -162,6 +164,43 @@ class SeenByEditor:
         ops = self._settings(node, key)
         values: list[str | None] = []
         while ops and not self.saw(ops.pop()):
-            before = ops[-1].value if ops else None
-            values.append(printed(json.loads(before)) if before else None)
+            values.append(_value_set_by(ops[-1]) if ops else None)
         return values
+
+    def front_matter_base(self, listed: str | None, in_file: str) -> FrontMatterBase:
+        """The front matter that the file's was made from. `listed` is the latest that it can be."""
+        ops = self._settings(self.history.page_id, FRONT_MATTER)
+        while ops and _value_set_by(ops[-1]) != listed:
+            ops.pop()
+        while ops and (yaml := _value_set_by(ops[-1])) is not None:
+            # An import may have merged in lines that the editor, still open, has never shown.
+            lacking = (
+                lacking_lines(yaml, in_file) if source_of(ops[-1]) is Source.OLDER_FILE else []
+            )
+            dropped = dropped_lines(yaml, in_file)
+            is_whole = all(self._had(_adder_of(line, ops), line in dropped) for line in lacking)
+            drops_new_line = any(_adder_of(line, ops) == ops[-1] for line in dropped)
+            if is_whole and self._had(ops[-1], drops_new_line):
+                return FrontMatterBase(yaml)
+            ops.pop()
+            is_first = not ops or _value_set_by(ops[-1]) is None
+            if is_first and not dropped:
+                return FrontMatterBase(yaml, is_guess=True)
+        return FrontMatterBase(None)
+
+    def _had(self, op: Op, is_dropped: bool) -> bool:
+        """Apps change front matter at every save, so a value from the last import may change."""
+        is_own = self._is_own_edit and change_of(op) == self.evidence.last_import
+        return self.saw(op) or (is_own and not is_dropped)
+
+
+def _value_set_by(op: Op) -> str | None:
+    return printed(json.loads(op.value)) if op.value else None
+
+
+def _adder_of(line: str, settings: list[Op]) -> Op:
+    """The op since which the front matter has had this line."""
+    at = len(settings) - 1
+    while at and not lacking_lines(line, _value_set_by(settings[at - 1]) or ""):
+        at -= 1
+    return settings[at]

@@ -78,6 +78,46 @@ def test_front_matter_that_two_devices_changed_keeps_both(outl, page, typed, mer
     assert (front_matter(outl), logged_texts(outl.root, "p")) == (merged, [*blocks, "one"])
 
 
+def set_elsewhere(outl, yaml):
+    """Another device's change, with the page's files as that device wrote them."""
+    peer = Peer(ms=int(time.time() * 1000) + 5)
+    peer.set_property(page_id("p"), YAML, yaml)
+    peer.deliver(outl.root)
+    time.sleep(0.01)
+    outl.run("doctor", "--repair")
+
+
+def test_an_open_editor_never_undoes_front_matter_that_was_merged_in(outl, page):
+    in_editor = page.read_text()
+    set_elsewhere(outl, "state: done\ntags:\n  - a\nowner: bob")
+    for number in range(3):
+        page.write_text(in_editor.replace("tags:", f"saves: {number}\ntags:"))
+        outl.run("reconcile")
+        assert {"state: done", "owner: bob"} < set(front_matter(outl).split("\n"))
+        assert f"saves: {number}" in page.read_text()
+
+
+def test_front_matter_that_two_devices_began_keeps_both(outl):
+    add(outl.root, "p", "one")
+    set_elsewhere(outl, "owner: bob")
+    (outl.root / "pages/p.md").write_text("---\nstate: new\n---\n- one\n")
+    outl.run("reconcile")
+    assert sorted(front_matter(outl).split("\n")) == ["owner: bob", "state: new"]
+
+
+def test_a_key_that_the_file_may_never_have_had_is_kept(outl, page):
+    in_editor = page.read_text()
+    edit(outl, "tags:", "due: friday\ntags:")
+    page.write_text(f"{in_editor}- two\n")
+    assert b"kept: due: friday" in outl.run("reconcile")
+    assert "due: friday" in front_matter(outl)
+
+
+def test_a_line_that_leaves_the_front_matter_is_printed(outl, page):
+    [remark] = edit(outl, "state: new\n", "")["remarks"]
+    assert (remark["text"], front_matter(outl)) == ("state: new", "tags:\n  - a")
+
+
 def test_blocks_that_012_made_of_front_matter_become_it_again(outl):
     keys = [f"key{number}: 1" for number in range(30)]
     yaml = "\n".join(keys)
