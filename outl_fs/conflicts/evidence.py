@@ -13,7 +13,7 @@ from outl_fs.oplog.ops import Op
 from outl_fs.oplog.reading import lines_of
 from outl_fs.outline.encoding import decode_markdown
 from outl_fs.outline.model import Node
-from outl_fs.outline.pages import file_stem, slug_problem
+from outl_fs.outline.pages import file_stem, slug_of, slug_problem
 from outl_fs.outline.sidecar import Sidecar, SidecarError, read_sidecar
 from outl_fs.outline.unlogged import is_older_rendering, unlogged_entries
 from outl_fs.sync.names import classify_directory
@@ -39,9 +39,19 @@ class Evidence:
         self._sidecar_copies: dict[str, dict[str | None, list[str]]] = {}
 
     def page_at(self, stem: str) -> Node | None:
+        """The page whose file this is, though its name may differ by case or Unicode form."""
         slug = stem.partition("/")[2]
-        page = None if slug_problem(slug) else self._index.page(slug)
-        return page if page and file_stem(page) == stem else None
+        if slug_problem(slug):
+            return None
+        if page := self._index.page(slug):
+            return page if file_stem(page) == stem else None
+        for page in self._index.pages_like(slug):
+            if (
+                self._replica.files.paths(file_stem(page))[0]
+                == self._replica.layout.root / f"{stem}.md"
+            ):
+                return self._index.page(slug_of(page) or "")
+        return None
 
     def is_page_file(self, path: str) -> bool:
         """A page may be called `plan 2`, and its files are then no copies."""
@@ -78,7 +88,7 @@ class Evidence:
         if markdown == rendering_of(self._index, page).markdown:
             return True
         # Sync may have kept one device's page and the other's sidecar.
-        for sidecar in map(sidecar_at, self._sidecars_of(stem)):
+        for sidecar in map(sidecar_at, self._sidecars_of(file_stem(page))):
             if sidecar and is_older_rendering(markdown, sidecar, self._index.history):
                 return True
         try:
@@ -100,13 +110,14 @@ class Evidence:
         return False
 
     def _sidecars_of(self, stem: str) -> list[Path]:
-        folder, _, slug = stem.partition("/")
+        folder = stem.partition("/")[0]
         if folder not in self._sidecar_copies:
             copies = self._sidecar_copies[folder] = defaultdict(list)
             for name, recognised in classify_directory(os.listdir(self._root / folder)).items():
                 if recognised.kind in ("conflict", "ambiguous"):
                     copies[recognised.original].append(name)
-        names = [f"{slug}.outl", *self._sidecar_copies[folder][f"{slug}.outl"]]
+        own = self._replica.files.paths(stem)[1].name
+        names = [own, *self._sidecar_copies[folder][own]]
         return [self._root / folder / name for name in names]
 
 

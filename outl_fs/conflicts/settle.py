@@ -151,7 +151,7 @@ def render_again(folder: Inspection, stem: str) -> Repair | None:
     if page is None or folder.loss.hold:
         return None
     rendering = rendering_of(folder.index, page)
-    disk = folder.replica.files.read(stem)
+    disk = folder.replica.files.read(rendering.stem)
     state = judge_page(folder.index, rendering, disk)
     if state in (PageState.MATCHING, PageState.BLOCKED, PageState.SIDECAR_AHEAD):
         return None

@@ -151,3 +151,15 @@ def test_a_notice_names_the_workspace_from_another_directory(outl, page):
     page.write_text("- one\n- typed\n")
     outl.run("block", "append", "--page", "p", "--text", "two")
     assert f"`outl -w {outl.root} reconcile p`" in outl.stderr
+
+
+def test_a_lost_line_of_front_matter_is_named_and_brought_back(outl, page):
+    page.write_text(f"---\ntitle: Plan\n---\n{page.read_text()}")
+    outl.run("reconcile")
+    imported = page.read_text()
+    page.write_text(imported.replace("Plan\n", "Plan\ndue: friday\n"))
+    assert lost(outl) == []
+    sync_brings(page, imported.replace("Plan\n", "Plan\nowner: bob\n"))
+    outl.run("reconcile")
+    assert outl.data("salvage")["overwritten"][0]["texts"] == ["due: friday"]
+    assert {"title: Plan", "due: friday", "owner: bob"} < set(page.read_text().split("\n"))

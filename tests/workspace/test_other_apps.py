@@ -98,3 +98,9 @@ def test_a_bulk_deletion_can_be_allowed(outl):
     outl.run("reconcile", status=1)
     outl.run("reconcile", "--allow-bulk-delete")
     assert logged_texts(outl.root, "p") == ["line 29"]
+
+
+def test_a_day_that_no_calendar_has_is_no_journal(outl):
+    write(outl.root, {"journals/2021-13-04.md": "- that day\n"})
+    assert [each["id"] for each in page_findings(outl)] == ["page.not-imported"]
+    outl.run("reconcile", status=1)

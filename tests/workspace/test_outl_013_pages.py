@@ -214,3 +214,25 @@ def test_a_second_spelling_beside_the_pages_file_is_left_alone(outl):
     shutil.copy(outl.root / "pages/p.md", outl.root / "pages/P.md")
     [finding] = outl.data("doctor", "--only", "page")["findings"]
     assert (finding["path"], finding["hint"]) == ("pages/P.md", "Rename this file.")
+
+
+@pytest.fixture
+def respelled(outl):
+    add(outl.root, "p", "one", "two")
+    return (outl.root / "pages/p.md").rename(outl.root / "pages/P.md")
+
+
+def test_nothing_is_trashed_beside_a_copy_of_a_file_that_is_spelled_otherwise(outl, respelled):
+    shutil.copy(respelled, respelled.with_name("P.sync-conflict-20260101-101010-ABCDEFG.md"))
+    respelled.write_text("- two\n- three\n")
+    outl.run("reconcile")
+    assert logged_texts(outl.root, "p") == ["one", "two", "three"]
+
+
+def test_the_logs_vouch_for_a_copy_of_a_file_that_is_spelled_otherwise(outl, respelled):
+    copy = respelled.with_name("P.sync-conflict-20260101-101010-ABCDEFG.md")
+    shutil.copy(respelled, copy)
+    first = outl.data("page", "get", "p")["outline"][0]["id"]
+    outl.run("block", "update", first, "--text", "quite another line")
+    outl.run("conflicts", "resolve", "--redundant")
+    assert (copy.exists(), respelled.read_text()) == (False, "- quite another line\n- two\n")

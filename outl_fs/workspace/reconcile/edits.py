@@ -20,7 +20,7 @@ from outl_fs.sync.content import merge_markers
 from outl_fs.sync.names import classify_directory
 from outl_fs.sync.placeholders import stands_for
 from outl_fs.system.files import entries_of
-from outl_fs.system.text import trim
+from outl_fs.system.text import folded, trim
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.page_files import OnDisk, Rendering
@@ -39,7 +39,7 @@ class Clutter(NamedTuple):
 
     slugs: set[str]
     doubtful: set[str]  # Those of them that people choose too, such as `plan 2`.
-    copy_of: dict[str, str]  # For each slug that has one, the name of a conflict copy.
+    copy_of: dict[str, str]  # For each folded slug that has one, the name of a conflict copy.
 
 
 def find_clutter(slugs: Collection[str]) -> Clutter:
@@ -52,7 +52,7 @@ def find_clutter(slugs: Collection[str]) -> Clutter:
         if each.weak:
             found.doubtful.add(name.removesuffix(".md"))
         if each.kind == "conflict" and each.sibling:
-            found.copy_of[each.sibling.removesuffix(".md")] = name
+            found.copy_of[folded(each.sibling.removesuffix(".md"))] = name
     return found
 
 

@@ -23,7 +23,7 @@ from outl_fs.outline.sidecar import file_hash
 from outl_fs.repair import engine
 from outl_fs.repair.engine import attempt, backed_up, require_backup_allowed
 from outl_fs.repair.model import Repair, RepairKind
-from outl_fs.system.text import shell_word
+from outl_fs.system.text import folded, shell_word
 from outl_fs.workspace.editor import Editor
 from outl_fs.workspace.loss import NEWER_CHANGES
 from outl_fs.workspace.new_pages import add_page
@@ -256,7 +256,7 @@ class Reconciliation:
         if is_current:
             return _Import(disk, page.id, ImportPlan())
         folder, _, slug = disk.stem.partition("/")
-        copy = self._clutter[folder].copy_of.get(slug)
+        copy = self._clutter[folder].copy_of.get(folded(slug))
         try:
             planned = self._planner.plan(disk, current, read_text(disk, current), copy)
         except EarlierVersion as earlier:

@@ -58,7 +58,13 @@ class Version(NamedTuple):
 
 
 def property_texts(properties: Iterable[tuple[str, str]]) -> list[str]:
-    return [value if key == FRONT_MATTER else f"{key}:: {value}" for key, value in properties]
+    texts = []
+    for key, value in properties:
+        if key == FRONT_MATTER:
+            texts += [line.strip() for line in value.splitlines()]
+        else:
+            texts.append(f"{key}:: {value}")
+    return texts
 
 
 def _texts_in(file: ParsedPage) -> list[str]:

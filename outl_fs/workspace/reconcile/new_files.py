@@ -1,6 +1,6 @@
 """Why a file that has no page yet is not made one."""
 
-import re
+from datetime import date
 from itertools import groupby
 
 from outl_fs.errors import OutlError, Skipped
@@ -19,12 +19,19 @@ def require_usable_name(index: Index, stem: str, clutter: Clutter) -> None:
     folder, _, slug = stem.partition("/")
     if slug in clutter.slugs and slug not in clutter.doubtful:
         raise Skipped("it is named like a conflict copy or a temporary. Rename it if it is not.")
-    if folder == JOURNALS_FOLDER and not re.fullmatch(r"\d{4}-\d\d-\d\d", slug, re.ASCII):
+    if folder == JOURNALS_FOLDER and not _is_date(slug):
         message = "a journal's name is a date, as in 2026-04-22.md"
         raise OutlError("INVALID_DATE", message, "Rename it, or move it to pages/.")
     if rivals := index.pages_like(slug):
         message = f"its name is taken by {file_stem(rivals[0])}.md"
         raise OutlError("SLUG_CONFLICT", message, "Rename this file.")
+
+
+def _is_date(slug: str) -> bool:
+    try:
+        return date.fromisoformat(slug).isoformat() == slug
+    except ValueError:
+        return False
 
 
 def require_kept_structure(app: str, disk: OnDisk) -> None:

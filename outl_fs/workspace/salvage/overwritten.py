@@ -108,11 +108,11 @@ def _add_lines(editor: Editor, version: Version) -> None:
 def _only(file: ParsedPage, lost: Collection[str], on_page: Collection[str]) -> ParsedPage:
     """The lost lines, among those that show their place. What was deleted since stays out."""
 
+    def is_lost(pair: tuple[str, str]) -> bool:
+        return any(text in lost for text in property_texts([pair]))
+
     def lost_of(properties: dict[str, str]) -> dict[str, str]:
-        texts = property_texts(properties.items())
-        return dict(
-            pair for pair, text in zip(properties.items(), texts, strict=True) if text in lost
-        )
+        return dict(pair for pair in properties.items() if is_lost(pair))
 
     blocks = []
     above: list[int] = []  # The depths that the block's remaining ancestors have in the file.
