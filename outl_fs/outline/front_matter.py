@@ -41,11 +41,11 @@ def lacking_lines(yaml: str, other: str) -> list[str]:
 
 def dropped_lines(yaml: str, other: str) -> list[str]:
     """Those lacking lines that the other has not merely given a new value."""
-    keys = set(map(_key_of, lines_of(other))) - {None}
-    return [line for line in lacking_lines(yaml, other) if _key_of(line) not in keys]
+    keys = set(map(key_of, lines_of(other))) - {None}
+    return [line for line in lacking_lines(yaml, other) if key_of(line) not in keys]
 
 
-def _key_of(line: str) -> str | None:
+def key_of(line: str) -> str | None:
     key, colon, _ = f"{bare(line)} ".partition(": ")
     return key if colon and not key.startswith("- ") else None
 

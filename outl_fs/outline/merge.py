@@ -291,7 +291,7 @@ class _Merge:
         if self._base.properties is None and (FRONT_MATTER, wanted) in earlier:
             self._remark(page.id, wanted or "", "an earlier value: not set again")
             return
-        base, is_guess = self._seen.front_matter_base(listed, wanted or "")
+        base, overruled = self._seen.front_matter_base(listed, wanted or "")
         merged = wanted
         if base != present:
             merged = present if wanted is None else merge_front_matter(base, present, wanted)
@@ -305,9 +305,10 @@ class _Merge:
         self._plan.properties.append((page.id, FRONT_MATTER, merged))
         if merged != wanted:
             self._remark(page.id, merged or "", "edited in the file and elsewhere: merged")
-        gone = lacking_lines if is_guess else dropped_lines
-        for line in gone(present, merged or ""):
-            self._remark(page.id, line, "no longer in the front matter")
+        told = {*overruled, *dropped_lines(present, merged or "")}
+        for line in lacking_lines(present, merged or ""):
+            if line in told:
+                self._remark(page.id, line, "no longer in the front matter")
 
     def _keep_as_child(self, node: Node, line: str) -> None:
         self._remark(node.id, line, "set in the file and elsewhere: the file's is kept as a block")

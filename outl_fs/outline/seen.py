@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from outl_fs.oplog.ops import CREATE, SET_PROPERTY, Op
 from outl_fs.outline.changes import Source, change_of, source_of, written_ms
-from outl_fs.outline.front_matter import dropped_lines, lacking_lines
+from outl_fs.outline.dialect import bare, lines_of
+from outl_fs.outline.front_matter import dropped_lines, key_of, lacking_lines
 from outl_fs.outline.model import printed
 from outl_fs.outline.page_history import PageHistory, Wording
 from outl_fs.outline.pages import FRONT_MATTER
@@ -38,7 +39,7 @@ class FileEvidence(NamedTuple):
 
 class FrontMatterBase(NamedTuple):
     yaml: str | None
-    is_guess: bool = False  # It is the page's first, and the file has all its keys.
+    overruled: list[str]  # Lines to which the file gives a new value, maybe without seeing them.
 
 
 class SeenByEditor:
@@ -168,39 +169,47 @@ class SeenByEditor:
         return values
 
     def front_matter_base(self, listed: str | None, in_file: str) -> FrontMatterBase:
-        """The front matter that the file's was made from. `listed` is the latest that it can be."""
+        """What to merge the file's front matter from: the `listed` one, less what was not seen."""
         ops = self._settings(self.history.page_id, FRONT_MATTER)
         while ops and _value_set_by(ops[-1]) != listed:
             ops.pop()
-        while ops and (yaml := _value_set_by(ops[-1])) is not None:
-            # An import may have merged in lines that the editor, still open, has never shown.
-            lacking = (
-                lacking_lines(yaml, in_file) if source_of(ops[-1]) is Source.OLDER_FILE else []
-            )
-            dropped = dropped_lines(yaml, in_file)
-            is_whole = all(self._had(_adder_of(line, ops), line in dropped) for line in lacking)
-            drops_new_line = any(_adder_of(line, ops) == ops[-1] for line in dropped)
-            if is_whole and self._had(ops[-1], drops_new_line):
-                return FrontMatterBase(yaml)
-            ops.pop()
-            is_first = not ops or _value_set_by(ops[-1]) is None
-            if is_first and not dropped:
-                return FrontMatterBase(yaml, is_guess=True)
-        return FrontMatterBase(None)
+        if listed is None or not ops:
+            return FrontMatterBase(None, [])
+        versions = [_value_set_by(op) or "" for op in ops]
+        lines_by_version = [set(map(bare, lines_of(version))) for version in versions]
+        lacking, dropped = set(lacking_lines(listed, in_file)), set(dropped_lines(listed, in_file))
+        new_lines = [line for line in lines_of(in_file) if bare(line) not in lines_by_version[-1]]
+        once_logged = set().union(*lines_by_version)
+        older = {key_of(line): line for line in new_lines if bare(line) in once_logged}
+        base, overruled = [], []
+        for line in lines_of(listed):
+            text, since = bare(line), len(ops) - 1
+            while text in lacking and since and text in lines_by_version[since - 1]:
+                since -= 1
+            if text not in lacking or self._had_line(ops[since:], is_dropped=text in dropped):
+                base.append(line)
+            elif text in dropped:
+                continue
+            elif key_of(line) in older:
+                base.append(older[key_of(line)])
+            elif since == 0 or not self.evidence.has_conflict_copy:
+                # A value that the key never had was typed on purpose, whichever one it replaced.
+                base.append(line)
+                overruled.append(text)
+        return FrontMatterBase("\n".join(base), overruled)
 
-    def _had(self, op: Op, is_dropped: bool) -> bool:
-        """Apps change front matter at every save, so a value from the last import may change."""
-        is_own = self._is_own_edit and change_of(op) == self.evidence.last_import
-        return self.saw(op) or (is_own and not is_dropped)
+    def _had_line(self, settings: list[Op], *, is_dropped: bool) -> bool:
+        """Whether the editor had a line of front matter, which the first of `settings` added."""
+        for op in settings:
+            # Such an import may have merged in lines that the editor, still open, never showed.
+            if op != settings[0] and source_of(op) is Source.OLDER_FILE:
+                continue
+            # Apps change values at every save, so those of the last import count as seen.
+            is_own = self._is_own_edit and change_of(op) == self.evidence.last_import
+            if self.saw(op) or (is_own and not is_dropped):
+                return True
+        return False
 
 
 def _value_set_by(op: Op) -> str | None:
     return printed(json.loads(op.value)) if op.value else None
-
-
-def _adder_of(line: str, settings: list[Op]) -> Op:
-    """The op since which the front matter has had this line."""
-    at = len(settings) - 1
-    while at and not lacking_lines(line, _value_set_by(settings[at - 1]) or ""):
-        at -= 1
-    return settings[at]

@@ -13,7 +13,9 @@ from outl_fs import open_workspace
 from outl_fs.outline.pages import page_id
 from outl_fs.outline.sidecar import file_hash
 from outl_fs.workspace import page_files as page_files_module
+from tests.support.later_outl import problems
 from tests.support.logs import Peer, add, logged_texts, page_files, replayed
+from tests.workspace.test_kept_edits import sync_brings
 from tests.workspace.test_untidy_files import import_as_rust, page_findings
 
 YAML = "page-frontmatter"
@@ -111,6 +113,20 @@ def test_a_key_that_the_file_may_never_have_had_is_kept(outl, page):
     page.write_text(f"{in_editor}- two\n")
     assert b"kept: due: friday" in outl.run("reconcile")
     assert "due: friday" in front_matter(outl)
+
+
+def test_values_that_another_device_keeps_changing_follow_its_file(outl, page):
+    for old, new in [("new", "open"), ("open", "done"), ("done", "archived")]:
+        sync_brings(page, page.read_text().replace(old, new))
+        [report] = outl.data("reconcile")["pages"]
+        assert [remark["text"] for remark in report["remarks"]] == [f"state: {old}"]
+        assert page.read_text() == f"---\nstate: {new}\ntags:\n  - a\n---\n\n- one\n"
+
+
+def test_a_tag_that_may_be_unseen_stays_beside_a_new_value(outl, page):
+    sync_brings(page, "---\nstate: open\ntags:\n  - b\n---\n- one\n")
+    outl.run("reconcile")
+    assert sorted(front_matter(outl).split("\n")) == ["  - a", "  - b", "state: open", "tags:"]
 
 
 def test_a_line_that_leaves_the_front_matter_is_printed(outl, page):
@@ -236,3 +252,10 @@ def test_the_logs_vouch_for_a_copy_of_a_file_that_is_spelled_otherwise(outl, res
     outl.run("block", "update", first, "--text", "quite another line")
     outl.run("conflicts", "resolve", "--redundant")
     assert (copy.exists(), respelled.read_text()) == (False, "- quite another line\n- two\n")
+
+
+def test_a_newer_sidecar_without_a_page_has_only_the_one_finding(outl, page):
+    sidecar = json.loads(page.with_suffix(".outl").read_text()) | {"pipeline_version": 6}
+    page.with_name("q.outl").write_text(json.dumps(sidecar))
+    shutil.copy(page, page.with_name("q.md"))
+    assert problems(outl) == ["workspace.newer-outl"]

@@ -30,6 +30,8 @@ def check_newer(folder: FolderContext) -> Iterator[Finding]:
     ops = {op for found in loss.newer.values() for op in found}
     kinds = sorted({op.kind for op in ops})
     sidecars = [f"{each.disk.stem}.outl" for each in folder.pages.mismatches if each.disk.is_newer]
+    strays = [path.removesuffix(".outl") for path in folder.pages.strays if path.endswith(".outl")]
+    sidecars += [f"{stem}.outl" for stem in strays if folder.replica.files.read(stem).is_newer]
     snapshots = list(_newer_snapshots(folder))
     paths = [*loss.newer, *sidecars, *snapshots]
     if not paths:

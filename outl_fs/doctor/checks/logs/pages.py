@@ -263,8 +263,10 @@ def check_strays(folder: FolderContext) -> Iterator[Finding]:
         name, _, slug = stem.partition("/")
         if slug.startswith(".") or f"{slug}.md" in waiting:
             continue
+        disk = folder.replica.files.read(stem)
+        if disk.is_newer:
+            continue  # The check for a newer outl reports it.
         if ending == "md":
-            disk = folder.replica.files.read(stem)
             if not _is_earlier_version(folder, past, disk, slug):
                 if left := not_imported(folder, disk, clutter[name]):
                     yield left
