@@ -2,10 +2,12 @@
 
 from typing import TYPE_CHECKING
 
+from outl_fs.outline.dialect import lines_of
 from outl_fs.outline.escapes import escaped
-from outl_fs.outline.front_matter import front_matter_lines, known_front_matter
+from outl_fs.outline.front_matter import find_front_matter, front_matter_lines, known_front_matter
 from outl_fs.outline.history import History, HistoryOf
 from outl_fs.outline.model import Node, Rows
+from outl_fs.outline.pages import FRONT_MATTER
 from outl_fs.outline.render import block_lines, property_line, shown_properties
 from outl_fs.outline.sidecar import Sidecar, file_hash
 
@@ -35,7 +37,16 @@ def is_older_rendering(markdown: bytes, sidecar: Sidecar, history_of: HistoryOf)
     page = history_of(sidecar.page_id)
     if _is_verbatim(markdown, page, blocks):
         return True
-    return _properties_in(markdown, sidecar.page_id, page, blocks) is not None
+    found = _properties_in(markdown, sidecar.page_id, page, blocks)
+    if found is None:
+        return False
+    # outl 0.12 logs front matter as blocks, and a rewrite would put bullets in its place.
+    return FRONT_MATTER in found[sidecar.page_id] or not _has_front_matter(markdown)
+
+
+def _has_front_matter(markdown: bytes) -> bool:
+    lines = lines_of(markdown.decode("utf-8-sig", errors="replace"))
+    return find_front_matter(lines)[0] is not None
 
 
 def shows_page(

@@ -144,6 +144,20 @@ def test_blocks_that_012_made_of_front_matter_become_it_again(outl):
     assert (front_matter(outl), logged_texts(outl.root, "p")) == (yaml, ["one", "two"])
 
 
+def test_a_write_puts_no_bullets_in_place_of_front_matter_that_012_imported(outl):
+    markdown = "---\ntags:\n  - a\n---\n\n- one\n"
+    blocks = [(0, "---"), (0, "tags:"), (1, "a"), (0, "---"), (0, "one")]
+    import_as_rust(outl.root, "p", markdown, blocks)
+    assert outl.data("reconcile")["ops"] == 0
+    outl.run("block", "append", "--page", "p", "--text", "two")
+    assert "reconcile p" in outl.stderr
+    outl.run("doctor", "--repair")
+    assert page_files(outl.root, "p")[0].decode() == markdown
+    outl.run("reconcile", "p")
+    assert page_files(outl.root, "p")[0].decode() == f"{markdown}- two\n"
+    assert page_findings(outl) == set()
+
+
 @pytest.mark.parametrize("yaml", ["a: 1", "a: 1\nb: 2"])
 @pytest.mark.parametrize("is_edited", [False, True])
 def test_hidden_properties_that_012_printed_are_hidden_again(outl, yaml, is_edited):

@@ -152,9 +152,9 @@ class ImportPlanner:
         base = recover_base(sidecar, history_of) if sidecar else None
         history = self.past.history(page.id)
         file = parse_file(text, base, current, history)
+        if sidecar and shows_page(disk.markdown or b"", sidecar, page, current.rows, history_of):
+            return None
         if sidecar and is_older_rendering(disk.markdown or b"", sidecar, history_of):
-            if shows_page(disk.markdown or b"", sidecar, page, current.rows, history_of):
-                return None
             if self._wait_for_logs:
                 raise EarlierVersion([])
             return Planned(ImportPlan(), file)
