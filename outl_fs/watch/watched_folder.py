@@ -184,7 +184,7 @@ class WatchedFolder:
             if isinstance(message, CheckResult):
                 self._result = message
             else:
-                self._compare_sizes(message)
+                self._report_cut_logs(message)
         if not checker.has_ended:
             return
         if self._result:
@@ -194,7 +194,7 @@ class WatchedFolder:
         else:
             self._finish_check(self._failed(f"it crashed with {checker.error!r}"))
 
-    def _compare_sizes(self, ends: dict[str, LogEnd]) -> None:
+    def _report_cut_logs(self, ends: dict[str, LogEnd]) -> None:
         """Report a log that shrank at once, as finding what it lost means reading every log."""
         if self._have_logs_settled():
             for path, before in self._log_ends.items():

@@ -36,7 +36,7 @@ def _section(context: click.Context) -> Iterator[str]:
     is_top = name.count(" ") == 1
     if is_top:
         yield f"## {name}"
-    lead = "" if isinstance(command, click.Group) else f"**`{usage}`**\n"
+    lead = "" if is_top and isinstance(command, click.Group) else f"**`{usage}`**\n"
     first, *rest = _prose(command.help) or [""]
     yield lead + first
     yield from rest
