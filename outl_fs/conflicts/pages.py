@@ -12,6 +12,7 @@ from outl_fs.errors import OutlError, Skipped
 from outl_fs.history.lookup import text_lines
 from outl_fs.outline.model import Node
 from outl_fs.outline.pages import file_stem
+from outl_fs.workspace.page_files import OnDisk
 from outl_fs.workspace.reconcile.combining import combine_versions
 
 
@@ -28,11 +29,12 @@ def propose_for_page(note: Note, base: Earlier | None) -> Proposal:
     if folder.loss.newer or folder.replica.files.read(file_stem(page)).is_newer:
         raise Skipped("a newer outl has written here; upgrade outl-fs to combine these versions")
     try:
-        content = combine_versions(folder.index, page.id, note.sides)
+        combined = combine_versions(folder.index, page.id, note.sides)
     except ValueError as error:
         raise Skipped(f"one version {error}") from None
     except OutlError as error:
         raise Skipped(error.message) from None
+    content = folder.replica.files.to_write(OnDisk(combined.stem), combined).markdown
     return Proposal(note, content, Method.ADDED)
 
 

@@ -16,9 +16,10 @@ from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
 DAYS_REMEMBERED = 90
 
 
-def has_older_device(layout: Layout) -> bool:
+def has_older_device(layout: Layout, last_replaced: float) -> bool:
+    """`last_replaced` is the time of the latest such sidecar that we have since written over."""
     since = time.time() - DAYS_REMEMBERED * DAY
-    return any(
+    return last_replaced > since or any(
         entry.name.endswith(".outl") and _is_from_older_device(Path(entry.path), since)
         for folder in FOLDERS
         if not layout.leads_out(folder)
@@ -28,7 +29,9 @@ def has_older_device(layout: Layout) -> bool:
 
 def _is_from_older_device(sidecar: Path, since: float) -> bool:
     with suppress(OSError, SidecarError):
-        if os.lstat(sidecar).st_mtime > since and not is_not_downloaded(sidecar):
+        if os.lstat(sidecar).st_mtime > since:
+            if is_not_downloaded(sidecar):
+                return True
             content = read_file(sidecar, MAX_PAGE_FILE_BYTES) or b""
             return read_sidecar(content).pipeline < PIPELINE_VERSION
     return False

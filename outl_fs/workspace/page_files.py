@@ -1,6 +1,7 @@
 """A page's `.md` and sidecar: reading them as they are, and replacing them when that is safe."""
 
 import os
+import time
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from functools import cached_property, partial
@@ -12,6 +13,7 @@ from outl_fs.outline.model import Node, Rows, walk
 from outl_fs.outline.pages import file_stem, slug_of, slug_problem
 from outl_fs.outline.render import needs_escapes, render
 from outl_fs.outline.sidecar import (
+    PIPELINE_VERSION,
     NewerSidecarError,
     Sidecar,
     SidecarError,
@@ -23,7 +25,7 @@ from outl_fs.outline.unlogged import is_older_rendering, unlogged_entries
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.system import durable, locks
 from outl_fs.system.attributes import attributes_for
-from outl_fs.system.files import read_file
+from outl_fs.system.files import read_file, status_of
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES, MAX_PAGE_LINES
@@ -126,14 +128,17 @@ class PageFiles:
     def __init__(self, layout: Layout, hashes: PageHashes) -> None:
         self._layout = layout
         self.hashes = hashes
-        self.paths = PagePaths(layout).of
+        self._paths = PagePaths(layout)
+
+    def paths(self, stem: str) -> tuple[Path, Path]:
+        return self._paths.of(stem)
 
     @cached_property
     def _has_older_device(self) -> bool:
         # Imported late: few pages need an escape.
         from outl_fs.workspace.older_devices import has_older_device
 
-        return has_older_device(self._layout)
+        return has_older_device(self._layout, self.hashes.last_old_sidecar())
 
     def to_write(self, disk: OnDisk, rendering: Rendering) -> Rendering:
         """With escapes, unless outl 0.12 is in use: it takes those for text that no log has."""
@@ -182,7 +187,10 @@ class PageFiles:
         self._layout.folder(disk.stem.partition("/")[0])
         markdown_path, sidecar_path = self.paths(disk.stem)
         look_again = partial(self._require_unchanged, disk)
-        with _page_lock(markdown_path):
+        is_old = disk.sidecar is not None and disk.sidecar.pipeline < PIPELINE_VERSION
+        if is_old and (status := status_of(sidecar_path)):
+            self.hashes.note_old_sidecar(min(status.st_mtime, time.time()))
+        with _page_lock(markdown_path), self._paths.writing(markdown_path, sidecar_path):
             if disk.markdown == rendering.markdown:
                 look_again()
             else:

@@ -7,12 +7,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from outl_fs.system.disposable import DisposableDatabase
+from outl_fs.system.times import DAY
 
 _SCHEMA = """
 PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS pages (stem PRIMARY KEY, hash) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS reconciled (node PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS imports (stem PRIMARY KEY, stamp) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS old_sidecars (day PRIMARY KEY) WITHOUT ROWID;
 """
 
 
@@ -39,6 +41,14 @@ class PageHashes:
     def note_imports(self, stamps: Mapping[str, str]) -> None:
         """The stamp is empty for a file that sync brought."""
         self._database.write("REPLACE INTO imports VALUES (?, ?)", list(stamps.items()))
+
+    def last_old_sidecar(self) -> float:
+        """The day of the latest sidecar with an old pipeline that was replaced here, in seconds."""
+        rows = self._database.read("SELECT coalesce(max(day), 0) FROM old_sidecars")
+        return float(rows[0][0] * DAY) if rows else 0
+
+    def note_old_sidecar(self, written: float) -> None:
+        self._database.write("REPLACE INTO old_sidecars VALUES (?)", [(int(written // DAY),)])
 
     def reconciled(self) -> set[str]:
         """The blocks that release 0.1 imported here. Their ids do not show that they were."""

@@ -1,6 +1,8 @@
 """Where a page's files are. macOS and some sync tools change the case or Unicode form of a name."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from outl_fs.outline.pages import PAGES_FOLDER
@@ -14,6 +16,7 @@ class PagePaths:
         self._layout = layout
         self._listed = ""  # The signature of the folder when `_names` was read.
         self._names: dict[str, str] = {}
+        self._is_writing = False
 
     def of(self, stem: str) -> tuple[Path, Path]:
         """The page and its sidecar, under the exact name unless only another spelling exists."""
@@ -32,13 +35,30 @@ class PagePaths:
         has_own_partner = os.path.lexists(other.with_suffix(partner.suffix))
         return path if has_own_partner and os.path.lexists(partner) else other
 
-    def _by_folded_name(self) -> dict[str, str]:
-        folder = self._layout.root / PAGES_FOLDER
+    @contextmanager
+    def writing(self, *paths: Path) -> Iterator[None]:
+        """Our own writes must not cost a new listing, or writing many pages would be quadratic."""
+        self._is_writing = bool(self._listed) and self._listed == self._signature()
         try:
-            now = signature(os.stat(folder))
-            if not now or now != self._listed:
-                self._names = {folded(name): name for name in sorted(os.listdir(folder))}
-                self._listed = now
+            yield
+            if self._is_writing and paths[0].parent.name == PAGES_FOLDER:
+                self._names.update((folded(path.name), path.name) for path in paths)
+                self._listed = self._signature()
+        finally:
+            self._is_writing = False
+
+    def _signature(self) -> str:
+        try:
+            return signature(os.stat(self._layout.root / PAGES_FOLDER))
+        except OSError:
+            return ""
+
+    def _by_folded_name(self) -> dict[str, str]:
+        now = self._signature()
+        try:
+            if not self._is_writing and (not now or now != self._listed):
+                names = sorted(os.listdir(self._layout.root / PAGES_FOLDER))
+                self._names, self._listed = {folded(name): name for name in names}, now
         except OSError:
             return {}
         return self._names

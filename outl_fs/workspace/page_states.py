@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from outl_fs.outline.model import Node, ancestry
 from outl_fs.outline.pages import FOLDERS, file_stem
-from outl_fs.outline.sidecar import file_hash
+from outl_fs.outline.sidecar import PIPELINE_VERSION, file_hash
 from outl_fs.outline.unlogged import is_older_rendering, shows_page, unlogged_entries
 from outl_fs.system.files import entries_of, signature
 from outl_fs.system.text import folded
@@ -106,6 +106,8 @@ def compare_pages(replica: Replica, index: Index) -> PageComparison:
     }
     remembered = index.recall(_MEMORY) or {}
     touched = _pages_touched(index, remembered.get("state"))
+    if remembered.get("pipeline") != PIPELINE_VERSION:
+        touched = None  # Pages were rendered in another way then.
     matched = {
         stem: mark
         for stem, mark in remembered.get("pages", {}).items()
@@ -126,6 +128,7 @@ def compare_pages(replica: Replica, index: Index) -> PageComparison:
     mismatches = list(_with_earlier_versions_as_stale(replica, index, mismatches))
     waiting = _waiting_edits(replica.files, mismatches, remembered.get("waiting", {}))
     memory: dict[str, object] = {"state": index.bookmark(), "pages": matched, "waiting": waiting}
+    memory["pipeline"] = PIPELINE_VERSION
     strays = [name for name in signatures if name.rpartition(".")[0] not in pages]
     return PageComparison(
         matching=len(pages) - len(mismatches),

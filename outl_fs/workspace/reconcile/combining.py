@@ -12,14 +12,16 @@ from outl_fs.outline.parse import ParsedPage
 from outl_fs.outline.seen import FileEvidence, SeenByEditor
 from outl_fs.workspace.editor import Editor
 from outl_fs.workspace.index.tables import Index
-from outl_fs.workspace.page_files import rendering_of
+from outl_fs.workspace.page_files import Rendering, rendering_of
 from outl_fs.workspace.past import Past
 from outl_fs.workspace.reconcile.applying import apply_plan
 from outl_fs.workspace.reconcile.edits import parse_file
 from outl_fs.workspace.views import find_node
 
 
-def combine_versions(index: Index, page_id: str, versions: Sequence[tuple[bytes, float]]) -> bytes:
+def combine_versions(
+    index: Index, page_id: str, versions: Sequence[tuple[bytes, float]]
+) -> Rendering:
     """The page as it would be if each version, given with its mtime, were imported in turn.
 
     No line is removed, and nothing is written. Raises ValueError for an unknown encoding.
@@ -32,7 +34,7 @@ def combine_versions(index: Index, page_id: str, versions: Sequence[tuple[bytes,
             file = parse_file(decode_markdown(content), None, current, history)
             apply_plan(editor, plan_additions(index, current.page, file, history, saved))
             editor.end_change()
-        return rendering_of(index, find_node(index, page_id)).markdown
+        return rendering_of(index, find_node(index, page_id))
 
 
 def plan_additions(
