@@ -35,7 +35,7 @@ def hand_over(error: click.UsageError, arguments: Sequence[str], app: App, progr
         root = _workspace(line)
         _become_another(line.arguments_for(None if root is None else str(root.absolute())))
     if explanation:
-        advice = "Install that, in a folder that comes after this one on PATH."
+        advice = "Install the Rust outl, later on PATH than outl-fs."
         if program != "outl":
             advice = f"`{program}` hands nothing over: run it with `outl`."
         raise click.UsageError(f"{explanation}\n{advice}", error.ctx)

@@ -5,15 +5,14 @@ import sys
 import click
 
 from outl_fs.cli.app import App, Group, shared_options
-from outl_fs.cli.input import Draft, argument_text, one_line, read_content, require_confirmation
+from outl_fs.cli.input import argument_text, one_line, read_content, require_confirmation
 from outl_fs.cli.output import print_table, say
-from outl_fs.cli.page_output import outline_data, page_data, page_lines, text_lines
+from outl_fs.cli.page_output import ids_data, outline_data, page_data, page_lines, text_lines
 from outl_fs.cli.properties import page_prop
 from outl_fs.cli.session import acknowledge, opened, respond
 from outl_fs.errors import OutlError
 from outl_fs.outline.pages import slug_for_name
 from outl_fs.system.text import counted
-from outl_fs.workspace.batch import Batch
 
 
 @click.group(cls=Group, params=shared_options())
@@ -85,17 +84,9 @@ def create(
         if is_name:
             slug = slug_for_name(slug, {each.slug: each.title for each in workspace.pages()})
         made = batch.create_page(slug, title=title, icon=icon)
-        appended = {} if drafts is None else {"content": _append_all(batch, made.id, drafts)}
-    data = {"meta": page_data(made), **appended}
+        appended = [ids_data(batch.append_tree(made.id, draft)) for draft in drafts or ()]
+    data = {"meta": page_data(made), **({} if drafts is None else {"content": appended})}
     acknowledge(app, workspace, data, [f"Page {made.slug} is ready ({made.id})."])
-
-
-def _append_all(batch: Batch, parent: str, drafts: list[Draft]) -> list[dict[str, object]]:
-    made: list[dict[str, object]] = []
-    for draft in drafts:
-        block_id = batch.append(parent, draft["text"])
-        made.append({"id": block_id, "children": _append_all(batch, block_id, draft["children"])})
-    return made
 
 
 @page.command()

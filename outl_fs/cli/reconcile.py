@@ -1,5 +1,6 @@
 """`outl reconcile`."""
 
+import os
 from collections.abc import Iterator
 
 import click
@@ -37,7 +38,8 @@ def reconcile(
     A PATH is a page's file or a workspace. Blocks keep their ids, and each file that is rewritten
     is backed up first.
     """
-    root, named = targets_of(slugs, app.require_folder)
+    is_named = bool(app.workspace or os.environ.get("OUTL_WORKSPACE"))
+    root, named = targets_of(slugs, app.require_folder, is_named=is_named)
     with opened(root) as workspace:
         report = workspace.reconcile(
             *named,

@@ -1,7 +1,5 @@
 """`outl search`."""
 
-from pathlib import Path
-
 import click
 
 from outl_fs.cli.app import App, TextCommand
@@ -10,9 +8,11 @@ from outl_fs.cli.output import say
 from outl_fs.cli.page_output import text_lines
 from outl_fs.cli.session import opened, respond
 from outl_fs.errors import OutlError
-from outl_fs.outline.pages import JOURNAL, JOURNALS_FOLDER, PAGES_FOLDER
+from outl_fs.outline.pages import JOURNAL, JOURNALS_FOLDER, PAGES_FOLDER, slug_problem
 from outl_fs.outline.sidecar import ref_handle
 from outl_fs.system.text import folded
+from outl_fs.workspace.layout import Layout
+from outl_fs.workspace.page_paths import PagePaths
 from outl_fs.workspace.search import BlockHit
 from outl_fs.workspace.views import Page
 
@@ -40,12 +40,13 @@ def search(app: App, query: str, scope: str, limit: int) -> None:
     blocks: list[BlockHit] = []
     pages: list[Page] = []
     with opened(app.require_folder()) as workspace:
+        paths = PagePaths(Layout(workspace.root))
         if scope != "pages":
             blocks = workspace.search_blocks(query, limit=limit)
-            data["blocks"] = [_block_data(workspace.root, hit) for hit in blocks]
+            data["blocks"] = [_block_data(paths, hit) for hit in blocks]
         if scope != "blocks":
             pages = workspace.search_pages(query, limit=limit)
-            data["pages"] = [_page_data(workspace.root, page) for page in pages]
+            data["pages"] = [_page_data(paths, page) for page in pages]
     lines = [f"{page.id}  {page.slug}: the page {page.title}" for page in pages]
     lines += [f"{hit.id}  {hit.page.slug}: {_matching_line(hit, query)}" for hit in blocks]
     respond(app, workspace, data, lines)
@@ -62,26 +63,26 @@ def _matching_line(hit: BlockHit, query: str) -> str:
     return next((line for line in lines if folded(query) in folded(line)), lines[0])
 
 
-def _path(root: Path, page: Page) -> str:
+def _path(paths: PagePaths, page: Page) -> str | None:
     folder = JOURNALS_FOLDER if page.kind == JOURNAL else PAGES_FOLDER
-    return f"{root}/{folder}/{page.slug}.md"
+    return None if slug_problem(page.slug) else str(paths.of(f"{folder}/{page.slug}")[0])
 
 
-def _block_data(root: Path, hit: BlockHit) -> dict[str, object]:
+def _block_data(paths: PagePaths, hit: BlockHit) -> dict[str, object]:
     return {
         "id": hit.id,
         "handle": ref_handle(hit.id),
         "text": hit.raw_text,
         "page": hit.page.slug,
-        "path": _path(root, hit.page),
+        "path": _path(paths, hit.page),
     }
 
 
-def _page_data(root: Path, page: Page) -> dict[str, object]:
+def _page_data(paths: PagePaths, page: Page) -> dict[str, object]:
     return {
         "slug": page.slug,
         "title": page.title,
         "icon": page.icon,
         "is_journal": page.kind == JOURNAL,
-        "path": _path(root, page),
+        "path": _path(paths, page),
     }

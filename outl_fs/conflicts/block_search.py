@@ -25,9 +25,9 @@ from outl_fs.system.markers import enclosing_workspace
 from outl_fs.system.text import short_hash
 from outl_fs.workspace.concurrent_edits import concurrent_edits
 from outl_fs.workspace.concurrent_properties import concurrent_properties
+from outl_fs.workspace.edits_in_trash import EditedInTrash, Trash
 from outl_fs.workspace.inspection import Inspection
 from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
-from outl_fs.workspace.trash import EditedInTrash, Trash
 
 if TYPE_CHECKING:
     from outl_fs.workspace.replica import Replica

@@ -11,7 +11,7 @@ from outl_fs.device.store import DeviceStore
 from outl_fs.system.markers import enclosing_workspace
 from outl_fs.workspace.concurrent_edits import settle_concurrent_edit
 from outl_fs.workspace.concurrent_properties import keep_lost_value
-from outl_fs.workspace.trash import bring_back
+from outl_fs.workspace.edits_in_trash import bring_back
 
 if TYPE_CHECKING:
     from outl_fs.workspace.editor import Editor

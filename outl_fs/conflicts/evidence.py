@@ -19,13 +19,13 @@ from outl_fs.outline.unlogged import is_older_rendering, unlogged_entries
 from outl_fs.sync.names import classify_directory
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.system.files import naming, open_regular, read_file
+from outl_fs.workspace.edits_in_trash import Trash
 from outl_fs.workspace.flaws import flawed_lines, is_accounted_for
 from outl_fs.workspace.inspection import Inspection
 from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
 from outl_fs.workspace.loss import missing_from
 from outl_fs.workspace.page_files import rendering_of
 from outl_fs.workspace.past import Past
-from outl_fs.workspace.trash import Trash
 
 
 class Evidence:

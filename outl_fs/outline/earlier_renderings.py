@@ -13,7 +13,7 @@ from outl_fs.outline.render import (
     block_lines,
     every_rendering,
     header,
-    old_header,
+    header_of_0_12,
     property_line,
     shown_properties,
 )
@@ -81,7 +81,7 @@ def _is_rendered_on_the_way(text: str, page_id: str, ops: Sequence[Op]) -> bool:
         if not was_shown and not is_shown:
             continue
         if node.id == page_id:
-            header_sizes = {_size(header(node)), _size(old_header(node))}
+            header_sizes = {_size(header(node)), _size(header_of_0_12(node))}
         affected = [node]
         if op.kind in PLACING and was_shown != is_shown:
             affected += tree.descendants(node.id)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from outl_fs.outline.dialect import bare, lines_of
+from outl_fs.outline.dialect import SPACES, bare, lines_of
 from outl_fs.outline.pages import FRONT_MATTER
 
 RULE = "---"
@@ -21,15 +21,17 @@ def known_front_matter(properties: Iterable[tuple[str, str]]) -> list[str]:
 
 def find_front_matter(lines: Sequence[str], known: Iterable[str] = ()) -> tuple[str | None, int]:
     """The front matter, and how many lines it fills. A `known` one may hold a `---` itself."""
-    if not lines or lines[0] != RULE:
+    if not lines or lines[0].rstrip(SPACES) != RULE:
         return None, 0
     for yaml in known:
         written = lines_of(front_matter_lines(yaml)[:-1])
         if lines[: len(written)] == written:
             return yaml, len(written)
-    for at in range(1, len(lines)):
-        if lines[at] in _ENDS:
-            return "\n".join(lines[1:at]), at + 1
+    # outl takes only an exact end. Failing that, spaces that nobody can see do not count.
+    for spaces in ("", SPACES):
+        for at in range(1, len(lines)):
+            if lines[at].rstrip(spaces) in _ENDS:
+                return "\n".join(lines[1:at]), at + 1
     return None, 0
 
 

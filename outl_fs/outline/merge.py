@@ -51,7 +51,7 @@ class ImportPlan:
     properties: list[tuple[str, str, str | None]] = field(default_factory=list)
     trashed: list[Node] = field(default_factory=list)  # Descendants included.
     remarks: list[Remark] = field(default_factory=list)
-    to_front_matter: int = 0  # How many of the trashed only repeat a line of the front matter.
+    trashed_as_front_matter: int = 0  # Their lines are in the front matter now.
     repeats_text: bool = False  # An edit gives a block a text that another has or had.
     has_doubts: bool = False  # The file's word was not taken for something that it lacks.
 
@@ -339,7 +339,7 @@ class _Merge:
                 self._remark(node.id, node.text, "deleted in the file but has new children: kept")
                 above = self._parent(above)
         self._plan.trashed = list(to_trash.values())
-        self._plan.to_front_matter = len(repeated & to_trash.keys())
+        self._plan.trashed_as_front_matter = len(repeated & to_trash.keys())
 
     def _front_matter_blocks(self) -> set[str]:
         """The blocks that outl 0.12 made of the lines that are now the file's front matter."""

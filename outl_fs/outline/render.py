@@ -54,12 +54,12 @@ def header(page: Node) -> str:
     return ("" if yaml is None else front_matter_lines(yaml)) + _property_lines(0, properties)
 
 
-def old_header(page: Node) -> str:
+def header_of_0_12(page: Node) -> str:
     """As outl 0.12 writes it, which takes front matter and the source for ordinary properties."""
     return _property_lines(0, _printed_properties(page, (SLUG, KIND)))
 
 
-def _below(top: str, rows: Rows, *, escapes: bool) -> str:
+def _page_text(top: str, rows: Rows, *, escapes: bool) -> str:
     parts = [top, "\n"] if top and rows else [top]
     for depth, node in rows:
         parts.append(block_lines(depth, escaped(node.text) if escapes else node.text))
@@ -69,7 +69,7 @@ def _below(top: str, rows: Rows, *, escapes: bool) -> str:
 
 
 def render(page: Node, rows: Rows, *, escapes: bool = True) -> str:
-    return _below(header(page), rows, escapes=escapes)
+    return _page_text(header(page), rows, escapes=escapes)
 
 
 def needs_escapes(rows: Rows) -> bool:
@@ -81,5 +81,5 @@ def every_rendering(page: Node, rows: Rows) -> Iterator[str]:
     yield render(page, rows)
     if needs_escapes(rows):
         yield render(page, rows, escapes=False)
-    if (old := old_header(page)) != header(page):
-        yield _below(old, rows, escapes=False)
+    if (old := header_of_0_12(page)) != header(page):
+        yield _page_text(old, rows, escapes=False)

@@ -63,7 +63,9 @@ class Relinker:
 
     def _slug_named(self, name: str) -> str | None:
         """outl tries a name as a slug, then slugified, and only then as a title."""
-        return next((slug for slug in (name, self._slugify(name)) if slug in self._slugs), None)
+        # A name with no letter or digit is slugified to `untitled`, and does not mean that page.
+        slugs = (name, self._slugify(name)) if any(map(str.isalnum, name)) else (name,)
+        return next((slug for slug in slugs if slug in self._slugs), None)
 
     def _person_mark(self, mention: Mention) -> str:
         return "@" if self._page.page_type == "person" and mention.name.startswith("@") else ""

@@ -50,6 +50,8 @@ class PageRename:
             for op in index.ops("node = ? AND kind = ?", renamed.id, SET_PROPERTY):
                 if op.target == SLUG and json.loads(op.value or "{}") == {"Text": self._slug}:
                     return renamed
+        if len(alike := index.pages_like(self._slug)) == 1:
+            self._slug = slug_of(alike[0]) or ""  # A hint may spell it as its file does.
         page = find_page(index, self._slug)
         if is_journal(page):
             message = f"`{self._slug}` is a journal, whose slug is its date"
@@ -76,7 +78,11 @@ class PageRename:
 
     def import_edit(self, editor: Editor, pending: PendingEdits) -> None:
         page = self._page(editor.index)
-        if slug_of(page) != self._new_slug and self._old_files(editor.index, page):
+        old = self._old_files(editor.index, page)
+        if (old and old.is_newer) or self._replica.loss(editor.index).newer:
+            message = f"a newer outl has written here, so `{self._slug}` is not renamed"
+            raise OutlError("NEWER_FORMAT", message, "Upgrade outl-fs.")
+        if slug_of(page) != self._new_slug and old and not old.obstacle:
             pending.import_first(page)
 
     def draft(self, editor: Editor, pending: PendingEdits) -> Renamed:
@@ -100,7 +106,8 @@ class PageRename:
             hit, mentions = BlockHit(block.id, text, page_view(holder)), list(mentions_in(text))
             if text != block.text:
                 renamed.rewritten.append(hit)
-            if any(each.name == self._slug != renamed.page.title for each in mentions):
+            is_still_its_title = renamed.page.title == self._slug
+            if not is_still_its_title and any(each.name == self._slug for each in mentions):
                 renamed.left.append(hit)
             below = {each.name for each in mentions if relinker.names_sub_page(each)}
             renamed.sub_page_links.extend((block.id, name) for name in sorted(below))

@@ -18,6 +18,7 @@ _PATTERN_LENGTH = 100
 _NOT_FOR_LIKE = r'(?:ss+|[^ -~]|["\\%_])+'
 _RAREST_FIRST = "zqxjkvbywgpfmuchdlrsnioate"
 _SHORTEST_LIKE = 5
+_MOST_SHARP_S = 3
 _THIRD_FORMS = {"σ": "ς", "μ": "µ", "ss": "ẞ"}  # noqa: RUF001
 
 
@@ -56,11 +57,20 @@ def _patterns(query: str) -> Patterns:
     needle = folded(start)
     spellings: dict[str, set[str]] = {}
     if start and like != f"%{start}%":
-        for spelling in (needle, needle.replace("ss", "ß"), start):
+        for spelling in {start, *_with_sharp_s(needle)}:
             for form in ("NFC", "NFD"):
                 spelled = unicodedata.normalize(form, spelling)
                 spellings.setdefault(_quick_like(spelled), set()).update(_globs(spelled))
     return Patterns(needle, like, spellings)
+
+
+def _with_sharp_s(needle: str) -> list[str]:
+    """Each of the first few `ss` may be a `ß`, whatever the others are."""
+    first, *parts = needle.split("ss", _MOST_SHARP_S)
+    spellings = [first]
+    for part in parts:
+        spellings = [start + letters + part for start in spellings for letters in ("ss", "ß")]
+    return [*spellings, needle.replace("ss", "ß")]
 
 
 def _quick_like(spelling: str) -> str:

@@ -9,6 +9,7 @@ import pytest
 
 from outl_fs import open_workspace
 from outl_fs.outline.pages import SLUG
+from tests.support.logs import add, logged_texts
 from tests.support.machine import Machine
 
 ANYWHERE = ("--skip", "device.no-fingerprint")
@@ -168,3 +169,9 @@ def test_either_of_two_colliding_pages_can_be_renamed(outl, slug, with_file):
     assert files(outl.root) == expected
     outl.run("reconcile")
     assert problems(outl) == []
+
+
+def test_names_without_letters_are_no_links_to_untitled(outl):
+    add(outl.root, "untitled", "[[🚀]] #--- [[Untitled]]")
+    outl.run("page", "rename", "UNTITLED", "plans")
+    assert logged_texts(outl.root, "untitled") == ["[[🚀]] #--- [[plans]]"]

@@ -5,6 +5,7 @@ import unicodedata
 import pytest
 
 from outl_fs import OutlError, open_workspace
+from tests.support.logs import add
 
 
 def write(outl, *texts):
@@ -75,3 +76,8 @@ def test_the_api_refuses_a_bad_query_or_limit(outl):
         for query, limit in (("\ud800", 1), (None, 1), ("a", -1), ("a", "1")):
             with pytest.raises(OutlError, match=r"Pass|Convert"):
                 workspace.search_blocks(query, limit=limit)
+
+
+def test_only_some_double_s_may_be_a_sharp_one(outl):
+    add(outl.root, "lake", "Großes Wasser")
+    assert len(outl.data("search", "GROSSES WASSER")["blocks"]) == 1

@@ -15,9 +15,9 @@ from outl_fs.outline.model import ancestry, walk
 from outl_fs.outline.pages import SLUG, page_id
 from outl_fs.outline.text import deletion_of, write_text
 from outl_fs.outline.updates import Span, parts_of
+from outl_fs.workspace.edits_in_trash import Trash
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.inspection import Inspection
-from outl_fs.workspace.trash import Trash
 from tests.support.commands import Commands
 from tests.support.logs import (
     Peer,

@@ -165,3 +165,7 @@ def test_a_log_that_lost_a_newer_op_is_not_extended(outl, actor):
     problems(outl)
     drop_last_line(log)
     assert add(outl.root, "ideas", "second").actor != actor
+
+
+def test_a_page_is_not_renamed(outl, log):
+    assert outl.refusal("page", "rename", "ideas", "plans") == "NEWER_FORMAT"

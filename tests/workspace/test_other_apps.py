@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.commands import Commands
+from tests.support.commands import Commands, data_or_code
 from tests.support.logs import add, logged_texts
 
 QUERY = "- tasks\n#+BEGIN_QUERY\n{:query [:find ?b]}\n#+END_QUERY\n"
@@ -79,13 +79,19 @@ def test_in_our_own_folder_the_hint_is_a_cure_and_no_refusal(outl):
     ]
 
 
-@pytest.mark.parametrize("word", ["{root}", "{root}/pages/p.md", "{name}"])
-def test_a_path_names_the_workspace_or_a_page(outl, tmp_path, monkeypatch, word):
+@pytest.mark.parametrize("word", ["{root}", "{root}/pages/p.md"])
+def test_a_path_names_the_workspace_or_a_page(outl, tmp_path, word):
     other = Commands(tmp_path / "other")
     write(other.root, {"pages/p.md": "- typed\n"})
-    monkeypatch.chdir(tmp_path)
-    outl.run("reconcile", word.format(root=other.root, name="other"))
+    outl.run("reconcile", word.format(root=other.root))
     assert logged_texts(other.root, "p") == ["typed"]
+
+
+def test_a_bare_word_is_a_folder_only_if_no_workspace_is_named(outl, tmp_path, monkeypatch, capfd):
+    write(Commands(tmp_path / "other").root, {"pages/p.md": "- typed\n"})
+    monkeypatch.chdir(tmp_path)
+    assert outl.refusal("reconcile", "other") == "PAGE_NOT_FOUND"
+    assert [each["slug"] for each in data_or_code(capfd, "reconcile", "other")["pages"]] == ["p"]
 
 
 def test_a_path_that_is_no_page_is_refused(graph):

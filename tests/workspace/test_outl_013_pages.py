@@ -197,6 +197,14 @@ def test_nothing_is_escaped_while_012_writes_here(outl):
     assert logged_texts(outl.root, "p") == ["new", TRICKY]
 
 
+def test_012_is_remembered_once_its_last_sidecar_is_replaced(outl):
+    add(outl.root, "p", "one")
+    as_written_by_012(outl, "- one\n")
+    add(outl.root, "p", "two")
+    add(outl.root, "p", TRICKY)
+    assert b"\\" not in page_files(outl.root, "p")[0]
+
+
 def test_a_tilde_fence_that_013_closed_is_up_to_date(outl):
     import_as_rust(outl.root, "p", "- ~~~\n  - x\n- b\n", [(0, "~~~\n- x\n~~~"), (0, "b")])
     assert page_findings(outl) == set()
@@ -273,3 +281,9 @@ def test_a_newer_sidecar_without_a_page_has_only_the_one_finding(outl, page):
     page.with_name("q.outl").write_text(json.dumps(sidecar))
     shutil.copy(page, page.with_name("q.md"))
     assert problems(outl) == ["workspace.newer-outl"]
+
+
+def test_front_matter_that_was_written_as_bullets_can_be_put_right(outl):
+    add(outl.root, "p", "---", "a: 1", "---", "one")
+    edit(outl, "- ---\n- a: 1\n- ---\n", "---\na: 1\n---\n")
+    assert (front_matter(outl), logged_texts(outl.root, "p")) == ("a: 1", ["one"])

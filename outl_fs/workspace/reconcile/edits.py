@@ -134,7 +134,7 @@ class ImportPlanner:
         if (disk.is_in_step and is_logged) or self.past.could_show(text, former):
             raise Skipped(
                 "its page was deleted or renamed, and it is unedited. "
-                "Pass --force to bring the page back. `outl doctor` says whether the file can go."
+                "--force makes a page of it anyway. `outl doctor` says whether the file can go."
             )
 
     def plan_new_page(self, page: Node, text: str) -> Planned:
@@ -174,7 +174,7 @@ class ImportPlanner:
         is_behind = plan.is_empty and not equals_page(file, current)
         if self._wait_for_logs and sidecar and is_behind and self.past.could_show(text, page.id):
             raise EarlierVersion(plan.remarks)
-        deleted = len(plan.trashed) - plan.to_front_matter
+        deleted = len(plan.trashed) - plan.trashed_as_front_matter
         if base and is_mass_deletion(deleted, len(base.blocks)) and not self._allow_bulk_delete:
             message = f"it would trash {deleted:,} of {len(base.blocks):,} blocks"
             hint = "If that is meant, pass --allow-bulk-delete or --force."

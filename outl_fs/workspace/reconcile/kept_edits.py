@@ -155,9 +155,11 @@ class KeptEdits:
         if imported is not None and not kept:
             return
         disk, now = self._read(stem)
-        is_of_other_app = self._replica.layout.other_app and disk.sidecar_bytes is None and not kept
-        if now is None or is_of_other_app:
+        if now is None:
             return
+        is_no_page = disk.sidecar_bytes is None and self._index.page(now.slug) is None
+        if is_no_page and self._replica.layout.other_app and not kept:
+            return  # Salvage would import it.
         history = self._history(now.slug)
         logged = self._logged(history)
         texts = []

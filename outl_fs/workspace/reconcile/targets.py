@@ -10,12 +10,17 @@ from outl_fs.outline.pages import FOLDERS
 from outl_fs.system.markers import enclosing_workspace, is_workspace
 
 
-def targets_of(words: Sequence[str], find_current: Callable[[], Path]) -> tuple[Path, list[str]]:
-    """The workspace and the slugs. Paths choose the workspace, or else `find_current` does."""
+def targets_of(
+    words: Sequence[str], find_current: Callable[[], Path], *, is_named: bool
+) -> tuple[Path, list[str]]:
+    """The workspace and the slugs. Paths choose the workspace, or else `find_current` does.
+
+    If the current one `is_named`, a bare word is always a slug.
+    """
     current = cache(find_current)
     roots, slugs = set(), []
     for word in words:
-        if not _is_path(word, current):
+        if not (_is_path(word) or (not is_named and _is_here_and_no_page(word, current))):
             slugs.append(word)
             continue
         root, slug = _locate(Path(os.path.abspath(word)))
@@ -27,14 +32,16 @@ def targets_of(words: Sequence[str], find_current: Callable[[], Path]) -> tuple[
     return roots.pop() if roots else current(), slugs
 
 
-def _is_path(word: str, current: Callable[[], Path]) -> bool:
-    """A bare word is a slug, unless it names a workspace or a file here and no page."""
-    if word in (".", "..") or os.path.basename(word) != word:
-        return True
+def _is_path(word: str) -> bool:
+    return word in (".", "..") or os.path.basename(word) != word
+
+
+def _is_here_and_no_page(word: str, current: Callable[[], Path]) -> bool:
     if not word or not (is_workspace(Path(word)) or os.path.isfile(word)):
         return False
     try:
-        return not any(os.path.lexists(current() / name / f"{word}.md") for name in FOLDERS)
+        names = (f"{name}/{word}.{ending}" for name in FOLDERS for ending in ("md", "outl"))
+        return not any(os.path.lexists(current() / name) for name in names)
     except OutlError:
         return True
 

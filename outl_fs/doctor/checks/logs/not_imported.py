@@ -55,8 +55,7 @@ def not_imported(folder: FolderContext, disk: OnDisk, clutter: "Clutter | None")
             require_usable_name(folder.index, disk.stem, clutter)
             read_text(disk, None)
     except Skipped as reason:
-        cause, _, step = str(reason).partition(". ")
-        return _finding(folder, path, cause.removesuffix("."), step)
+        return _finding(folder, path, str(reason).removesuffix("."))
     except OutlError as error:
         return _finding(folder, path, error.message, error.hint)
     return _finding(folder, path, f"it has no sidecar, so it may be {app}'s") if app else None

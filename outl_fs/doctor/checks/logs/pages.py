@@ -272,6 +272,8 @@ def check_strays(folder: FolderContext) -> Iterator[Finding]:
                     yield left
                     continue
                 hint = f"{folder.command(f'reconcile {shell_word(slug)}')} imports it."
+            elif new_slug := _slug_now(folder, disk, slug):
+                hint = f"Its page is now `{new_slug}`, and the logs hold its text, so delete it."
             elif path in to_bring_back:
                 hint = (
                     "Keep it for now: its page was deleted while another device wrote there. "
@@ -279,7 +281,7 @@ def check_strays(folder: FolderContext) -> Iterator[Finding]:
                 )
             else:
                 hint = (
-                    "Its page was deleted or renamed, and the logs hold all its text. Reconciling "
+                    "Its page was deleted, and the logs hold all its text. Reconciling "
                     "it with --force brings the page back. Otherwise, delete it too."
                 )
             yield UNLOGGED.finding(f"{path} is of no page in the logs", path=path, hint=hint)
@@ -293,6 +295,11 @@ def _pages_edited_in_trash(folder: FolderContext) -> set[str]:
     conflicts = trash_conflicts(folder)
     accepted = accepted_keys(folder.replica) if conflicts else set()
     return {each.path for each in conflicts if not accepted.issuperset(each.keys)}
+
+
+def _slug_now(folder: FolderContext, disk: OnDisk, slug: str) -> str | None:
+    former = folder.index.node(disk.sidecar.page_id if disk.sidecar else page_id(slug))
+    return slug_of(former) if former else None
 
 
 def _is_earlier_version(folder: FolderContext, past: Past, disk: OnDisk, slug: str) -> bool:
