@@ -1,18 +1,21 @@
 """What a page may once have shown, worked out from the index."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby, takewhile
 
-from outl_fs.oplog.ops import CREATE, MOVE, Op
+from outl_fs.oplog.ops import MOVE, Op
 from outl_fs.outline.changes import Source, change_of, source_of, written_ms
 from outl_fs.outline.earlier_renderings import is_earlier_rendering
 from outl_fs.outline.model import walk
 from outl_fs.outline.page_history import PageHistory
 from outl_fs.outline.render import render
-from outl_fs.outline.tree import Tree, in_order
+from outl_fs.outline.tree import PLACING, Tree, in_order
 from outl_fs.workspace.index.tables import Index
+
+_AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 class Past:
@@ -45,11 +48,22 @@ class Past:
 
     @cached_property
     def _former_children(self) -> dict[str, set[str]]:
-        moved = "kind IN (?, ?) AND node IN (SELECT node FROM ops WHERE kind = ?)"
+        moved = json.dumps(self._index.search_changed("moved-nodes", self._with_other_parents))
         children = defaultdict(set)
-        for op in self._index.ops(moved, CREATE, MOVE, MOVE):
+        for op in self._index.ops(f"kind IN {PLACING} AND node {_AMONG}", moved):
             children[op.target].add(op.node)
         return children
+
+    def _with_other_parents(self, among: set[str] | None) -> list[str]:
+        """The moved nodes that were once elsewhere. outl (Rust) moves each new block in place."""
+        narrowed = "" if among is None else f"AND node {_AMONG}"
+        query = f"""
+            SELECT node FROM ops WHERE kind IN {PLACING} {narrowed}
+            GROUP BY node HAVING sum(kind = '{MOVE}') AND (
+                min(target) != max(target)
+                OR min(target) IS NOT (SELECT parent FROM nodes WHERE id = node))"""
+        values = () if among is None else (json.dumps([*among]),)
+        return [node for (node,) in self._index.database.execute(query, values)]
 
     def _ops_ever_under(self, page: str) -> Iterator[Op]:
         found, pending = {page}, [page]
