@@ -3,7 +3,6 @@
 import os
 import shutil
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -19,14 +18,14 @@ from outl_fs.system.text import shell_word, short_hash
 _TRIED = "OUTL_FS_HANDED_OVER"
 
 
-def hand_over(error: click.UsageError, arguments: Sequence[str], app: App, program: str) -> None:
+def hand_over(error: click.UsageError, app: App, program: str) -> None:
     """Become outl (Rust), if what we could not run may be its command.
 
     Without it, this raises a usage error for a command that it is known to have, and else returns.
     """
     if error.ctx is None:
         return
-    line, command = RustLine(arguments), _command_of(error.ctx)
+    line, command = RustLine(app.arguments), _command_of(error.ctx)
     explanation = _explanation(error, command)
     if not explanation and not _may_be_rusts(error, command, line):
         return

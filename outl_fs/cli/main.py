@@ -77,7 +77,7 @@ def cli() -> None:
 def run(arguments: Sequence[str], program: str = "outl-fs") -> int:
     app = App(arguments)
     try:
-        status = _run_or_hand_over(arguments, program, app)
+        status = _run_or_hand_over(app, program)
         sys.stdout.flush()
     except click.ClickException as error:
         error.show()
@@ -96,13 +96,13 @@ def run(arguments: Sequence[str], program: str = "outl-fs") -> int:
     return status or 0
 
 
-def _run_or_hand_over(arguments: Sequence[str], program: str, app: App) -> int | None:
+def _run_or_hand_over(app: App, program: str) -> int | None:
     try:
-        status: int | None = cli.main(arguments, program, standalone_mode=False, obj=app)
+        status: int | None = cli.main(app.arguments, program, standalone_mode=False, obj=app)
     except click.UsageError as error:
         from outl_fs.cli.handover import hand_over
 
-        hand_over(error, arguments, app, program)
+        hand_over(error, app, program)
         raise
     return status
 

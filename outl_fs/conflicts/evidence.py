@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -20,7 +21,7 @@ from outl_fs.sync.names import classify_directory
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.system.files import naming, open_regular, read_file
 from outl_fs.workspace.edits_in_trash import Trash
-from outl_fs.workspace.flaws import flawed_lines, is_accounted_for
+from outl_fs.workspace.flaws import is_accounted_for, newer_ops
 from outl_fs.workspace.inspection import Inspection
 from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
 from outl_fs.workspace.loss import missing_from
@@ -35,7 +36,6 @@ class Evidence:
         self._trash = Trash(folder.index)
         self._replica = folder.replica
         self._root = folder.path
-        self._newer_in_logs: set[Op] | None = None
         self._sidecar_copies: dict[str, dict[str | None, list[str]]] = {}
 
     def page_at(self, stem: str) -> Node | None:
@@ -62,16 +62,14 @@ class Evidence:
         with naming(path), open_regular(path) as file:
             for line, is_whole in lines_of(file):
                 ops = decode_line(line).ops if is_whole else []
-                if line.strip() and not ops and not self._holds_newer_op(line):
+                if line.strip() and not ops and newer_op(line) not in self._newer_in_logs:
                     return False
                 unlogged += [op for op in ops if not is_accounted_for(self._index, op)]
         return not missing_from(self._index, unlogged)
 
-    def _holds_newer_op(self, line: bytes) -> bool:
-        if self._newer_in_logs is None:
-            lines = flawed_lines(self._index, self._replica.layout.ops, ())
-            self._newer_in_logs = {each.newer for each in lines if each.newer}
-        return newer_op(line) in self._newer_in_logs
+    @cached_property
+    def _newer_in_logs(self) -> set[Op]:
+        return newer_ops(self._index, self._replica.layout.ops)
 
     def holds_sidecar(self, sidecar: Sidecar) -> bool:
         is_known = self._index.node(sidecar.page_id) is not None

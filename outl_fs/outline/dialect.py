@@ -34,6 +34,11 @@ def lines_of(text: str) -> list[str]:
     return [line.rstrip("\r") for line in text.split("\n")]
 
 
+def is_fence_end(trimmed: str, opening: str) -> bool:
+    """Whether a line is the marks that opened a fence, or more of them, and nothing else."""
+    return trimmed.startswith(opening) and not trimmed.strip(opening[0])
+
+
 def bare(line: str) -> str:
     """The line without the whitespace around it, or a byte order mark."""
     return line.strip(WHITESPACE + "\ufeff")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from outl_fs.outline.dialect import FENCES, column_of, loose_property
+from outl_fs.outline.dialect import FENCES, column_of, is_fence_end, loose_property
 from outl_fs.system.text import WHITESPACE, trim
 
 
@@ -55,7 +55,7 @@ def _is_indented(line: str) -> bool:
 
 
 def _closes(line: str, fence: str) -> bool:
-    return trim(line).startswith(fence) and not trim(line).strip(fence) and not _is_indented(line)
+    return is_fence_end(trim(line), fence) and not _is_indented(line)
 
 
 def _outside_fences(lines: list[str]) -> Iterator[tuple[int, str, str]]:

@@ -2,7 +2,7 @@
 
 import re
 
-from outl_fs.outline.dialect import SPACES, lines_of, match_bullet, match_fence
+from outl_fs.outline.dialect import SPACES, is_fence_end, lines_of, match_bullet, match_fence
 
 # `* * *` is a rule.
 _OTHER_BULLET = re.compile(rf"^([{SPACES}]*)[*+•](?=[{SPACES}])(?![* ]+$)")
@@ -13,7 +13,7 @@ def with_dashes(markdown: str) -> str:
     lines, fence = [], ""
     for line in lines_of(markdown):
         if fence:
-            if line.strip().startswith(fence) and not line.strip().strip(fence[0]):
+            if is_fence_end(line.strip(), fence):
                 fence = ""
         elif match_bullet(line):
             return markdown

@@ -8,6 +8,7 @@ from outl_fs.outline.dialect import (
     SPACES,
     column_of,
     indent_of,
+    is_fence_end,
     lines_of,
     match_bullet,
     match_fence,
@@ -254,7 +255,7 @@ class _Parser:
                 return self._at + 1
             for at in range(self._at + 1, len(self._lines)):
                 line = self._lines[at]
-                if trim(line).startswith(marker) and not trim(line).strip(marker[0]):
+                if is_fence_end(trim(line), marker):
                     return at + 1
                 if draft.is_bullet and match_bullet(line) and self._column(line) <= draft.column:
                     break

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from outl_fs.outline.escapes import escaped
 from outl_fs.outline.front_matter import front_matter_lines
 from outl_fs.outline.model import Node, Rows, printed
-from outl_fs.outline.pages import FRONT_MATTER, HIDDEN, KIND, SLUG
+from outl_fs.outline.pages import FRONT_MATTER, KIND, SLUG, SOURCE
 
 INDENT = "  "
 
@@ -18,15 +18,9 @@ def _printed_properties(node: Node, without: tuple[str, ...]) -> dict[str, str]:
     return shown
 
 
-def is_in_page_file(key: str) -> bool:
-    """Whether a page's file holds this property of the page, as a line or as front matter."""
-    return key == FRONT_MATTER or key not in HIDDEN
-
-
 def shown_properties(node: Node, *, is_page: bool = False) -> dict[str, str]:
     """The properties that appear in the file. A page's include its front matter."""
-    shown = _printed_properties(node, ())
-    return {key: shown[key] for key in filter(is_in_page_file, shown)} if is_page else shown
+    return _printed_properties(node, (SLUG, KIND, SOURCE) if is_page else ())
 
 
 def property_line(depth: int, key: str, value: str) -> str:

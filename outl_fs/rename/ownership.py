@@ -6,7 +6,7 @@ from pathlib import Path
 from outl_fs.errors import OutlError
 from outl_fs.outline.pages import FOLDERS, PAGES_FOLDER
 from outl_fs.system.markers import enclosing_workspace
-from outl_fs.system.text import shell_word, trim
+from outl_fs.system.text import shell_arguments, shell_word, trim
 
 _PAGE_ENDINGS = (".md", ".outl")
 
@@ -35,8 +35,6 @@ def _way_to_rename(workspace: Path, path: Path, new_name: str) -> str:
     if not os.path.lexists(path.with_suffix(".outl")):
         return "If it is not yet a page, rename it by hand. Otherwise use `outl page rename`."
     stem, ending = os.path.splitext(new_name)
-    slugs = [path.stem, trim(stem if ending in _PAGE_ENDINGS else new_name)]
-    if any(slug.startswith("-") for slug in slugs):
-        slugs.insert(0, "--")
-    command = f"outl -w {shell_word(workspace)} page rename {' '.join(map(shell_word, slugs))}"
+    slugs = shell_arguments(path.stem, trim(stem if ending in _PAGE_ENDINGS else new_name))
+    command = f"outl -w {shell_word(workspace)} page rename {slugs}"
     return f"`{command}` renames the page, and updates the links to it."

@@ -77,6 +77,12 @@ def well_formed(text: str) -> str:
     return text if text.isascii() else re.sub(r"[\ud800-\udfff]", _escape, text)
 
 
+def shell_arguments(*words: str) -> str:
+    """Quote a command's last arguments, after `--` if one would be taken for an option."""
+    separator = ["--"] if any(word.startswith("-") for word in words) else []
+    return " ".join([*separator, *map(shell_word, words)])
+
+
 def shell_word(word: str | os.PathLike[str]) -> str:
     """Quote a word so that it can be pasted into bash or zsh, whatever bytes it holds."""
     text = os.fspath(word)

@@ -7,7 +7,7 @@ from outl_fs.errors import OutlError
 from outl_fs.oplog.ops import ROOT, TRASH, stamp_parts
 from outl_fs.outline.model import Node, ancestry
 from outl_fs.outline.pages import SLUG, slug_of, title_of
-from outl_fs.system.text import shell_word, trim
+from outl_fs.system.text import shell_arguments, trim
 from outl_fs.workspace.index.tables import Index
 
 _PREVIEW_LENGTH = 80
@@ -76,7 +76,6 @@ def _refusal(
         return OutlError("TRASH_PARENT_MISSING", message, f"Wait for sync. {move_it}")
     if slug is not None and (rivals := index.pages_like(slug)):
         taken = slug_of(rivals[0]) or ""
-        separator = "-- " if taken.startswith("-") else ""
-        hint = f"Run {command(f'page rename {separator}{shell_word(taken)} NEW')} first."
+        hint = f"Run {command(f'page rename {shell_arguments(taken)} NEW')} first."
         return OutlError("SLUG_CONFLICT", f"another page is now called `{taken}`", hint)
     return None

@@ -71,8 +71,7 @@ def flawed_lines(index: Index, ops: Path, accepted: Collection[str]) -> Iterator
         with naming(ops / name), open_regular(ops / name) as file:
             salvaged = _Salvaged(index, ops, name)
             for flaw in flaws:
-                file.seek(flaw.offset)
-                line = file.read(flaw.length).rstrip(b"\r\n")
+                line = _line_of(file, flaw)
                 key = fingerprint(name, line)
                 if flaw.kind == "bad" and (newer := newer_op(line)):
                     yield FlawedLine(flaw, key, True, [], newer)
@@ -80,6 +79,21 @@ def flawed_lines(index: Index, ops: Path, accepted: Collection[str]) -> Iterator
                     yield FlawedLine(flaw, key, key in accepted, [])
                 else:
                     yield _judge(index, salvaged, file, flaw, line, key)
+
+
+def newer_ops(index: Index, ops: Path) -> set[Op]:
+    """The logs' ops of a kind that we do not know. Unlike `flawed_lines`, it judges no damage."""
+    found: set[Op] = set()
+    bad = (flaw for flaw in index.flaws() if flaw.kind == "bad")
+    for name, flaws in groupby(bad, lambda flaw: flaw.log):
+        with naming(ops / name), open_regular(ops / name) as file:
+            found.update(op for flaw in flaws if (op := newer_op(_line_of(file, flaw))))
+    return found
+
+
+def _line_of(file: BufferedReader, flaw: Flaw) -> bytes:
+    file.seek(flaw.offset)
+    return file.read(flaw.length).rstrip(b"\r\n")
 
 
 def _stamps(content: bytes) -> list[str]:

@@ -17,7 +17,7 @@ from outl_fs.system import ulid
 from outl_fs.system.files import entries_of, read_with_status, signature, status_of
 from outl_fs.system.text import well_formed
 from outl_fs.workspace.compaction import compacted_move_at, logs_give
-from outl_fs.workspace.flaws import fingerprint, flawed_lines, ops_at
+from outl_fs.workspace.flaws import fingerprint, newer_ops, ops_at
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
 
@@ -53,8 +53,7 @@ def find_losses_without_copy(
         known.update(uncopied.times)
     past = list(_past_the_logs(index, layout))
     if past:
-        lines = flawed_lines(index, layout.ops, accepted)
-        known.update(stamp_time(line.newer.stamp) for line in lines if line.newer)
+        known.update(stamp_time(op.stamp) for op in newer_ops(index, layout.ops))
     for uncopied in past:
         if uncopied.times[0] not in known:
             known.add(uncopied.times[0])

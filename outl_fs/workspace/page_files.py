@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from outl_fs.errors import Skipped, cause_of
 from outl_fs.outline.model import Node, Rows, walk
-from outl_fs.outline.pages import file_stem, slug_of, slug_problem
+from outl_fs.outline.pages import file_stem, page_id, slug_of, slug_problem
 from outl_fs.outline.render import needs_escapes, render
 from outl_fs.outline.sidecar import (
     PIPELINE_VERSION,
@@ -78,6 +78,11 @@ class OnDisk(NamedTuple):
     sidecar_problem: str | None = None
     obstacle: str | None = None  # Why the files can be neither judged nor replaced.
     is_newer: bool = False  # That obstacle is a sidecar from a later outl than we know.
+
+    @property
+    def former_page_id(self) -> str:
+        """For files whose slug has no page: the id of the page that they may once have been of."""
+        return self.sidecar.page_id if self.sidecar else page_id(self.stem.partition("/")[2])
 
     @property
     def is_in_step(self) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
-from outl_fs.outline.dialect import match_fence
+from outl_fs.outline.dialect import is_fence_end, match_fence
 from outl_fs.outline.pages import slug_for_name, slugify
 from outl_fs.system.text import folded
 from outl_fs.workspace.views import Page
@@ -33,7 +33,7 @@ def mentions_in(text: str) -> Iterator[Mention]:
     for line in text.split("\n"):
         marks = match_fence(line)
         if fence:
-            if line.strip().startswith(fence) and not line.strip().strip(fence[0]):
+            if is_fence_end(line.strip(), fence):
                 fence = ""
         elif marks:
             fence = marks[1] or marks[2]

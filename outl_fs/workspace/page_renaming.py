@@ -16,7 +16,7 @@ from outl_fs.outline.pages import (
     slug_problem,
     title_of,
 )
-from outl_fs.system.text import folded, shell_word
+from outl_fs.system.text import folded, shell_arguments
 from outl_fs.workspace import projection
 from outl_fs.workspace.editor import Editor
 from outl_fs.workspace.index.tables import Index
@@ -124,8 +124,7 @@ class PageRename:
             message = f"{old.stem}.md cannot be moved: {old.obstacle}"
             raise OutlError("IO_ERROR", message, f"{command('doctor')} says more.")
         if old and (reason := why_not_replaceable(index, old, rendering)):
-            separator = "-- " if self._slug.startswith("-") else ""
-            hint = f"Run {command(f'reconcile {separator}{shell_word(self._slug)}')} first."
+            hint = f"Run {command(f'reconcile {shell_arguments(self._slug)}')} first."
             raise OutlError("PAGE_MARKDOWN_AHEAD_OF_LOG", f"{old.stem}.md stays: {reason}", hint)
         new = self._replica.files.read(f"{PAGES_FOLDER}/{self._new_slug}")
         if old and new[1:] == old[1:] and folded(self._slug) == folded(self._new_slug):

@@ -66,11 +66,10 @@ def _newer_changes(index: Index, replica: Replica) -> str | None:
     if not index.flaws():
         return None
     # Imported late: few logs have a line that we cannot read.
-    from outl_fs.workspace.flaws import flawed_lines
+    from outl_fs.workspace.flaws import newer_ops
     from outl_fs.workspace.loss import NEWER_CHANGES
 
-    lines = flawed_lines(index, replica.layout.ops, ())
-    return NEWER_CHANGES if any(line.newer for line in lines) else None
+    return NEWER_CHANGES if newer_ops(index, replica.layout.ops) else None
 
 
 def _keep_edit(replica: Replica, disk: OnDisk, renderings: list[Rendering]) -> None:

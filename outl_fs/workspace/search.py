@@ -6,7 +6,7 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from outl_fs.oplog.ops import ROOT
+from outl_fs.outline.model import page_id_of
 from outl_fs.outline.pages import slug_of, title_of
 from outl_fs.system.text import folded
 from outl_fs.workspace.index.tables import Index, Patterns
@@ -36,9 +36,7 @@ def find_blocks(index: Index, query: str, limit: int) -> list[BlockHit]:
 
     @cache
     def page_above(node_id: str) -> Page | None:
-        node = index.node(node_id)
-        while node and node.parent != ROOT:
-            node = index.node(node.parent)
+        node = index.node(page_id_of(index, node_id) or "")
         return page_view(node) if node and slug_of(node) is not None else None
 
     hits = []

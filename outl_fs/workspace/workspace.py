@@ -3,7 +3,6 @@
 import os
 import re
 import sqlite3
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
@@ -16,8 +15,7 @@ from outl_fs.oplog.ops import is_far_ahead, now_ms
 from outl_fs.outline.model import Node, Rows, walk
 from outl_fs.outline.pages import JOURNAL, is_journal
 from outl_fs.outline.render import render
-from outl_fs.system.files import read_file
-from outl_fs.system.text import decode_saved_text, shell_word, split_lines, trim
+from outl_fs.system.text import shell_word
 from outl_fs.workspace import deleted, projection, search, settings, views
 from outl_fs.workspace.arguments import (
     require_count,
@@ -28,11 +26,10 @@ from outl_fs.workspace.arguments import (
 )
 from outl_fs.workspace.batch import Batch
 from outl_fs.workspace.editor import Editor, require_text
+from outl_fs.workspace.first_pages import add_first_pages
 from outl_fs.workspace.index.building import OnProgress
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
-from outl_fs.workspace.limits import MAX_TEXT_BYTES
-from outl_fs.workspace.new_pages import journal_template
 from outl_fs.workspace.opening import Identity, identify, initialise
 from outl_fs.workspace.reconcile.pending import PendingEdits
 from outl_fs.workspace.replica import Replica
@@ -63,7 +60,7 @@ def init_workspace(
     try:
         with workspace._editing() as (editor, pending):
             batch = Batch(editor, settings.now, pending, workspace._replica.command)
-            _add_first_pages(batch, editor, workspace._replica)
+            add_first_pages(batch, editor, workspace._replica)
     except BaseException:
         workspace.close()
         raise
@@ -83,34 +80,6 @@ def _require_search(query: str, limit: int) -> None:
     require_strings(query=query)
     require_text(query)
     require_count("limit", limit)
-
-
-def _add_first_pages(batch: Batch, editor: Editor, replica: Replica) -> None:
-    """Add the journal template and today's journal, unless they exist."""
-    if replica.listing.unavailable:
-        return  # The logs that cannot be read may hold these pages already.
-    if existing := journal_template(editor):
-        editor.named.add(existing.id)
-    else:
-        template = batch.create_page("templates-journal", title="templates/journal")
-        batch.set_property(template.id, "template", JOURNAL)
-        seen: Counter[str] = Counter()
-        for line in map(trim, _legacy_template(replica) or [""]):
-            seen[line] += 1
-            # Devices that run `init` at once make the same blocks.
-            block_id = editor.unused_id("template", template.id, line, str(seen[line]))
-            editor.create(template.id, line, node_id=block_id)
-    batch.journal()
-
-
-def _legacy_template(replica: Replica) -> list[str]:
-    path = replica.layout.root / "templates" / "journal.md"
-    try:
-        text = decode_saved_text(read_file(path, MAX_TEXT_BYTES) or b"")
-    except UnicodeDecodeError:
-        raise OutlError("INVALID_ARG", f"{path} is not UTF-8", "Save it as UTF-8.") from None
-    lines = map(trim, split_lines(text))
-    return [line.removeprefix("- ") for line in lines if line]
 
 
 class Workspace:

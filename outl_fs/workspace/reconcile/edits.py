@@ -11,7 +11,7 @@ from outl_fs.outline.encoding import UnsupportedEncoding, decode_markdown
 from outl_fs.outline.merge import ImportPlan, Remark, is_mass_deletion, plan_merge
 from outl_fs.outline.model import Node
 from outl_fs.outline.page_history import PageHistory
-from outl_fs.outline.pages import FOLDERS, page_id
+from outl_fs.outline.pages import FOLDERS
 from outl_fs.outline.parse import ParsedPage, parse_page
 from outl_fs.outline.render import shown_properties
 from outl_fs.outline.seen import FileEvidence, SeenByEditor
@@ -126,8 +126,8 @@ class ImportPlanner:
         ):
             raise Skipped(f"its sidecar holds an id or text that no log here has. {WAIT_FOR_LOGS}")
 
-    def require_new_page(self, disk: OnDisk, slug: str, text: str) -> None:
-        former = disk.sidecar.page_id if disk.sidecar else page_id(slug)
+    def require_new_page(self, disk: OnDisk, text: str) -> None:
+        former = disk.former_page_id
         if self._force or self._index.node(former) is None:
             return
         is_logged = disk.sidecar and not unlogged_entries(disk.sidecar, [], self._index.history)

@@ -276,7 +276,7 @@ class Reconciliation:
         require_usable_name(self._index, disk.stem, clutter)
         self._planner.require_logged_sidecar(disk, None)
         text = read_text(disk, None)
-        self._planner.require_new_page(disk, slug, text)
+        self._planner.require_new_page(disk, text)
         kind = JOURNAL if folder == JOURNALS_FOLDER else "page"
         page = find_node(self._index, add_page(self._editor, slug, kind))
         return _Import(disk, page.id, *self._planner.plan_new_page(page, text))

@@ -11,7 +11,7 @@ from outl_fs.doctor.checks.logs.not_imported import NOT_IMPORTED, not_imported
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Recording, Severity, Summary
 from outl_fs.outline.encoding import UnsupportedEncoding, decode_markdown
-from outl_fs.outline.pages import page_id, slug_of, slug_problem
+from outl_fs.outline.pages import slug_of, slug_problem
 from outl_fs.system.text import counted, shell_word
 from outl_fs.system.times import DAY, local_text
 from outl_fs.workspace.page_files import NOT_DOWNLOADED, OnDisk, why_unwritable
@@ -272,7 +272,7 @@ def check_strays(folder: FolderContext) -> Iterator[Finding]:
                     yield left
                     continue
                 hint = f"{folder.command(f'reconcile {shell_word(slug)}')} imports it."
-            elif new_slug := _slug_now(folder, disk, slug):
+            elif new_slug := _slug_now(folder, disk):
                 hint = f"Its page is now `{new_slug}`, and the logs hold its text, so delete it."
             elif path in to_bring_back:
                 hint = (
@@ -297,14 +297,14 @@ def _pages_edited_in_trash(folder: FolderContext) -> set[str]:
     return {each.path for each in conflicts if not accepted.issuperset(each.keys)}
 
 
-def _slug_now(folder: FolderContext, disk: OnDisk, slug: str) -> str | None:
-    former = folder.index.node(disk.sidecar.page_id if disk.sidecar else page_id(slug))
+def _slug_now(folder: FolderContext, disk: OnDisk) -> str | None:
+    former = folder.index.node(disk.former_page_id)
     return slug_of(former) if former else None
 
 
 def _is_earlier_version(folder: FolderContext, past: Past, disk: OnDisk, slug: str) -> bool:
     """Whether a file with no page shows only what a page in the logs once did."""
-    former = disk.sidecar.page_id if disk.sidecar else page_id(slug)
+    former = disk.former_page_id
     if disk.markdown is None or folder.index.node(former) is None or folder.index.pages_like(slug):
         return False
     try:

@@ -9,7 +9,7 @@ from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.outline.model import Node, page_id_of
 from outl_fs.outline.pages import file_stem, slug_of, slug_problem
 from outl_fs.outline.reminders import KEY, RuleProblem, rule_problem
-from outl_fs.system.text import shell_word
+from outl_fs.system.text import shell_arguments, shell_word
 from outl_fs.workspace.index.tables import Index
 
 BAD_REMINDER = Kind(
@@ -49,10 +49,7 @@ def _hint(folder: FolderContext, node: Node, key: str, problem: RuleProblem) -> 
         slug = slug_of(node)
         if slug is None:
             return folder.command(f"block prop {verb} {node.id} {shell_word(argument)}")
-        separator = "-- " if slug.startswith("-") else ""
-        return folder.command(
-            f"page prop {verb} {separator}{shell_word(slug)} {shell_word(argument)}"
-        )
+        return folder.command(f"page prop {verb} {shell_arguments(slug, argument)}")
 
     write = command("set", f"{KEY}={problem.corrected}")
     if problem.still_fires:
