@@ -13,7 +13,8 @@ from outl_fs.workspace.views import Page
 _TAG_NAME = r"[\w/-]+"
 _TOKEN = re.compile(
     r"(?P<ticks>`++)[^\n]*?(?P=ticks)"
-    r"|\[\[(?P<link>(?:(?!\[\[|\]\])[^\n])++)\]\]"
+    # Not `++`: Python 3.11.2, which Debian 12 has, never matches that around a lookahead.
+    r"|\[\[(?P<link>(?>(?:(?!\[\[|\]\])[^\n])+))\]\]"
     r"|\[[^\[\]\n]*+\]\([^)\n]*+\)"
     r"|://[^\s\[]++"
     rf"|(?<![\w#])#(?P<tag>{_TAG_NAME})"
