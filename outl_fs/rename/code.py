@@ -13,7 +13,8 @@ BLANK = "\0"
 Span = tuple[int, int]
 
 _LINE = re.compile(r"[^\r\n]+|(?<=\n)(?=[\r\n])|(?<=\r)(?=\r)")
-_MARGIN = r"(?:[ \t>\ufeff]|[-*+][ \t]|\d{1,9}[.)][ \t])*+"
+# `|(?!)` matches nothing. Without it, Python 3.11.2 ends the group in the wrong place.
+_MARGIN = r"(?:[ \t>\ufeff]|[-*+][ \t]|\d{1,9}[.)][ \t]|(?!))*+"
 _FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}+")
 # Quotes, verses and Logseq's admonitions are blocks too, but the links in them work.
 _ORG_BLOCK = re.compile(rf"(?i){_MARGIN}#\+(begin|end)_(src|example|export|comment)\b")

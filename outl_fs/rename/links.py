@@ -43,8 +43,9 @@ class Link(NamedTuple):
     quote: str = ""  # That of the JSON or YAML string which the link is in.
 
 
+# `|(?!)` matches nothing. Without it, Python 3.11.2 ends a possessive group in the wrong place.
 _BRACKETED = r"\[[^\[\]\r\n]*+\](?!\](?!\]))"  # As in `[[Notes [draft]]]`.
-_WIKILINK = re.compile(rf"\[\[(?!\[)[ \t]*+((?:{_BRACKETED}|(?!\[\[|\]\])[^\r\n])++)\]\]")
+_WIKILINK = re.compile(rf"\[\[(?!\[)[ \t]*+((?:{_BRACKETED}|(?!\[\[|\]\])[^\r\n]|(?!))++)\]\]")
 _WIKI_TARGET_END = re.compile(r"\\?\||#")
 _ANGLED = r"<(?P<angled>(?:[^<>\r\n\\]|\\.)++)>"
 _BARE = r"(?:[^()\r\n\\]|\\.|\((?:[^()\r\n]|\([^()\r\n]*+\))*+\))++"
@@ -55,7 +56,7 @@ _DEFINITION = re.compile(
 )
 _HTML = re.compile(
     r"(?i)<(?:a|img|audio|video|source|embed|iframe)\s(?:[^<>]*?\s)?(?:src|href)="
-    r"([\"'])(?P<bare>(?:(?!\1)[^\r\n<>])++)\1"
+    r"([\"'])(?P<bare>(?:(?!\1)[^\r\n<>]|(?!))++)\1"
 )
 _TITLE = re.compile(r"""[ \t](?:"[^"]*"|'[^']*'|\([^()]*\))\Z""")
 _URL = re.compile(r"[A-Za-z][\w+.-]*://|data:|//|#")

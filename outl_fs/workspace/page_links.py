@@ -13,8 +13,8 @@ from outl_fs.workspace.views import Page
 _TAG_NAME = r"[\w/-]+"
 _TOKEN = re.compile(
     r"(?P<ticks>`++)[^\n]*?(?P=ticks)"
-    # Not `++`: Python 3.11.2, which Debian 12 has, never matches that around a lookahead.
-    r"|\[\[(?P<link>(?>(?:(?!\[\[|\]\])[^\n])+))\]\]"
+    # `|(?!)` matches nothing. Without it, Python 3.11.2 ends the group in the wrong place.
+    r"|\[\[(?P<link>(?:(?!\[\[|\]\])[^\n]|(?!))++)\]\]"
     r"|\[[^\[\]\n]*+\]\([^)\n]*+\)"
     r"|://[^\s\[]++"
     rf"|(?<![\w#])#(?P<tag>{_TAG_NAME})"
