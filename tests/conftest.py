@@ -16,6 +16,9 @@ from tests.support.mounts import Mounts
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# Elsewhere, test_wine.py runs these.
+collect_ignore = [] if os.name == "nt" else ["windows"]
+
 
 def pytest_configure(config):
     # Covers collection and wider-scoped fixtures, which run before `isolation` does.

@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import pty
 import sys
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from unittest.mock import patch
@@ -50,7 +49,7 @@ def data_or_code(capfd, *arguments, status=0):
 
 def on_a_terminal(machine, *arguments):
     """What the installed command writes to a terminal, on either stream."""
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     process = machine.start(*arguments, stdout=theirs, stderr=theirs)
     os.close(theirs)
     shown = b""

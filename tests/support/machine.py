@@ -3,13 +3,13 @@
 import json
 import os
 import subprocess
-import sys
+import sysconfig
 import time
 from pathlib import Path
 
 from outl_fs.system import ulid
 
-OUTL = str(Path(sys.executable).with_name("outl"))
+OUTL = str(Path(sysconfig.get_path("scripts"), "outl.exe" if os.name == "nt" else "outl"))
 REPOSITORY = Path(__file__).resolve().parents[2]
 VECTORS = REPOSITORY / "tests" / "vectors"
 
@@ -18,6 +18,9 @@ def isolated_environment(home):
     home.mkdir(parents=True, exist_ok=True)
     return {
         "HOME": str(home),
+        "USERPROFILE": str(home),
+        "APPDATA": str(home / "AppData/Roaming"),
+        "LOCALAPPDATA": str(home / "AppData/Local"),
         "OUTL_DEVICE_DIR": str(home / "store"),
         "XDG_CONFIG_HOME": str(home / ".config"),
         "XDG_STATE_HOME": str(home / ".local/state"),

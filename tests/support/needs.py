@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from tests.support.machine import REPOSITORY
+
 
 def need_programs(*programs):
     if missing := [program for program in programs if not shutil.which(program)]:
@@ -14,6 +16,12 @@ def need_programs(*programs):
 def need_root():
     if not hasattr(os, "geteuid") or os.geteuid() != 0:
         pytest.skip("needs root")
+
+
+def need_wine():
+    need_programs("wine")
+    if not (REPOSITORY / ".wine" / "stamp").exists():
+        pytest.skip("needs Windows Python under Wine: run scripts/setup-wine")
 
 
 def without_privileges():
