@@ -15,6 +15,7 @@ from outl_fs.cli.output import answer, notify, print_json, print_table, say
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.custom.code import Code
 from outl_fs.errors import OutlError
+from outl_fs.system.console import is_terminal
 from outl_fs.system.text import counted, shell_word
 from outl_fs.workspace.layout import Layout
 
@@ -84,7 +85,7 @@ def approve(app: App, name: str, confirm: bool, expected: str | None) -> int:
         for line in _listing(code):
             say(line)
     if not confirm:
-        if app.as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
+        if app.as_json or not (is_terminal(sys.stdin) and is_terminal(sys.stdout)):
             message = f"`{name}` would run with all your rights, and there is no terminal to ask on"
             hint = f"Read its code, then add --confirm --hash {code.digest}"
             raise OutlError("CONFIRM_REQUIRED", message, hint)

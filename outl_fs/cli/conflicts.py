@@ -27,6 +27,7 @@ from outl_fs.conflicts.walkthrough import Walkthrough
 from outl_fs.device.store import DeviceStore
 from outl_fs.repair.engine import Outcome
 from outl_fs.sync.relation import Relation
+from outl_fs.system.console import is_terminal
 from outl_fs.system.text import counted, shell_word
 
 _INTERRUPTED = 130
@@ -113,7 +114,7 @@ def resolve(
         return _finish(app, store, plan, flags, dry_run=dry_run)
 
     _require(len(paths) < 2, "Name one folder.")
-    is_attended = sys.stdin.isatty() and sys.stdout.isatty() and not app.as_json
+    is_attended = is_terminal(sys.stdin) and is_terminal(sys.stdout) and not app.as_json
     needs_flag = "Without a terminal, pass --auto, --redundant, --keep or --merge."
     _require(auto or redundant or is_attended, needs_flag)
     folder = _path_to_search(app, paths[0] if paths else None)

@@ -1,7 +1,6 @@
 """Passing a command that we lack to the next `outl` on PATH, so that ours shadows nothing."""
 
 import os
-import shutil
 import sys
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from outl_fs.cli import rust_line
 from outl_fs.cli.app import App, NotOurCommand, UnknownCommand
 from outl_fs.cli.rust_line import RustLine
 from outl_fs.errors import OutlError
+from outl_fs.system.programs import programs_named, start_program
 from outl_fs.system.text import shell_word, short_hash
 
 # Who has had this very command. Two installations of outl-fs, or a shim that leads back
@@ -84,7 +84,7 @@ def _workspace(line: RustLine) -> Path | None:
     root = choose_workspace(named, notify)
     word = named or os.environ.get("OUTL_WORKSPACE")
     # Rust would offer to make a new workspace there.
-    if root and word and "/" not in word and not root.is_dir():
+    if root and word and not os.path.dirname(word) and not root.is_dir():
         message = f"`{word}` is neither a workspace's name nor a folder"
         if root != Path(word):
             message = f"`{word}` means {root}, which is not there"
@@ -97,27 +97,30 @@ def _workspace(line: RustLine) -> Path | None:
 
 
 def _other_programs() -> list[str]:
-    # A relative entry would run whatever sync has put in the current directory.
-    directories = filter(os.path.isabs, os.get_exec_path())
-    found = [shutil.which("outl", path=directory) for directory in directories]
-    ours = os.path.realpath(sys.argv[0])
-    return [each for each in found if each and os.path.realpath(each) != ours]
+    return [each for each in programs_named("outl") if _identity(each) != _identity(sys.argv[0])]
+
+
+def _identity(program: str) -> str:
+    # The launcher on Windows drops the ending from our own name.
+    return os.path.normcase(os.path.realpath(program)).removesuffix(".exe")
 
 
 def _become_another(arguments: list[str]) -> None:
     """Returns only if no program is left to try."""
     command = short_hash(repr(arguments))
     earlier_command, *tried = os.environ.get(_TRIED, "").split(os.pathsep)
-    tried = [*(tried if earlier_command == command else []), os.path.realpath(sys.argv[0])]
+    tried = [*(tried if earlier_command == command else []), _identity(sys.argv[0])]
     for other in _other_programs():
-        if os.path.realpath(other) in tried:
+        if _identity(other) in tried:
             continue
-        tried.append(os.path.realpath(other))
+        tried.append(_identity(other))
         environment = os.environ | {_TRIED: os.pathsep.join([command, *tried])}
         if sys.platform == "win32":
-            import subprocess
+            import signal
 
-            sys.exit(subprocess.call([other, *arguments], env=environment))
+            process = start_program([other, *arguments], environment)
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches it too, and is its own.
+            sys.exit(process.wait())
         try:
             os.execve(other, [other, *arguments], environment)
         except OSError:

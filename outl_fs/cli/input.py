@@ -16,6 +16,11 @@ STDIN = "-"
 # Room for the longest text in any encoding, and for --content with many blocks.
 _MAX_STDIN_BYTES = 16 * MAX_TEXT_BYTES
 _CONVERT = "Convert it to UTF-8 first, for example with `iconv -f ENCODING -t UTF-8`."
+if sys.platform == "win32":
+    _CONVERT = (
+        "Send it as UTF-8. First run `chcp 65001` in cmd.exe, or "
+        "`$OutputEncoding = [Text.Encoding]::UTF8` in PowerShell."
+    )
 _CONTENT_SHAPE = 'A block is {"text": "...", "children": [...]}. --content also takes a list.'
 
 text_option = click.option(

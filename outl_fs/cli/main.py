@@ -108,10 +108,14 @@ def _run_or_hand_over(app: App, program: str) -> int | None:
 
 
 def main() -> NoReturn:
-    name = os.path.basename(sys.argv[0]).removesuffix(".exe")
+    name = os.path.normcase(os.path.basename(sys.argv[0])).removesuffix(".exe")
     for stream in ("stdout", "stderr"):
         if getattr(sys, stream) is None:  # It was closed, as by `>&-`.
             setattr(sys, stream, os.fdopen(os.open(os.devnull, os.O_WRONLY), "w"))
+    if sys.platform == "win32":
+        from outl_fs.system.console import portable_output
+
+        sys.stdout, sys.stderr = portable_output(sys.stdout), portable_output(sys.stderr)
     # Searching for cycles while importing, and again on exit, takes a sixth of a short command.
     gc.set_threshold(50_000)
     status = run(sys.argv[1:], "outl" if name == "outl" else "outl-fs")

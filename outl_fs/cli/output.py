@@ -10,6 +10,7 @@ from typing import Protocol, TextIO
 import click
 
 from outl_fs.errors import OutlError, explain
+from outl_fs.system.console import enable_colours, is_classic_console
 from outl_fs.system.text import printable, well_formed
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -20,16 +21,16 @@ class WantsJson(Protocol):
     as_json: bool
 
 
-def _use_colour(stream_is_terminal: bool) -> bool:
-    return (
-        stream_is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    )
+def _use_colour(stream: TextIO) -> bool:
+    if not stream.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return False
+    return enable_colours(stream)
 
 
 def say(line: str = "", *, mark: str = "", colour: str | None = None, err: bool = False) -> None:
     """Print one line, after a `mark` that alone takes the colour."""
     stream = sys.stderr if err else sys.stdout
-    if colour and _use_colour(stream.isatty()):
+    if colour and _use_colour(stream):
         mark = click.style(mark, fg=colour)
     encoding = stream.encoding or "utf-8"
     text = (mark + printable(line)).encode(encoding, "backslashreplace").decode(encoding)
@@ -56,7 +57,7 @@ def can_print(text: str) -> bool:
         text.encode(sys.stdout.encoding or "ascii")
     except UnicodeEncodeError:
         return False
-    return True
+    return not is_classic_console(sys.stdout)
 
 
 def _harmless_in_json(match: re.Match[str]) -> str:
@@ -113,17 +114,19 @@ def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     table = Table(*(Column(name, overflow="fold") for name in headings), box=None, pad_edge=False)
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
-    Console(color_system="auto" if _use_colour(True) else None).print(table)
+    Console(color_system="auto" if _use_colour(sys.stdout) else None).print(table)
 
 
 def print_diff(lines: Sequence[str], *, heading: Sequence[str] = (), paged: bool = False) -> None:
     """With `paged`, what would not fit on the terminal goes through the pager, after `heading`."""
     shown = [printable(line.expandtabs(4)) for line in lines]
-    if _use_colour(sys.stdout.isatty()):
+    if _use_colour(sys.stdout):
         shown = _coloured(shown)
     if paged and sys.stdout.isatty() and _is_too_long([*heading, *lines]):
-        click.echo_via_pager("\n".join([*map(printable, heading), *shown]))
-        return
+        from outl_fs.cli.pager import page
+
+        if page([*map(printable, heading), *shown]):
+            return
     for line in shown:
         say(mark=line)
 

@@ -1,9 +1,8 @@
 """Letting a person settle what a merge could not, on drafts outside the synced folder."""
 
 import os
-import shlex
+import re
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -18,11 +17,23 @@ from outl_fs.errors import OutlError, Skipped
 from outl_fs.history.text import readable
 from outl_fs.merge.files import Draft, Unmergeable, draft
 from outl_fs.repair.model import Repair
+from outl_fs.system.console import is_terminal
 from outl_fs.system.files import read_file
+from outl_fs.system.programs import (
+    command_in,
+    find_program,
+    is_batch_file,
+    start_program,
+    windows_program,
+)
 
 _LARGEST = 256 << 20
 _LABELS = ("original", "copy")
-_USUAL_EDITORS = ("notepad",) if sys.platform == "win32" else ("sensible-editor", "nano", "vi")
+_USUAL_EDITORS: tuple[str, ...] = ("sensible-editor", "nano", "vi")
+if sys.platform == "win32":
+    _USUAL_EDITORS = (windows_program("notepad.exe"), "notepad")
+# Without --wait, these open a window and return before anything is saved.
+_DETACHING_EDITORS = ("code", "code-insiders", "codium", "subl")
 _STANDARD_ERROR = 2
 _INTERRUPTED = "the merge was interrupted"
 
@@ -37,16 +48,16 @@ def merge_tool() -> MergeTool | None:
     for variable in ("MERGETOOL", "EDITOR", "VISUAL"):
         if not os.environ.get(variable, "").strip():
             continue
-        try:
-            command = shlex.split(os.environ[variable])
-        except ValueError:
-            command = []
-        if not command or not shutil.which(command[0]):
+        command = command_in(os.environ[variable].strip())
+        if command is None:
             message = f"${variable} names no program that can be run"
             raise OutlError("INVALID_ARG", message, "Set MERGETOOL or EDITOR, or use --keep.")
+        detaches = Path(command[0]).stem.lower() in _DETACHING_EDITORS
+        if detaches and not {"-w", "--wait"}.intersection(command):
+            command.append("--wait")
         return MergeTool(command, takes_both=variable == "MERGETOOL")
-    editor = next(filter(None, map(shutil.which, _USUAL_EDITORS)), None)
-    return MergeTool([editor], takes_both=False) if editor and os.isatty(0) else None
+    editor = next(filter(None, map(find_program, _USUAL_EDITORS)), None)
+    return MergeTool([editor], takes_both=False) if editor and is_terminal(sys.stdin) else None
 
 
 def draft_of(note: Note, base: Earlier | None, ours: bytes, theirs: bytes) -> Draft | None:
@@ -106,7 +117,11 @@ class HandMerge:
         assert self._tool
         command, takes_both = self._tool
         merged = draft_of(self.note, self._base, ours, theirs)
-        file, other = drafts / self.note.path.name, drafts / "copy" / self.note.path.name
+        name, tool = self.note.path.name, os.path.basename(command[0])
+        if is_batch_file(command[0]):
+            # However we quote it, the script may have cmd.exe read the name again.
+            name = re.sub(r"[^\w.-]", "_", name)
+        file, other = drafts / name, drafts / "copy" / name
         if merged and self._base:
             ours, theirs = merged.ours, merged.theirs
         start = merged.marked if merged and not takes_both else ours
@@ -117,13 +132,18 @@ class HandMerge:
         files = [file, other] if takes_both else [file]
         # With stdout in a pipe, the program's chatter would spoil --json.
         output = None if os.isatty(1) else _STANDARD_ERROR
-        status = subprocess.run([*command, *files], stdout=output, check=False).returncode
+        with start_program([*command, *map(str, files)], stdout=output) as process:
+            try:
+                status = process.wait()
+            except KeyboardInterrupt:
+                process.kill()
+                raise
         content, kept = read_file(file, _LARGEST) or b"", f"the draft is in {file}"
         if content == start and (status or not is_complete) and not has_work:
             shutil.rmtree(drafts)
-            raise Skipped(f"{command[0]} saved no change")
+            raise Skipped(f"{tool} saved no change")
         if status or (content == start and not is_complete):
-            raise Skipped(f"{command[0]} did not finish the merge; {kept}")
+            raise Skipped(f"{tool} did not finish the merge; {kept}")
         markers = {f"<<<<<<< {_LABELS[0]}", f">>>>>>> {_LABELS[1]}"}
         if not content.strip() or markers.intersection(readable(content).splitlines()):
             raise Skipped(f"the result is empty or still has markers; {kept}")

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.system.mounts import MountTable
+from outl_fs.system.programs import windows_program
 from outl_fs.system.text import short_hash, split_lines, trim
 
 _MACHINE_ID_FILES = ("/etc/machine-id", "/var/lib/dbus/machine-id")
 _TEMPORARY_TYPES = ("overlay", "aufs", "fuse.fuse-overlayfs", "tmpfs", "ramfs")
 _IOREG = ("/usr/sbin/ioreg", "-rd1", "-c", "IOPlatformExpertDevice")
-_REG_QUERY = ("reg", "query", r"HKLM\SOFTWARE\Microsoft\Cryptography", "/v", "MachineGuid")
+_REG_QUERY = ("query", r"HKLM\SOFTWARE\Microsoft\Cryptography", "/v", "MachineGuid")
 
 
 class Host(NamedTuple):
@@ -61,8 +62,12 @@ def _first_line_with(word: str, output: str) -> str:
 def _output_of(command: tuple[str, ...]) -> str:
     import subprocess  # Only macOS and Windows need it.
 
+    # Or a scheduled run, which has no console, would flash one up.
+    flags = getattr(subprocess, "CREATE_NO_WINDOW", 0)
     try:
-        done = subprocess.run(command, capture_output=True, timeout=10, check=False)
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=10, creationflags=flags
+        )
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return done.stdout.decode(errors="replace")
@@ -73,7 +78,7 @@ def this_host() -> Host:
     if sys.platform == "darwin":
         return host_from(raw_from_ioreg(_output_of(_IOREG)))
     if sys.platform == "win32":
-        return host_from(raw_from_registry(_output_of(_REG_QUERY)))
+        return host_from(raw_from_registry(_output_of((windows_program("reg.exe"), *_REG_QUERY))))
     return host_from(raw_from_files())
 
 

@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import os
 import re
+import sys
 import unicodedata
 from collections.abc import Sequence
 
@@ -18,6 +19,8 @@ WHITESPACE = (
 # Controls, line separators, direction overrides, and the surrogates that stand for raw bytes.
 _UNPRINTABLE = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
+# What needs no quotes in cmd.exe or PowerShell, even just before a quote.
+_BARE_ON_WINDOWS = r"[\w./:](?:[\w./:\\-]*[\w./:-])?"
 
 # For a regex: Chinese, Japanese and Thai put no spaces between words.
 UNSPACED_LETTERS = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
@@ -84,8 +87,12 @@ def shell_arguments(*words: str) -> str:
 
 
 def shell_word(word: str | os.PathLike[str]) -> str:
-    """Quote a word so that it can be pasted into bash or zsh, whatever bytes it holds."""
+    """Quote a word so that it can be pasted into this system's shells, whatever it holds."""
     text = os.fspath(word)
+    return windows_word(text) if sys.platform == "win32" else _posix_word(text)
+
+
+def _posix_word(text: str) -> str:
     if re.fullmatch(r"[\w@%+:,./-]+", text):
         return text
     if printable(text) == text:
@@ -97,6 +104,35 @@ def shell_word(word: str | os.PathLike[str]) -> str:
         else:
             escaped += f"\\x{byte:02x}"
     return f"$'{escaped}'"
+
+
+def windows_word(text: str) -> str:
+    """Quote a word for both cmd.exe and PowerShell.
+
+    Where no spelling suits both, as with a backtick, it is PowerShell's, and harmless in cmd.exe.
+    """
+    if re.fullmatch(r"(?!-)[\w+:./-]+", text):
+        return text
+    start = re.match(rf"\\*{_BARE_ON_WINDOWS}", text)
+    if not start or not re.search(r"\$[\w:]|%[^\W\d]", text):
+        return _double_quoted(text)
+    # Neither shell sees a variable in `a"$"b` or `a"%"b"%"`. PowerShell joins such pieces only
+    # if the first has no quotes.
+    word = start[0]
+    pieces = re.split(rf"(?<=[$%])({_BARE_ON_WINDOWS})", text[start.end() :])
+    for number, piece in enumerate(pieces):
+        word += _double_quoted(piece) if piece and number % 2 == 0 else piece
+    return word
+
+
+def _double_quoted(text: str) -> str:
+    # PowerShell takes curly quotes for straight ones.
+    text = re.sub(r"[`\u201c-\u201e]|\$(?=[\w:$?^({])", r"`\g<0>", text)
+    text = re.sub(r"%(?=[^\W\d])", "%$()", text)
+    text = re.sub(_UNPRINTABLE, lambda found: f"$([char]{ord(found[0])})", text)
+    # A program takes a backslash before a quote for an escape.
+    text = re.sub(r'(\\+)(?="|$)', r"\1\1", text)
+    return '"' + text.replace('"', '""') + '"'
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
