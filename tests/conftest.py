@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 import time
+from functools import partialmethod
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,11 @@ settings.load_profile("seeded")
 
 # Elsewhere, test_wine.py runs these.
 collect_ignore = [] if os.name == "nt" else ["windows"]
+
+if os.name == "nt":
+    # Tests mean UTF-8 and LF. The product uses neither method, and `open` keeps its own defaults.
+    Path.read_text = partialmethod(Path.read_text, encoding="utf-8")
+    Path.write_text = partialmethod(Path.write_text, encoding="utf-8", newline="\n")
 
 
 def pytest_configure(config):

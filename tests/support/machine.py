@@ -21,6 +21,7 @@ def isolated_environment(home):
         "USERPROFILE": str(home),
         "APPDATA": str(home / "AppData/Roaming"),
         "LOCALAPPDATA": str(home / "AppData/Local"),
+        "WIN_PD_OVERRIDE_LOCAL_APPDATA": str(home / "AppData/Local"),
         "OUTL_DEVICE_DIR": str(home / "store"),
         "XDG_CONFIG_HOME": str(home / ".config"),
         "XDG_STATE_HOME": str(home / ".local/state"),
@@ -37,7 +38,7 @@ def age(path, days):
 def snapshot(folder):
     """Every file's bytes and mtime, to show that nothing under a folder changed."""
     return {
-        str(path.relative_to(folder)): path.is_file()
+        path.relative_to(folder).as_posix(): path.is_file()
         and (path.read_bytes(), path.stat().st_mtime_ns)
         for path in Path(folder).rglob("*")
     }

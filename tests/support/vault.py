@@ -62,7 +62,7 @@ class Vault(PlainFolder):
     def kept(self, note=None):
         """The contents that history has of one file, or of all, oldest first."""
         with open_history(self.state) as history:
-            path = note and str(note.relative_to(self.root))
+            path = note and note.relative_to(self.root).as_posix()
             versions = list(history.versions("coalesce(path = ?, 1) ORDER BY id", path))
             contents = [history.content(version.hash) for version in versions]
         return [content for content in contents if content is not None]

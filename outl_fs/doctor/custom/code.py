@@ -105,6 +105,9 @@ def read_code(root: Path, name: str) -> Code:
     if not any(each.path == ENTRY_POINT and each.is_executable for each in members):
         message = f"{directory} has no executable file called `{ENTRY_POINT}`"
         hint = f"Once it is there: `chmod +x {shell_word(directory / ENTRY_POINT)}`"
+        if os.name == "nt":
+            message = f"{directory} is a custom check, and those do not run on Windows"
+            hint = "Run it on a Linux or macOS device."
         raise OutlError("INVALID_CHECK", message, hint)
     return Code(tuple(members))
 

@@ -1,5 +1,6 @@
 """Whether a folder's history is being kept, and what it does not cover."""
 
+import sys
 from collections.abc import Iterator
 
 from outl_fs.doctor.accepting import accept_command
@@ -43,7 +44,8 @@ def check_history(folder: FolderContext) -> Iterator[Finding | Summary]:
         yield UNWRITABLE.finding(message, hint=status.problem.hint)
     for file in status.damaged:
         message = "the history was damaged, so some earlier versions may be missing from it"
-        hint = f"Check that disk. Then delete the damaged file: `rm {shell_word(file)}`"
+        delete = "del" if sys.platform == "win32" else "rm"
+        hint = f"Check that disk. Then delete the damaged file: `{delete} {shell_word(file)}`"
         yield DAMAGED.finding(message, path=str(file), hint=hint, subject=file.name)
     if status.rotted_at:
         yield DAMAGED.finding(
