@@ -75,6 +75,7 @@ SETTINGS: dict[str, tuple[Callable[[object], Any], str]] = {
     "local-copies": (_switch, "on or off"),
     "repair-pages": (_switch, "on or off"),
     "auto-merge": (_switch, "on or off"),
+    "ask-syncthing": (_switch, "on or off"),
     "history": (_switch, "on or off"),
     "history-budget": (_size, "a size of at least 1MB, such as 500MiB or 2GB"),
 }

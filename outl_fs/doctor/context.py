@@ -23,11 +23,13 @@ from outl_fs.workspace.inspection import Inspection
 
 if TYPE_CHECKING:
     from outl_fs.catalog.entries import Entry
+    from outl_fs.doctor.loss_devices import LossDevices
     from outl_fs.history.tracking import HistoryStatus
     from outl_fs.sync.detect import Detected
     from outl_fs.sync.named import Named
     from outl_fs.sync.scan import Scan
     from outl_fs.sync.scan_cache import ScanCache
+    from outl_fs.sync.syncthing_share import Share
     from outl_fs.workspace.index.tables import Index
 
 
@@ -126,6 +128,10 @@ class FolderContext(Inspection):
             _ = self.history  # Whichever checks were asked for, a protected folder is recorded.
         if self._scan_cache:
             self._scan_cache.save()
+        if "history" in vars(self) and self.history.losses:
+            self.loss_devices.ask_about(self.history.losses)
+        if "loss_devices" in vars(self):
+            self.loss_devices.save()
 
     @cached_property
     def index(self) -> "Index":
@@ -136,6 +142,26 @@ class FolderContext(Inspection):
         from outl_fs.sync.detect import detect
 
         return detect(self.layout.root) if self.is_present else []
+
+    @cached_property
+    def syncthing(self) -> "Share | None":
+        """The Syncthing folder that this is, or lies in."""
+        if self.is_present and all(each.provider != "syncthing" for each in self.providers):
+            return None
+        from outl_fs.sync.syncthing_share import share_over
+
+        return share_over(Path(self.root))
+
+    @property
+    def may_ask_syncthing(self) -> bool:
+        return self.are_settings_known and bool(self.settings.get("ask-syncthing", True))
+
+    @cached_property
+    def loss_devices(self) -> "LossDevices":
+        from outl_fs.doctor.loss_devices import LossDevices
+
+        directory = self.known.state_directory if self.known else None
+        return LossDevices(directory, self.syncthing if self.may_ask_syncthing else None)
 
     @cached_property
     def is_ignored(self) -> Callable[[str], bool]:

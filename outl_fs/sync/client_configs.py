@@ -5,8 +5,12 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from outl_fs.system.files import read_file
+
+if TYPE_CHECKING:
+    from outl_fs.sync.syncthing_config import Config
 
 _MOST_BYTES = 4 << 20
 Root = tuple[str, str, str]  # The provider, the folder, and where it is named.
@@ -71,62 +75,46 @@ def _values(key: str, path: str) -> list[str]:
     return re.findall(rf'(?m)^[ \t]*{key}[ \t]*=[ \t]*"?(.*?)"?\s*$', text)
 
 
+def syncthing_configs() -> "Iterator[Config]":
+    """In the order in which Syncthing looks, so a leftover comes after the one in use."""
+    folders = (
+        *(os.environ.get(variable) for variable in ("STHOMEDIR", "STCONFDIR")),
+        *(f"{each}/Syncthing" for each in _application_folders("Library/Application Support")),
+        f"{base_directory('XDG_CONFIG_HOME', '.config')}/syncthing",
+        in_home(".config/syncthing"),
+        f"{base_directory('XDG_STATE_HOME', '.local/state')}/syncthing",
+        in_home(".local/state/syncthing"),
+    )
+    for folder in dict.fromkeys(map(os.path.normpath, filter(None, folders))):
+        path = os.path.join(folder, "config.xml")
+        if os.path.isabs(path) and (text := text_of(path)):
+            from outl_fs.sync.syncthing_config import parse_config
+
+            yield parse_config(path, text)
+
+
 def syncthing_archives() -> Iterator[tuple[str, str]]:
     """Each Syncthing folder that keeps its versions at a path of its own, and that path."""
-    import html
-
-    for folder, element, _ in _syncthing_folders():
-        versioning = element.partition("<versioning")[2].partition("</versioning>")[0]
-        pattern = r'<fsPath>([^<]+)<|key="versionsPath"\s+val="([^"]+)"'
-        for new_style, old_style in re.findall(pattern, versioning):
-            archive = html.unescape(new_style or old_style)
-            if folder and "\0" not in folder + archive:
-                root = in_home(os.path.expanduser(folder))
-                yield root, os.path.join(root, os.path.expanduser(archive))
-
-
-def _syncthing() -> Iterator[Root]:
-    for folder, _, path in _syncthing_folders():
-        yield "syncthing", folder, path
+    for config in syncthing_configs():
+        for folder in config.folders:
+            if folder.path and folder.archive and "\0" not in folder.path + folder.archive:
+                root = in_home(os.path.expanduser(folder.path))
+                yield root, os.path.join(root, os.path.expanduser(folder.archive))
 
 
 def syncthing_device_names() -> dict[str, str]:
     """The name of each device that Syncthing knows here, by the short form of its id."""
-    import html
-
-    names = {}
-    for path in _syncthing_configs():
-        for element in text_of(path).split("<device ")[1:]:
-            attributes = _attributes_of(element)
-            if attributes.get("id") and attributes.get("name"):
-                names[attributes["id"].partition("-")[0]] = html.unescape(attributes["name"])
+    names: dict[str, str] = {}
+    for config in syncthing_configs():
+        for short_id, device in config.devices.items():
+            if device.name:
+                names.setdefault(short_id, device.name)
     return names
 
 
-def _syncthing_configs() -> list[str]:
-    folders = (
-        f"{base_directory('XDG_STATE_HOME', '.local/state')}/syncthing",
-        f"{base_directory('XDG_CONFIG_HOME', '.config')}/syncthing",
-        *(f"{each}/Syncthing" for each in _application_folders("Library/Application Support")),
-    )
-    return [f"{folder}/config.xml" for folder in folders]
-
-
-def _attributes_of(element: str) -> dict[str, str]:
-    return dict(re.findall(r'(\w+)="([^"]*)"', element.partition(">")[0]))
-
-
-def _syncthing_folders() -> Iterator[tuple[str, str, str]]:
-    """Each folder's path, the text of its element, and the file that holds that."""
-    for path in _syncthing_configs():
-        for element in text_of(path).split("<folder ")[1:]:
-            attributes = _attributes_of(element)
-            # The template for new folders has no id, and names the whole home.
-            if attributes.get("id"):
-                import html  # Its table of entities takes 2 ms to load.
-
-                folder = html.unescape(attributes.get("path", ""))
-                yield folder, element.partition("</folder>")[0], path
+def _syncthing() -> Iterator[Root]:
+    for config in syncthing_configs():
+        yield from (("syncthing", folder.path, config.file) for folder in config.folders)
 
 
 def _dropbox() -> Iterator[Root]:

@@ -29,7 +29,7 @@ def detect(path: Path) -> list[Detected]:
     found = probe(roots_over, [absolute]).get(absolute)
     if found is None:
         mounts = MountTable()
-        found = list(_from_location(_ancestry(_resolved_locally(absolute, mounts)), mounts))
+        found = list(_from_location(_ancestry(resolved_locally(absolute, mounts)), mounts))
     nearest: dict[str, Detected] = {}
     for each in found:
         nearest.setdefault(each.provider, each)
@@ -56,7 +56,7 @@ def _ancestry(path: str) -> list[str]:
     return folders
 
 
-def _resolved_locally(path: str, mounts: MountTable) -> str:
+def resolved_locally(path: str, mounts: MountTable) -> str:
     """Follow links as far as they stay off mounts that could hang."""
     for _ in range(_MOST_LINKS):
         for folder in reversed(_ancestry(path)):
@@ -90,8 +90,9 @@ def _from_settings(folders: list[str], mounts: MountTable) -> Iterator[Detected]
     named = [
         (provider, root, f"named in {source}") for provider, root, source in configured_roots()
     ]
+    spelled = {os.path.normcase(folder): folder for folder in folders}
     for provider, root, evidence in (*named, *_usual_places(mounts)):
-        if (resolved := _resolved_locally(root, mounts)) in folders:
+        if resolved := spelled.get(os.path.normcase(resolved_locally(root, mounts))):
             yield Detected(provider, resolved, evidence)
     if pairs := rclone_pairs():
         for folder in folders:
@@ -108,14 +109,14 @@ def _usual_places(mounts: MountTable) -> Iterator[tuple[str, str, str]]:
     for name in ("Desktop", "Documents"):
         # macOS makes this link when iCloud takes over the folder.
         link = in_home(f"Library/Mobile Documents/com~apple~CloudDocs/{name}")
-        if _resolved_locally(link, mounts) == _resolved_locally(in_home(name), mounts):
+        if resolved_locally(link, mounts) == resolved_locally(in_home(name), mounts):
             yield "icloud", link, f"{link} leads to it"
 
 
 def _from_location(folders: list[str], mounts: MountTable) -> Iterator[Detected]:
     """What the path alone shows, which is all there is to go on when its mount has hung."""
     mount = mounts.holding(folders[0])
-    home = _parts(_resolved_locally(in_home("."), mounts))
+    home = _parts(resolved_locally(in_home("."), mounts))
     split = {folder: _parts(folder) for folder in folders}
     for provider in PROVIDERS.values():
         if mount.type in provider.mount_types or mount.source in provider.mount_sources:

@@ -42,6 +42,7 @@ def _contents(folder):
 
 class _Instance:
     def __init__(self, home, folder, port, api_port):
+        self.name = folder.name
         self.home, self.folder, self._api_port = home, folder, api_port
         self.address = f"tcp://{_HOST}:{port}"
         folder.mkdir(parents=True, exist_ok=True)
@@ -58,8 +59,9 @@ class _Instance:
             root.find(f"options/{name}").text = value
         root.find("gui/address").text = f"{_HOST}:{self._api_port}"
         root.find("gui/apikey").text = _KEY
+        root.find("device").set("name", self.name)
         for other in others:
-            device = ElementTree.SubElement(root, "device", id=other.id)
+            device = ElementTree.SubElement(root, "device", id=other.id, name=other.name)
             ElementTree.SubElement(device, "address").text = other.address
         folder = ElementTree.SubElement(root, "folder", id=_FOLDER, path=str(self.folder))
         folder.attrib |= {"fsWatcherEnabled": "false", "rescanIntervalS": "0"}
@@ -92,6 +94,12 @@ class _Instance:
             raise ConnectionError(f"{path}: {response.status} {answer!r}")
         return json.loads(answer or "null")
 
+    def belong_to(self, home):
+        """Put its settings where a user with that home has them. A device has its folder's name."""
+        link = home / ".local/state/syncthing"
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(self.home)
+
     def scan(self):
         self.call("POST", f"db/scan?folder={_FOLDER}")
 
@@ -121,6 +129,9 @@ class SyncthingGroup:
         ]
         for instance in self._instances:
             instance.share_with([other for other in self._instances if other is not instance])
+
+    def __getitem__(self, number):
+        return self._instances[number]
 
     def __enter__(self):
         with ExitStack() as started:

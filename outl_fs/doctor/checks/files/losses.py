@@ -105,6 +105,8 @@ def check_losses(folder: FolderContext) -> Iterator[Finding]:
         if loss.kind in _WORDING and not folder.is_ignored(loss.path):
             moment = 0 if loss.kind in _ADDED_UP else loss.at
             events.setdefault((loss.kind, moment, loss.is_certain), []).append(loss)
+    if events:
+        folder.loss_devices.ask_about(folder.history.losses)
     for losses in events.values():
         if folder.options.in_full:
             yield from (_finding(folder, [loss]) for loss in losses)
@@ -119,11 +121,13 @@ def _finding(folder: FolderContext, losses: Sequence[Loss]) -> Finding:
     first, last = losses[0].at, losses[-1].at
     when = " and ".join(dict.fromkeys([local_text(first), local_text(last)]))
     seen = f"seen between {when}" if " and " in when else f"seen {when}"
+    where, devices = _attribution(folder, losses)
     if len(paths) == 1:
-        path, message = paths[0], f"{paths[0]} {of_one} ({seen})"
+        path, message = paths[0], f"{paths[0]} {of_one}{where} ({seen})"
     else:
         path = posixpath.commonpath(paths)
-        message = f"{counted(len(paths), 'file')} {of_many} ({seen}): {_some(paths, folders, kind)}"
+        what = f"{counted(len(paths), 'file')} {of_many}{where}"
+        message = f"{what} ({seen}): {_some(paths, folders, kind)}"
     details = {
         "count": len(paths),
         "paths": paths[:PATHS_LISTED],
@@ -131,6 +135,7 @@ def _finding(folder: FolderContext, losses: Sequence[Loss]) -> Finding:
         "first": utc_text(first),
         "last": utc_text(last),
         "restorable": sum(loss.id in folder.history.restorable for loss in losses),
+        **devices,
     }
     if kind is DELETED and not folder.is_present:
         message = f"the folder was emptied: {message}"
@@ -146,6 +151,12 @@ def _finding(folder: FolderContext, losses: Sequence[Loss]) -> Finding:
         severity=severity,
         keys=(loss.key for loss in losses),
     )
+
+
+def _attribution(folder: FolderContext, losses: Sequence[Loss]) -> tuple[str, dict[str, object]]:
+    from outl_fs.doctor.loss_devices import attribution
+
+    return attribution([folder.loss_devices.name(loss.key) for loss in losses])
 
 
 def _some(paths: Sequence[str], folders: Counter[str], kind: Kind) -> str:
