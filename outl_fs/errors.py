@@ -3,6 +3,8 @@
 import errno
 import os
 
+IN_USE = "Another program has it open"
+
 _NEXT_STEPS = {
     errno.ENOSPC: "Free some space on that disk, then run the command again.",
     errno.EDQUOT: "Free some of your disk quota, then run the command again.",
@@ -17,6 +19,15 @@ _NEXT_STEPS = {
     "allows larger ones. Then run the command again.",
     errno.ENAMETOOLONG: "Use a shorter name.",
 }
+_CLOSE_IT = (
+    "Close the editor, terminal or other program that is using it or a file in it, "
+    "then run the command again."
+)
+_DOWNLOAD_IT = (
+    'Choose "Keep Downloaded" for its folder in Finder, or "Always keep on this device" in '
+    "File Explorer. Then run the command again."
+)
+_SHARING_ERRORS = (32, 33)  # Windows's numbers. Python files them under "permission denied".
 _TOO_LARGE_TO_READ = "No file of that kind is so large. See what it holds, and move it away."
 _GENERAL_STEP = "Check that the disk or share is connected and healthy, then try again."
 
@@ -42,7 +53,16 @@ def newer_format(what: object) -> OutlError:
     return OutlError("NEWER_FORMAT", f"{what} is from a newer outl-fs", "Upgrade outl-fs.")
 
 
+def means_not_downloaded(error: OSError) -> bool:
+    """Whether it is what macOS tells a background process of a file that is only in the cloud."""
+    return error.errno == errno.EDEADLK
+
+
 def cause_of(error: OSError) -> str:
+    if means_not_downloaded(error):
+        return "Not downloaded"
+    if getattr(error, "winerror", None) in _SHARING_ERRORS:
+        return IN_USE
     return error.strerror or str(error)
 
 
@@ -52,6 +72,10 @@ def explain(error: OSError | OutlError) -> OutlError:
         return error
     path = error.filename2 or error.filename
     where = f"{os.fsdecode(path)}: " if isinstance(path, str | bytes | os.PathLike) else ""
+    if means_not_downloaded(error):
+        return OutlError("NOT_DOWNLOADED", where + cause_of(error), _DOWNLOAD_IT)
+    if cause_of(error) == IN_USE:
+        return OutlError("BUSY", where + IN_USE, _CLOSE_IT)
     step = _NEXT_STEPS.get(error.errno or 0, _GENERAL_STEP)
     # The system refuses to let a file grow. A refusal to read one is ours, in our own words.
     if error.errno == errno.EFBIG and error.strerror != os.strerror(errno.EFBIG):

@@ -3,7 +3,6 @@
 A `plan_*` function changes nothing in the folder. Call `carry_out` on the plan that it returns.
 """
 
-import os
 from collections.abc import Sequence
 from itertools import groupby
 from operator import attrgetter
@@ -31,6 +30,7 @@ from outl_fs.conflicts.proposals import base_for_a_person
 from outl_fs.conflicts.settle import Choice
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError, Skipped, explain
+from outl_fs.system.files import real_path
 from outl_fs.system.markers import enclosing_workspace
 
 
@@ -56,7 +56,7 @@ def list_block_conflicts(
     store: DeviceStore, path: Path, ignore: Sequence[str] = ()
 ) -> list[BlockConflict]:
     """In a workspace, the blocks that devices edited at once, or edited and deleted."""
-    return conflicts_at(store, Path(os.path.realpath(path)), ignore)
+    return conflicts_at(store, Path(real_path(path)), ignore)
 
 
 def compare(store: DeviceStore, path: Path) -> list[Comparison]:
@@ -130,7 +130,7 @@ def settle_blocks(
     store: DeviceStore, path: Path, ignore: Sequence[str] = (), *, probable: bool = False
 ) -> tuple[BlockOutcome, ConflictPlan]:
     """Settle the conflicts in a workspace's logs, then plan for the copies as they now stand."""
-    outcome = settle_at(store, Path(os.path.realpath(path)), ignore)
+    outcome = settle_at(store, Path(real_path(path)), ignore)
     return outcome, _plan_files(store, path, ignore, probable=probable)
 
 

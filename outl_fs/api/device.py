@@ -13,7 +13,7 @@ from outl_fs.device.machine import observe_machine
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.repair.model import Repair, RepairKind
-from outl_fs.system.files import space_used
+from outl_fs.system.files import absolute_path, real_path, space_used
 from outl_fs.system.host import this_host
 from outl_fs.system.text import shell_word
 from outl_fs.workspace.layout import Layout
@@ -95,7 +95,7 @@ def _find(store: DeviceStore, target: str) -> Binding:
         ]
 
     # Resolving links touches the root's volume, which may hang, so it comes last.
-    matches = called(target, os.path.abspath(target)) or called(os.path.realpath(target))
+    matches = called(target, absolute_path(target)) or called(real_path(target))
     if not matches:
         hint = "`outl device list` shows them all."
         raise OutlError("BINDING_NOT_FOUND", f"no binding matches {target}", hint)

@@ -1,6 +1,5 @@
 """Dropping folders from the catalog, and erasing what this device keeps of them."""
 
-import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -19,6 +18,7 @@ from outl_fs.folders.known import KnownFolders
 from outl_fs.folders.presence import Presence, find_renamed, look_at, look_at_all
 from outl_fs.folders.purge import Purge, carry_out_purge, plan_purge
 from outl_fs.folders.record import KnownFolder
+from outl_fs.system.files import absolute_path, real_path
 
 
 class Forgetting(NamedTuple):
@@ -81,8 +81,8 @@ def forget(catalog: Catalog, plan: Forgetting) -> list[Entry]:
 def _named(store: DeviceStore, entries: list[Entry], word: str) -> Entry:
     if entry := refs.look_up(store, word):
         return entry
-    matching = [each for each in entries if each.root == os.path.abspath(word)]
-    matching = matching or [each for each in entries if each.root == os.path.realpath(word)]
+    matching = [each for each in entries if each.root == absolute_path(word)]
+    matching = matching or [each for each in entries if each.root == real_path(word)]
     if len(matching) > 1:
         found = look_at(store, word).workspace_id
         matching = [each for each in matching if not is_another(each, found)]

@@ -30,8 +30,8 @@ from outl_fs.history.restoring import Restorer
 from outl_fs.outline.pages import FOLDERS
 from outl_fs.repair.engine import Outcome, Status, carry_out
 from outl_fs.repair.model import Repair
-from outl_fs.sync.placeholders import is_not_downloaded
-from outl_fs.system.files import read_file
+from outl_fs.sync.placeholders import is_not_downloaded, not_downloaded
+from outl_fs.system.files import is_link, read_file, real_path
 from outl_fs.system.text import counted, shell_word
 
 Progress = Callable[[int, int], None]
@@ -61,16 +61,14 @@ def whole_path(typed: str | None, folder: Path | None) -> Path:
         raise OutlError("INVALID_ARG", "the path is empty", "Name a file or a folder.")
     path = Path(typed or ".")
     if folder and not path.is_absolute():
-        root = Path(os.path.realpath(folder))
-        is_inside = Path.cwd().is_relative_to(root) or Path(os.path.realpath(path)).is_relative_to(
-            root
-        )
+        root = Path(real_path(folder))
+        is_inside = Path.cwd().is_relative_to(root) or Path(real_path(path)).is_relative_to(root)
         if typed is None or not is_inside:
             path = root / path
     # A link that has taken a note's place is not that note, but a link to a folder is the folder.
-    if path.is_symlink() and not path.is_dir():
-        return Path(os.path.realpath(path.parent), path.name)
-    return Path(os.path.realpath(path))
+    if is_link(path) and not path.is_dir():
+        return Path(real_path(path.parent), path.name)
+    return Path(real_path(path))
 
 
 def record_history(store: DeviceStore, root: Path) -> None:
@@ -207,7 +205,7 @@ class FolderHistory:
             timeline, version = lookup.choose(self.path, choice)
             file = self.root / timeline.path
             if is_not_downloaded(file):
-                raise OutlError("INVALID_ARG", f"{file} is not downloaded", "Download it first.")
+                raise not_downloaded(file, "INVALID_ARG")
             now = None if timeline.is_deleted else read_file(file, LARGEST_TEXT)
             if choice.is_latest and now is not None:
                 same = (None, content_hash(now))
@@ -235,7 +233,7 @@ class FolderHistory:
 
     def plan_restore(self, choice: Choice, into: Path | None) -> Restorer:
         if into:
-            into = Path(os.path.realpath(into))
+            into = Path(real_path(into))
             if into.exists() and not into.is_dir():
                 raise OutlError("INVALID_ARG", f"{into} is a file", "Give --into a folder.")
         elif (look := look_at(self._store, self.root)).presence not in _WRITABLE:

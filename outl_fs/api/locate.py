@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
+from outl_fs.system.files import absolute_path, plain_path
 from outl_fs.workspace.discover import discover_workspace, workspace_here
 
 # Every command starts here, so what only some ways of naming a folder need is imported late.
@@ -39,8 +40,8 @@ def locate(named: str | None, notify: Notify, *, as_path: bool, follow_moves: bo
         path = discover_workspace()
     elif not as_path and (entry := entry_at_url(store, named, notify)):
         path = Path(entry.root)
-    elif as_path or "/" in named:
-        path = Path(named)
+    elif as_path or "/" in named or os.sep in named:
+        path = Path(plain_path(named))
     else:
         from outl_fs.catalog.refs import resolve
 
@@ -89,5 +90,5 @@ def _after_moves(store: DeviceStore, path: Path) -> Path:
     from outl_fs.system.probe import probe
 
     # The doctor may have been asked about a mount that hangs.
-    absolute = os.path.abspath(path)
+    absolute = absolute_path(path)
     return follow(store, path) if probe(is_vacant, [absolute]).get(absolute) else path

@@ -22,7 +22,7 @@ from outl_fs.folders.record import RECORD_NAME
 from outl_fs.rename.moves import Moves
 from outl_fs.rename.plan import RenamePlan, earlier_runs
 from outl_fs.repair.engine import Outcome
-from outl_fs.system.files import entries_of
+from outl_fs.system.files import absolute_path, entries_of, is_link, real_path
 from outl_fs.system.markers import is_logseq_graph, is_workspace
 
 
@@ -37,7 +37,7 @@ class Root(NamedTuple):
 def find_root(store: DeviceStore, inside: Path, named: Path | None) -> Root:
     """The vault around a folder. An app's own root comes first, since its links start there."""
     if named:
-        return Root(Path(os.path.realpath(named)), "named with -w")
+        return Root(Path(real_path(named)), "named with -w")
     if marked := _marked_root(store, inside):
         return marked
     here, around = Path.cwd(), _folders_around(inside)
@@ -51,7 +51,7 @@ def find_root(store: DeviceStore, inside: Path, named: Path | None) -> Root:
 
 def _folders_around(inside: Path) -> list[Path]:
     """Nearest first. A home that is under git, or was checked once, is not one vault."""
-    home = Path(os.path.realpath(os.path.expanduser("~")))
+    home = Path(real_path(os.path.expanduser("~")))
     return [each for each in (inside, *inside.parents) if not home.is_relative_to(each)]
 
 
@@ -101,10 +101,10 @@ def _checked_around(store: DeviceStore, inside: Path) -> list[Path]:
 def _require_no_way_out(store: DeviceStore, folder: Path) -> None:
     """Refuse a path that leaves a vault by a symbolic link, since the vault's links would break."""
     for link in (folder, *folder.parents):
-        if not (link.is_symlink() and link.is_dir()):
+        if not (is_link(link) and link.is_dir()):
             continue
-        vault = _marked_root(store, Path(os.path.realpath(link.parent)))
-        target = Path(os.path.realpath(link))
+        vault = _marked_root(store, Path(real_path(link.parent)))
+        target = Path(real_path(link))
         if vault and not target.is_relative_to(vault.path):
             raise OutlError(
                 "INVALID_ARG",
@@ -136,7 +136,7 @@ def plan_rename(
 ) -> tuple[Root, RenamePlan]:
     """`named` is the folder that -w gave. Raises OutlError if a link that works would break."""
     if named is None:
-        _require_no_way_out(store, Path(os.path.abspath(old)).parent)
+        _require_no_way_out(store, Path(absolute_path(old)).parent)
     source, destination = _typed_path(old, named), _typed_path(new, named)
     root = find_root(store, source.parent, named)
     old_path, new_path = _relative(source, root), _relative(destination, root)
@@ -171,7 +171,7 @@ def plan_portable(
 ) -> tuple[Root, RenamePlan]:
     """Plan to cure what the doctor reports of the names at or under a path: by default, all."""
     if typed and named is None:
-        _require_no_way_out(store, Path(os.path.abspath(typed)))
+        _require_no_way_out(store, Path(absolute_path(typed)))
     path = whole_path(typed, named)
     if not os.path.lexists(path):
         raise OutlError("FILE_NOT_FOUND", f"there is no {path}", "Check the path.")

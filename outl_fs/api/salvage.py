@@ -27,6 +27,7 @@ from outl_fs.salvage.model import FilePlan, Folder, Selection, Unrecovered
 from outl_fs.salvage.planning import Planner
 from outl_fs.salvage.writing import Disk
 from outl_fs.sync.versions import is_vault
+from outl_fs.system.files import absolute_path, real_path
 from outl_fs.system.globs import path_matcher
 from outl_fs.system.markers import enclosing_workspace, is_workspace
 from outl_fs.system.text import shell_word
@@ -128,9 +129,9 @@ def _returning_texts(salvaged_ops: Salvage | None, plan: FilePlan) -> set[str]:
 def _locate(store: DeviceStore, path: Path) -> tuple[Path, str]:
     """The folder that a path is in, and the rest of the path. Raises unless it can be written."""
     look = look_at(store, path)
-    root, part = Path(os.path.abspath(path)), ""
+    root, part = Path(absolute_path(path)), ""
     if look.presence not in (Presence.NO_ANSWER, Presence.DENIED, Presence.NOT_DOWNLOADED):
-        resolved = Path(os.path.realpath(path))
+        resolved = Path(real_path(path))
         if rebuild.lost_workspaces(store, str(resolved)) and not Inspection(store, root).has_logs:
             hint = f"Rebuild it with `outl salvage -w {shell_word(resolved)} --into DIR`."
             raise OutlError("NO_WORKSPACE", f"{resolved} was deleted or emptied", hint)
@@ -166,7 +167,7 @@ def _root_over(store: DeviceStore, path: Path) -> Path | None:
 
 
 def _backup_at(source: str, root: Path, *, has_logs: bool) -> Path:
-    backup = Path(os.path.realpath(source, strict=True))
+    backup = Path(real_path(source, strict=True))
     if root.is_relative_to(backup) and not has_logs:
         hint = "Name a backup of it, which lies elsewhere."
         raise OutlError("INVALID_ARG", f"--from {source} holds {root} itself", hint)
@@ -266,7 +267,7 @@ def rebuild_into(
     store: DeviceStore, root: Path | None, target: Path, sources: Sequence[str], *, dry_run: bool
 ) -> Salvage:
     """With no `root`, the one workspace that is gone."""
-    known = KnownFolders(store).at(os.path.realpath(root)) if root else []
+    known = KnownFolders(store).at(real_path(root)) if root else []
     if root and known and not any(each.has_witness or each.workspace_id for each in known):
         message = f"{root} is no outl workspace, so --into cannot rebuild it"
         raise OutlError("NO_WORKSPACE", message, _restore_hint(root))

@@ -1,6 +1,5 @@
 """Choosing the backup to undo, and undoing it."""
 
-import os
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -22,6 +21,7 @@ from outl_fs.repair.undo import (
     plan_undo,
     preview_undo,
 )
+from outl_fs.system.files import real_path
 
 
 def choose(store: DeviceStore, backup_id: str | None, folder: Path | None) -> Undo:
@@ -76,5 +76,5 @@ def _owner_at(store: DeviceStore, path: Path) -> Owner:
             follow_plain_folders(catalog)
     look, folders = look_at(store, path), KnownFolders(store)
     if look.is_present:
-        return Owner(os.path.realpath(path), folders.find(path))
+        return Owner(real_path(path), folders.find(path))
     return Owner(look.root, next(reversed(folders.at(look.root)), None))

@@ -23,7 +23,7 @@ from outl_fs.backup.model import (
 )
 from outl_fs.system.attributes import read_attributes
 from outl_fs.system.durable import sync_file
-from outl_fs.system.files import naming, open_regular
+from outl_fs.system.files import naming, open_regular, real_path
 from outl_fs.system.text import printable
 
 _PIECE = 1 << 20
@@ -62,7 +62,7 @@ def _add(archive: zipfile.ZipFile, number: int, change: Change) -> SavedFile:
         entry = _directory_entry(change)
     else:
         entry = _add_file(archive, number, change)
-    return entry._replace(real_parent=os.path.realpath(change.path.parent))
+    return entry._replace(real_parent=real_path(change.path.parent))
 
 
 def _directory_entry(change: DirectoryChange) -> SavedFile:

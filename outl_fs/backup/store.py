@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -18,8 +17,9 @@ from outl_fs.backup.model import (
     SavedFile,
 )
 from outl_fs.errors import OutlError, explain
+from outl_fs.system import patient
 from outl_fs.system.durable import make_directories, replace_file, sync_directory, write_new
-from outl_fs.system.files import entries_of, status_of
+from outl_fs.system.files import entries_of, is_folder, real_path, status_of
 from outl_fs.system.markers import enclosing_workspace
 from outl_fs.system.times import DAY
 
@@ -65,7 +65,7 @@ class BackupStore:
             sync_directory(staging)
             directory = self._publish(staging, backup.created)
         except BaseException as error:
-            shutil.rmtree(staging, ignore_errors=True)
+            patient.rmtree(staging, ignore_errors=True)
             if isinstance(error, OSError) and error.filename is None:
                 error.filename = str(self.directory)
             raise
@@ -73,10 +73,10 @@ class BackupStore:
 
     def require_outside(self, workspace: Path | None) -> None:
         """Refuse a folder with which the backups would travel to other devices."""
-        directory = Path(os.path.realpath(self.directory))
-        root = workspace and Path(os.path.realpath(workspace))
+        directory = Path(real_path(self.directory))
+        root = workspace and Path(real_path(workspace))
         # A home is checked like any folder, yet it is where the state directory has to be.
-        is_home = str(root) == os.path.realpath(os.path.expanduser("~"))
+        is_home = str(root) == real_path(os.path.expanduser("~"))
         inside = root if root and not is_home and directory.is_relative_to(root) else None
         if inside := inside or enclosing_workspace(directory):
             raise OutlError(
@@ -93,7 +93,7 @@ class BackupStore:
         directory, number = self.directory / stamp, 1
         while True:
             try:
-                staging.rename(directory)
+                patient.rename(staging, directory)
                 break
             except OSError:
                 if status_of(directory) is None:
@@ -107,7 +107,7 @@ class BackupStore:
         return [
             Path(entry.path)
             for entry in entries_of(self.directory)
-            if re.fullmatch(pattern, entry.name) and entry.is_dir(follow_symlinks=False)
+            if re.fullmatch(pattern, entry.name) and is_folder(entry)
         ]
 
     def survey(self) -> tuple[list[Backup], dict[Path, OutlError]]:
@@ -152,9 +152,9 @@ class BackupStore:
         staging.mkdir(0o700)
         try:
             copy_archive(archive, staging / ARCHIVE_NAME, kept)
-            os.replace(staging / ARCHIVE_NAME, archive)
+            patient.replace(staging / ARCHIVE_NAME, archive)
         finally:
-            shutil.rmtree(staging, ignore_errors=True)
+            patient.rmtree(staging, ignore_errors=True)
         replace_file(backup.directory / SUMMARY_NAME, backup._replace(files=len(kept)).to_bytes())
 
     def unfinished(self) -> list[Path]:
@@ -164,5 +164,5 @@ class BackupStore:
     def remove(self, directory: Path) -> None:
         # Renamed first, so that a kill never leaves half a backup under its id.
         doomed = self._unfinished_name()
-        directory.rename(doomed)
-        shutil.rmtree(doomed)
+        patient.rename(directory, doomed)
+        patient.rmtree(doomed)

@@ -11,7 +11,7 @@ from typing import NotRequired, TypedDict, TypeVar
 
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError, newer_format
-from outl_fs.system import durable, locks
+from outl_fs.system import durable, locks, patient
 from outl_fs.system.documents import decode_document
 from outl_fs.system.files import entries_of, read_file, status_of
 
@@ -208,7 +208,7 @@ class Catalog:
                 database.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, NULL, NULL)", version)
         except (ValueError, OverflowError, sqlite3.IntegrityError):
             database.execute("ROLLBACK TO snapshot")
-            self._snapshot.rename(self._aside_name(".json"))
+            patient.rename(self._snapshot, self._aside_name(".json"))
 
     def _aside_name(self, ending: str) -> Path:
         return self.file.with_name(f"{SET_ASIDE_PREFIX}{time.time_ns()}{ending}")
@@ -219,8 +219,9 @@ class Catalog:
             # Another process may have replaced it already.
             if seen and now and os.path.samestat(seen, now):
                 with suppress(FileNotFoundError):
-                    os.unlink(f"{self.file}-journal")
-                aside = self.file.rename(self._aside_name(".sqlite"))
+                    patient.unlink(f"{self.file}-journal")
+                aside = self._aside_name(".sqlite")
+                patient.rename(self.file, aside)
                 os.utime(aside)
 
     def set_aside_files(self) -> list[Path]:

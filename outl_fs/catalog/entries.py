@@ -15,7 +15,7 @@ from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.folders import redirects
 from outl_fs.folders.known import KnownFolders
-from outl_fs.system.files import holds_nothing
+from outl_fs.system.files import holds_nothing, real_path
 from outl_fs.system.times import utc_text
 
 FORGOTTEN, COLLECTED = "forgotten", "collected"
@@ -180,7 +180,7 @@ def _is_alias(recorded: str, root: str) -> bool:
 
 
 def _is_second_path_to(root: str, path: str) -> bool:
-    return os.path.realpath(path) == path and os.path.exists(path) and os.path.samefile(path, root)
+    return real_path(path) == path and os.path.exists(path) and os.path.samefile(path, root)
 
 
 def note_checks(catalog: Catalog, results: dict[int, tuple[int, int, str | None]]) -> None:

@@ -34,6 +34,7 @@ from outl_fs.errors import OutlError
 from outl_fs.folders.known import KnownFolders
 from outl_fs.folders.presence import Look
 from outl_fs.folders.record import KnownFolder
+from outl_fs.system.files import real_path
 from outl_fs.system.markers import id_at
 
 
@@ -208,7 +209,7 @@ def relocate(catalog: Catalog, source: Path, destination: Path) -> None:
 
 def root_of(path: Path) -> str:
     """The resolved path of a folder, which must be there."""
-    root = os.path.realpath(path)
+    root = real_path(path)
     if not os.path.isdir(root):
         hint = "Check the path, and that its drive is mounted."
         raise OutlError("NO_WORKSPACE", f"{root} is not a folder", hint)

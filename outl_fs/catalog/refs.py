@@ -11,6 +11,7 @@ from outl_fs.catalog.settings import names_and_settings
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.system import ulid
+from outl_fs.system.files import real_path
 from outl_fs.system.markers import id_at
 from outl_fs.system.mounts import MountTable
 from outl_fs.system.text import shell_word, well_formed
@@ -47,7 +48,7 @@ def look_up(store: DeviceStore, word: str) -> Entry | None:
             return None
         raise
     candidates = [f"{each.ref} ({shell_word(each.root)})" for each in entries]
-    if is_here and os.path.realpath(word) not in (each.root for each in entries):
+    if is_here and real_path(word) not in (each.root for each in entries):
         candidates.append(f"{shell_word('./' + word)} (the folder here)")
     if len(candidates) > 1:
         hint = f"Say which: {', '.join(candidates)}."

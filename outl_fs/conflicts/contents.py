@@ -1,6 +1,5 @@
 """What a file or a whole directory holds: noting it, then removing or moving exactly that."""
 
-import os
 import stat
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +7,9 @@ from typing import NamedTuple
 from outl_fs.backup.model import DIRECTORY, Change, DirectoryChange, FileChange, file_digest
 from outl_fs.errors import Skipped
 from outl_fs.sync.placeholders import is_not_downloaded, stands_for
+from outl_fs.system import patient
 from outl_fs.system.durable import make_directories, sync_directory
+from outl_fs.system.files import real_path
 from outl_fs.system.trees import whole_tree
 
 
@@ -23,7 +24,7 @@ class Contents(NamedTuple):
 
 def contents_of(path: Path) -> Contents:
     """Hash a file or a tree. Raises Skipped for anything that a backup could not bring back."""
-    if Path(os.path.realpath(path.parent)) != path.parent:
+    if Path(real_path(path.parent)) != path.parent:
         raise Skipped(f"{path} is behind a symbolic link, which is not followed")
     _require_ordinary(path)
     digests = {}
@@ -59,9 +60,9 @@ def remove(contents: Contents) -> None:
     # Never recursive: a file that arrived meanwhile is in no backup, and must stop this.
     for name, digest in reversed(contents.digests.items()):
         if digest == DIRECTORY:
-            os.rmdir(contents.path / name)
+            patient.rmdir(contents.path / name)
         else:
-            os.unlink(contents.path / name)
+            patient.unlink(contents.path / name)
     sync_directory(contents.path.parent)
 
 
@@ -90,7 +91,7 @@ def changes_of_move(source: Contents, target: Contents, *, only_copy: bool) -> l
 def move(source: Contents, target: Contents) -> None:
     """Make `target` hold exactly what `source` holds, and remove `source`."""
     if not target.digests:
-        source.path.rename(target.path)
+        patient.rename(source.path, target.path)
         sync_directory(target.path.parent)
         return
     left = dict(source.digests)
@@ -98,7 +99,7 @@ def move(source: Contents, target: Contents) -> None:
         if new == DIRECTORY:
             make_directories(target.path / name, private=False)
         else:
-            os.replace(source.path / name, target.path / name)
+            patient.replace(source.path / name, target.path / name)
             sync_directory((target.path / name).parent)
             del left[name]
     remove(_surplus(source, target))

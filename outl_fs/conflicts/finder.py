@@ -16,6 +16,7 @@ from outl_fs.oplog.listing import list_logs
 from outl_fs.sync.named import Named, find_copies
 from outl_fs.sync.names import Recognised, classify_directory
 from outl_fs.sync.relation import Relation
+from outl_fs.system.files import absolute_path, lstat, real_path
 from outl_fs.system.markers import is_workspace
 from outl_fs.system.probe import probe
 from outl_fs.workspace.inspection import Inspection
@@ -97,7 +98,7 @@ class ConflictFinder:
                 look.presence, "Name a folder, and check that its drive is mounted."
             )
             raise OutlError("INVALID_ARG", f"{path} {look.problem}", hint)
-        root = Path(os.path.realpath(path))
+        root = Path(real_path(path))
         copies, unreadable = find_copies(root, ignore)
         conflicts = [conflict for copy in copies if (conflict := self._judged(root, copy))]
         conflicts.sort(key=lambda each: (each.original, each.path))
@@ -108,7 +109,7 @@ class ConflictFinder:
     def named(self, path: Path) -> Conflict:
         """The conflict whose copy is at `path`. Raises OutlError if that is no copy."""
         path = resolved(path)
-        is_directory = stat.S_ISDIR(path.lstat().st_mode)
+        is_directory = stat.S_ISDIR(lstat(path).st_mode)
         recognised = self._names_in(path.parent).get(path.name)
         if recognised is None or recognised.kind not in ("conflict", "ambiguous"):
             raise no_conflict(path)
@@ -128,7 +129,7 @@ class ConflictFinder:
             with suppress(OutlError):
                 copies.append(self.named(path.with_name(name)))
         if not copies:
-            path.lstat()  # Raises for a name that is mistyped.
+            lstat(path)  # Raises for a name that is mistyped.
         return copies
 
     def versions_at(self, path: Path) -> list[Conflict]:
@@ -174,8 +175,8 @@ class ConflictFinder:
 def resolved(path: Path) -> Path:
     """The path with the links above it followed."""
     if path.name in ("", ".."):
-        return Path(os.path.realpath(path))
-    return Path(os.path.realpath(path.parent), path.name)
+        return Path(real_path(path))
+    return Path(real_path(path.parent), path.name)
 
 
 def no_conflict(path: Path) -> OutlError:
@@ -191,7 +192,7 @@ def _is_copy_of(known: Recognised, path: Path) -> bool:
 
 def names_one_conflict(path: Path) -> bool:
     """Whether a path names a copy or a note, which may be gone, and not a folder to search."""
-    absolute = os.path.abspath(path)
+    absolute = absolute_path(path)
     return probe(_names_one_conflict, [absolute]).get(absolute, False)
 
 

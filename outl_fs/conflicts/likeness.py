@@ -12,7 +12,7 @@ from outl_fs.history.text import count_words, readable, word_pairs
 from outl_fs.sync.content import WIDE_MARKS, is_binary_name
 from outl_fs.sync.placeholders import is_dataless, stands_for
 from outl_fs.system.disposable import DisposableDatabase
-from outl_fs.system.files import open_regular, signature
+from outl_fs.system.files import lstat, open_regular, signature
 from outl_fs.system.trees import Node, have_equal_bytes, pair_trees
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS pairs (signatures PRIMARY KEY, likeness)"
@@ -68,7 +68,7 @@ class Comparer:
 
     def likeness(self, copy: Path, original: Path) -> Likeness:
         try:
-            ours, theirs = Node(copy, copy.lstat()), Node(original, original.lstat())
+            ours, theirs = Node(copy, lstat(copy)), Node(original, lstat(original))
             if is_dataless(ours.status) or is_dataless(theirs.status):
                 return Likeness.UNKNOWN
             if ours.is_directory and theirs.is_directory:

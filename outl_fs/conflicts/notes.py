@@ -1,6 +1,5 @@
 """A note in conflict, read whole: its versions, and the repairs that replace them by one text."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -25,8 +24,9 @@ from outl_fs.repair.model import Repair, RepairKind
 from outl_fs.sync.content import examine_text, is_text_name
 from outl_fs.sync.placeholders import would_download
 from outl_fs.sync.walk import walk
+from outl_fs.system import patient
 from outl_fs.system.attributes import attributes_for
-from outl_fs.system.files import read_with_status, status_of
+from outl_fs.system.files import lstat, read_with_status, status_of
 from outl_fs.system.globs import path_matcher
 
 LARGEST_MERGED = 16 << 20
@@ -83,7 +83,7 @@ def _read_side(path: Path) -> Rival:
 def has_markers(path: Path) -> bool:
     with suppress(OSError):
         if is_text_name(path.name) and not would_download(path):
-            return examine_text(str(path), os.lstat(path).st_size).markers is not None
+            return examine_text(str(path), lstat(path).st_size).markers is not None
     return False
 
 
@@ -141,7 +141,7 @@ def repairs_for(note: Note, content: bytes) -> list[Repair]:
         if not is_first or content == note.present:
             _naming(shown, writer.require_unchanged, content)
         _naming(copy.copy.path, writer.require_unchanged, old)
-        copy.path.unlink()
+        patient.unlink(copy.path)
 
     written = FileChange(note.path, digest(content), is_only_copy(note.present))
     if not note.copies:

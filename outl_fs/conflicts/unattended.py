@@ -15,6 +15,7 @@ from outl_fs.conflicts.proposals import Proposal, require_sure
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError, Skipped
 from outl_fs.repair.engine import Outcome
+from outl_fs.system.files import lstat
 
 QUIET_SECONDS = 60
 _COMMAND = "auto-merge"
@@ -52,7 +53,7 @@ def merge_unattended(
 
 def _seconds_quiet(path: Path) -> float:
     try:
-        status = path.lstat()
+        status = lstat(path)
     except FileNotFoundError:
         return QUIET_SECONDS
     now = time.time()

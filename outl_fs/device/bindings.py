@@ -14,6 +14,7 @@ from outl_fs.device.evidence import (
     evidence_values,
 )
 from outl_fs.system import ulid
+from outl_fs.system.files import plain_path
 from outl_fs.system.text import short_hash, trim
 from outl_fs.system.volumes import Place
 
@@ -150,6 +151,8 @@ def parse_binding(name: str, content: bytes, mtime_ns: int) -> Binding:
         root, exact = decode_path(values["fs_root"]), True
     elif root and (written := _root_as_written(content.decode())) not in (None, root):
         root, exact = written, False
+    if root:
+        root = plain_path(root)
     return Binding(name, content, mtime_ns, record, damage, actor, root, exact)
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +13,8 @@ from outl_fs.device.observation import RootObserver, observe_roots
 from outl_fs.device.store import BINDING_FOLDERS, DeviceStore
 from outl_fs.device.verdict import BINDING_TTL, Judgement, Verdict, judge
 from outl_fs.errors import OutlError, Skipped
-from outl_fs.system.files import entries_of, status_of
+from outl_fs.system import patient
+from outl_fs.system.files import entries_of, is_link, status_of
 from outl_fs.system.times import DAY
 from outl_fs.system.unlinking import Unlinker
 
@@ -54,7 +54,7 @@ class Collector:
         self._caches: set[str] = set()
         with suppress(OSError):
             self._caches.update(os.listdir(store.cache_directory))
-        self._linked = [name for name in BINDING_FOLDERS if os.path.islink(store.directory / name)]
+        self._linked = [name for name in BINDING_FOLDERS if is_link(store.directory / name)]
 
     def prune(self, binding: Binding) -> None:
         """Judge the binding again, and drop it only if it is still stale."""
@@ -80,7 +80,7 @@ class Collector:
 
     def _drop_cache(self, root: str) -> None:
         if self._caches and (cache := self._store.cache_for(root)).name in self._caches:
-            shutil.rmtree(cache, ignore_errors=True)
+            patient.rmtree(cache, ignore_errors=True)
 
     def _require_unchanged(self, binding: Binding) -> Binding:
         path = self._store.path_of(binding.name)
@@ -100,7 +100,7 @@ def stale_scratch(store: DeviceStore) -> list[Path]:
     found = []
     for name in BINDING_FOLDERS:
         folder = store.directory / name
-        if not folder.is_symlink():
+        if not is_link(folder):
             found += _abandoned_files(folder, _BINDING_SCRATCH)
     return found + _abandoned_files(store.directory, _TOP_SCRATCH)
 

@@ -1,4 +1,4 @@
-"""Where device-local things live. Nothing here touches the disk."""
+"""Where device-local things live. Nothing here changes the disk."""
 
 import os
 import sys
@@ -29,17 +29,34 @@ def store_directory() -> Path:
 def state_directory() -> Path:
     if isolated := _from_environment("OUTL_DEVICE_DIR"):
         return isolated / "fs" / "state"
-    import platformdirs  # Imported late: with OUTL_DEVICE_DIR set, no command needs it.
-
-    return platformdirs.user_state_path("outl-fs", appauthor=False)
+    if sys.platform == "win32":
+        return _local_app_data()
+    return _own_directory("XDG_STATE_HOME", ".local/state", "Library/Application Support")
 
 
 def cache_directory() -> Path:
     if isolated := _from_environment("OUTL_DEVICE_DIR"):
         return isolated / "fs" / "cache"
-    import platformdirs
+    if sys.platform == "win32":
+        return _local_app_data() / "Cache"
+    return _own_directory("XDG_CACHE_HOME", ".cache", "Library/Caches")
 
-    return platformdirs.user_cache_path("outl-fs", appauthor=False)
+
+def _local_app_data() -> Path:
+    base = _from_environment("LOCALAPPDATA") or Path(os.path.expanduser("~"), "AppData", "Local")
+    return base / "outl-fs"
+
+
+def _own_directory(variable: str, usual: str, on_macos: str) -> Path:
+    base, home = os.environ.get(variable, ""), os.path.expanduser("~")
+    named = Path(base, "outl-fs") if os.path.isabs(base) else None
+    if sys.platform != "darwin":
+        return named or Path(home, usual, "outl-fs")
+    # Release 0.1 used either, by its version of platformdirs. A new one goes in the library,
+    # since programs that no shell started do not see the variable.
+    if named and os.path.isdir(named):
+        return named
+    return Path(home, on_macos, "outl-fs")
 
 
 def backup_directory() -> Path | None:

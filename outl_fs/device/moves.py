@@ -1,6 +1,5 @@
 """The record of a move in progress, and the guard that keeps commands out of its folders."""
 
-import os
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
@@ -11,7 +10,7 @@ from outl_fs.device.bindings import workspace_key
 from outl_fs.device.evidence import decode_path, encode_path, evidence_from, evidence_values
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError, newer_format
-from outl_fs.system import durable, host, ulid
+from outl_fs.system import durable, host, patient, ulid
 from outl_fs.system.files import entries_of, read_file
 from outl_fs.system.text import shell_word
 from outl_fs.system.volumes import Evidence
@@ -157,11 +156,11 @@ def release(store: DeviceStore, move: Move) -> None:
         for entry in entries_of(folder):
             # Under the lock, a scratch file can only be a killed writer's.
             if entry.name == move.id or (entry.name[0] == "." and entry.name.endswith(".tmp")):
-                os.unlink(entry.path)
+                patient.unlink(entry.path)
         with suppress(FileNotFoundError):
             durable.sync_directory(folder)
         with suppress(OSError):
-            folder.rmdir()
+            patient.rmdir(folder)
 
 
 def _read(file: Path) -> Move | Unusable | None:

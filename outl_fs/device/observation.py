@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.errors import cause_of
-from outl_fs.system.files import status_of
+from outl_fs.system.files import is_folder, is_in_dataless_folder, lstat, scandir, status_of
 from outl_fs.system.markers import id_at
 from outl_fs.system.mounts import MountTable
 from outl_fs.system.probe import probe
@@ -48,21 +48,23 @@ class RootObserver:
 
     def __init__(self) -> None:
         self._mounts = MountTable()
-        self._parents: dict[tuple[str, int, int, int], Observation] = {}
+        self._parents: dict[tuple[str, int, int, int, int], Observation] = {}
 
     def look_at(self, root: str) -> Observation:
         if not os.path.isabs(root):
             return _unknown("its root is a relative path")
-        root = root.rstrip(os.sep) or os.sep
+        root = root.rstrip(os.sep)
+        if root == os.path.splitdrive(root)[0]:
+            root += os.sep
         try:
             try:
-                is_link = stat.S_ISLNK(os.lstat(root).st_mode)
+                is_a_link = stat.S_ISLNK(lstat(root).st_mode)
             except FileNotFoundError:
                 return self._look_at_parent(root)
-            if is_link:
+            if is_a_link:
                 os.stat(root)
             place = observe_place(root, self._mounts)
-            link_in = observe_place(os.path.dirname(root), self._mounts) if is_link else None
+            link_in = observe_place(os.path.dirname(root), self._mounts) if is_a_link else None
         except FileNotFoundError:
             return _unknown("its root is a link to something that is not there, perhaps unplugged")
         except OSError as error:
@@ -78,16 +80,18 @@ class RootObserver:
             status = os.stat(parent)
         except FileNotFoundError:
             doubt = "the folder above its root is missing too, as on an unplugged drive"
-            above = next(filter(os.path.lexists, map(str, Path(parent).parents)))
+            above = next(filter(os.path.lexists, map(str, Path(parent).parents)), None)
+            if above is None:
+                return Observation(PathState.NO_PARENT, "its drive is not connected")
             return Observation(PathState.NO_PARENT, doubt, above=observe_place(above, self._mounts))
         try:
             os.lstat(f"{parent}.{name}.icloud")
             return _unknown("its root is in iCloud and not downloaded")
         except FileNotFoundError:
             pass
-        version = (parent, status.st_dev, status.st_ino, status.st_ctime_ns)
+        version = (parent, status.st_dev, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
         if version not in self._parents:
-            with os.scandir(parent) as entries:
+            with scandir(parent) as entries:
                 has_entries = next(entries, None) is not None
             place = observe_place(parent, self._mounts)
             self._parents[version] = Observation(PathState.ABSENT, "", place, has_entries)
@@ -96,6 +100,8 @@ class RootObserver:
 
 def _workspace_id_at(root: str) -> str | None:
     with suppress(OSError):
+        if is_in_dataless_folder(f"{root}/.outl"):
+            return None
         if status_of(f"{root}/.outl") is None:
             return ""
         return id_at(root)
@@ -141,9 +147,9 @@ def _search(evidence: Evidence, root: str) -> str | None:
         if folder in visited or mounts.holding(folder).point != evidence.volume.mount:
             continue
         visited.add(folder)
-        with suppress(OSError), os.scandir(folder) as entries:
+        with suppress(OSError), scandir(folder) as entries:
             for entry in entries:
-                if not entry.is_dir(follow_symlinks=False) or entry.path in mounts.by_point:
+                if not is_folder(entry) or entry.path in mounts.by_point:
                     continue
                 if entry.inode() == evidence.inode:
                     is_it = observe_place(entry.path, mounts).evidence.proves(evidence)

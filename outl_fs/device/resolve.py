@@ -1,6 +1,5 @@
 """Choosing the actor that this device writes under in one copy of a workspace."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from outl_fs.device.recognise import Relation, is_proved_here, recognise
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError, explain, newer_format
 from outl_fs.system import host, ulid
+from outl_fs.system.files import real_path
 from outl_fs.system.volumes import observe_place
 
 _ATTEMPTS = 3
@@ -193,7 +193,7 @@ class Resolver:
             notices.append(f"{objection}, so this copy writes under a new actor, {actor}")
         if origin is Origin.FORKED and source and not notices:
             notices.append(f"{self.here.path} is a new copy here, so it has its own actor, {actor}")
-        if host.is_lost_with_container(os.path.realpath(self._store.directory)):
+        if host.is_lost_with_container(real_path(self._store.directory)):
             notices.append(
                 f"the device store {self._store.directory} will not outlive this container, so "
                 "every run adds a new actor and log. Point OUTL_DEVICE_DIR at a lasting volume."

@@ -1,6 +1,5 @@
 """The device store's files. It is shared with outl (Rust), whose other files we never touch."""
 
-import os
 import re
 from contextlib import AbstractContextManager
 from functools import cached_property
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING
 from outl_fs.device import locations, records
 from outl_fs.device.bindings import Binding, parse_binding, unreadable_binding
 from outl_fs.errors import OutlError, cause_of
-from outl_fs.system import durable, host, locks
+from outl_fs.system import durable, host, locks, patient
 from outl_fs.system.attributes import PRIVATE
 from outl_fs.system.files import entries_of, read_file, read_with_status
 from outl_fs.system.text import short_hash
@@ -71,17 +70,21 @@ class DeviceStore:
     def create(self, name: str, content: bytes) -> bool:
         return durable.create_file(self._prepared(name), content)
 
-    def replace(self, name: str, content: bytes, mtime_ns: int | None = None) -> None:
-        durable.replace_file(self._prepared(name), content, PRIVATE._replace(mtime_ns=mtime_ns))
+    def replace(
+        self, name: str, content: bytes, mtime_ns: int | None = None, *, full_sync: bool = True
+    ) -> None:
+        path, attributes = self._prepared(name), PRIVATE._replace(mtime_ns=mtime_ns)
+        durable.replace_file(path, content, attributes, syncs_directory=False)
+        durable.sync_directory(path.parent, full=full_sync)
 
     def rename(self, name: str, new_name: str) -> None:
         source, target = Path(self.path_of(name)), self._prepared(new_name)
-        source.rename(target)
+        patient.rename(source, target)
         for directory in {target.parent, source.parent}:
             durable.sync_directory(directory)
 
     def remove(self, name: str) -> None:
-        os.unlink(self.path_of(name))
+        patient.unlink(self.path_of(name))
 
     def _prepared(self, name: str) -> Path:
         path = Path(self.path_of(name))

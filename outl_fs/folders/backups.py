@@ -1,6 +1,5 @@
 """Which files in a backup belong to which folder, and where they belong now if that has moved."""
 
-import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from outl_fs.device.store import DeviceStore
 from outl_fs.folders.known import KnownFolders
 from outl_fs.folders.presence import find_renamed, is_at_its_root
 from outl_fs.folders.record import KnownFolder
+from outl_fs.system.files import real_path
 from outl_fs.system.markers import enclosing_workspace
 
 
@@ -72,7 +72,7 @@ class BackupFolders:
             return False
         if folder and folder.workspace_id and Path(folder.root).is_relative_to(owner.root):
             return False
-        path = Path(os.path.realpath(self.present_path(saved_path)))
+        path = Path(real_path(self.present_path(saved_path)))
         if not path.is_relative_to(owner.root):
             return False
         workspace = enclosing_workspace(path)

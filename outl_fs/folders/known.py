@@ -20,8 +20,18 @@ from outl_fs.folders.record import (
     read_record,
 )
 from outl_fs.sync.placeholders import is_dataless, stands_for, would_download
-from outl_fs.system import durable, locks, ulid
-from outl_fs.system.files import LOST_AND_FOUND, AnyPath, entries_of, read_file, status_of
+from outl_fs.system import durable, locks, patient, ulid
+from outl_fs.system.files import (
+    LOST_AND_FOUND,
+    AnyPath,
+    entries_of,
+    is_folder,
+    lstat,
+    read_file,
+    real_path,
+    scandir,
+    status_of,
+)
 from outl_fs.system.markers import id_at
 from outl_fs.system.mounts import MountTable
 from outl_fs.system.volumes import Place, observe_place
@@ -38,13 +48,13 @@ def has_files(root: AnyPath) -> bool:
     pending = [os.fspath(root)]
     for number, directory in enumerate(pending):
         try:
-            with os.scandir(directory) as entries:
+            with scandir(directory) as entries:
                 for entry in entries:
                     if entry.name == ".outl" or stands_for(entry.name):
                         return True
                     if entry.name.startswith(".") or entry.name in _NOT_THE_OWNERS:
                         continue
-                    if not entry.is_dir(follow_symlinks=False):
+                    if not is_folder(entry):
                         return True
                     pending.append(entry.path)
         except OSError:
@@ -58,7 +68,7 @@ def has_files(root: AnyPath) -> bool:
 
 
 def _may_hang(directory: str) -> bool:
-    return directory in MountTable().by_point or is_dataless(os.lstat(directory))
+    return directory in MountTable().by_point or is_dataless(lstat(directory))
 
 
 def workspace_id_at(root: AnyPath) -> str | None:
@@ -110,7 +120,7 @@ class KnownFolders:
         """The nearest known folder at or above a directory, or else that directory itself."""
         if folder := self.find(directory):
             return folder
-        for above in Path(os.path.realpath(directory)).parents:
+        for above in Path(real_path(directory)).parents:
             if self._last_id_at(str(above)) and (folder := self.find(above)):
                 return folder
         return self.open(directory)
@@ -209,7 +219,7 @@ class KnownFolders:
             upgrade.carry_state(self._store, folder, folder.root)
             upgrade.claim_backups(self._store, folder)
             # The index is filed by path, and would keep note text where no purge looks.
-            shutil.rmtree(self._store.cache_for(folder.root), ignore_errors=True)
+            patient.rmtree(self._store.cache_for(folder.root), ignore_errors=True)
         followed = folder._replace(root=here.path, evidence=here.evidence)
         is_recorded = followed == folder and self.get(folder.id) is not None
         return folder if is_recorded else followed.save()
@@ -240,11 +250,11 @@ class KnownFolders:
         # The record goes last, so that a kill leaves nothing that belongs to no folder.
         for entry in entries_of(folder.state_directory):
             if entry.name != RECORD_NAME:
-                os.unlink(entry.path)
+                patient.unlink(entry.path)
         if self._last_id_at(folder.root) == folder.id:
-            self._pointer(folder.root).unlink(missing_ok=True)
+            patient.unlink(self._pointer(folder.root), missing_ok=True)
         with suppress(FileNotFoundError):
-            shutil.rmtree(folder.state_directory)
+            patient.rmtree(folder.state_directory)
 
 
 def _may_be(folder: KnownFolder, here: Place, workspace_id: str | None) -> bool:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from outl_fs.device import locations
 from outl_fs.device.store import DeviceStore
 from outl_fs.folders.known import KnownFolders, workspace_id_at
-from outl_fs.system import durable, ulid
+from outl_fs.system import durable, patient, ulid
 from outl_fs.system.files import AnyPath, entries_of
 from outl_fs.system.text import short_hash
 from outl_fs.system.volumes import observe_place
@@ -52,7 +52,7 @@ def publish(store: DeviceStore, private: Iterable[PrivateFolder], listed: Collec
         durable.create_file(directory / name, b"")
     for name in present - wanted:
         if name in listed or not ulid.parse(name):
-            os.unlink(directory / name)
+            patient.unlink(directory / name)
 
 
 class LocalCopies:

@@ -21,11 +21,11 @@ from outl_fs.device.observation import (
 )
 from outl_fs.device.store import DeviceStore
 from outl_fs.device.verdict import is_on_recorded_volume
-from outl_fs.errors import cause_of
+from outl_fs.errors import cause_of, means_not_downloaded
 from outl_fs.folders.known import KnownFolders, has_files, workspace_id_at
 from outl_fs.folders.record import KnownFolder
 from outl_fs.sync.placeholders import is_not_downloaded, would_download
-from outl_fs.system.files import AnyPath, holds_nothing
+from outl_fs.system.files import AnyPath, absolute_path, holds_nothing, real_path
 from outl_fs.system.probe import probe
 
 
@@ -66,7 +66,7 @@ class _NoFiles(NamedTuple):
 
 def look_at(store: DeviceStore, path: AnyPath) -> Look:
     """Never waits long, even for a mount that has hung."""
-    absolute = os.path.abspath(path)
+    absolute = absolute_path(path)
     return look_at_all(store, [absolute])[absolute]
 
 
@@ -128,16 +128,18 @@ def _glance(path: str) -> Look | _NoFiles:
     except PermissionError as error:
         return Look(Presence.DENIED, path, f"cannot be read ({cause_of(error)})")
     except OSError as error:
+        if means_not_downloaded(error):
+            return Look(Presence.NOT_DOWNLOADED, path, "is not downloaded")
         return Look(Presence.NO_ANSWER, path, f"cannot be read ({cause_of(error)})")
     observation = RootObserver().look_at(path)
-    return _NoFiles(os.path.realpath(path), observation, problem, has_hidden_files)
+    return _NoFiles(real_path(path), observation, problem, has_hidden_files)
 
 
 def _workspace_at(path: str) -> str | None:
     if workspace_id := workspace_id_at(path):
         return workspace_id
     try:
-        has_logs = bool(os.listdir(f"{path}/ops"))
+        has_logs = not holds_nothing(f"{path}/ops")
     except OSError as error:
         has_logs = not isinstance(error, FileNotFoundError | NotADirectoryError)
     return None if has_logs or os.path.lexists(f"{path}/.outl") else ""

@@ -1,7 +1,5 @@
 """Erasing what this device keeps of a folder. The folder itself is never touched."""
 
-import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +11,7 @@ from outl_fs.folders.backups import BackupFolders, Owner
 from outl_fs.folders.known import KnownFolders
 from outl_fs.folders.record import WITNESS_RECORD_NAME, KnownFolder
 from outl_fs.folders.upgrade import old_state_directory
-from outl_fs.system import durable
+from outl_fs.system import durable, patient
 from outl_fs.system.files import entries_of, status_of
 
 
@@ -62,7 +60,7 @@ def carry_out_purge(store: DeviceStore, purge: Purge) -> None:
     for backup, files in purge.shared_backups:
         store.backups.remove_files(backup, files)
     for directory in purge.directories:
-        shutil.rmtree(directory)
+        patient.rmtree(directory)
     for folder in purge.folders:
         erase_folder(store, folder)
 
@@ -79,23 +77,23 @@ def erase_witness(folder: KnownFolder) -> None:
     # The text goes first, so that a kill leaves none that belongs to nobody.
     for entry in entries_of(folder.witness_directory):
         if entry.name != WITNESS_RECORD_NAME:
-            os.unlink(entry.path)
-    shutil.rmtree(folder.witness_directory)
+            patient.unlink(entry.path)
+    patient.rmtree(folder.witness_directory)
     durable.sync_directory(folder.witness_directory.parent)
 
 
 def erase_kept_edits(folder: KnownFolder) -> None:
     with suppress(FileNotFoundError):
-        shutil.rmtree(folder.kept_edits_directory)
+        patient.rmtree(folder.kept_edits_directory)
 
 
 def erase_caches(store: DeviceStore, root: str, folder: KnownFolder | None) -> None:
     """The index, and the scans, whose file names can say as much as notes do."""
-    shutil.rmtree(store.cache_for(root), ignore_errors=True)
+    patient.rmtree(store.cache_for(root), ignore_errors=True)
     directories = [old_state_directory(store, root)]
     if folder:
         directories.append(folder.state_directory)
     for directory in directories:
         for scan in directory.glob("scan-*"):
             with suppress(FileNotFoundError):
-                scan.unlink()
+                patient.unlink(scan)

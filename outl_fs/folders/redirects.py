@@ -1,6 +1,5 @@
 """Where an old path leads after a move. They are files, so they work without the catalog."""
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,8 +10,8 @@ from outl_fs.device.evidence import decode_path, encode_path
 from outl_fs.device.moves import host_name
 from outl_fs.device.store import DeviceStore, path_key
 from outl_fs.errors import OutlError
-from outl_fs.system import durable
-from outl_fs.system.files import AnyPath, entries_of, holds_nothing, read_file
+from outl_fs.system import durable, patient
+from outl_fs.system.files import AnyPath, entries_of, holds_nothing, read_file, real_path
 from outl_fs.system.markers import id_at
 
 VERSION = "1"
@@ -26,7 +25,7 @@ class Redirect(NamedTuple):
 
 def follow(store: DeviceStore, path: Path) -> Path:
     """Where the workspace that was at `path` is now, or `path` itself."""
-    here, passed = Path(os.path.realpath(path)), list[Redirect]()
+    here, passed = Path(real_path(path)), list[Redirect]()
     while is_vacant(here) and (redirect := _read(_file(store, here))):
         if redirect in passed:
             circle = " -> ".join(str(each.old) for each in (*passed, redirect))
@@ -57,7 +56,7 @@ def leave(store: DeviceStore, redirect: Redirect) -> None:
 def retire(store: DeviceStore, root: Path) -> None:
     """Something else is at this resolved path, so it must not redirect when it is next absent."""
     with suppress(OSError):
-        _file(store, root).unlink()
+        patient.unlink(_file(store, root))
 
 
 def leading_to(store: DeviceStore, root: Path) -> Iterator[Redirect]:

@@ -1,13 +1,12 @@
 """How long this device keeps what it has of a folder that was deleted or emptied."""
 
-import shutil
-
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import Skipped
 from outl_fs.folders.known import KnownFolders
 from outl_fs.folders.presence import look_at, lost_among
 from outl_fs.folders.purge import erase_caches, erase_folder, erase_witness
 from outl_fs.folders.record import KnownFolder
+from outl_fs.system import patient
 from outl_fs.system.times import DAY
 
 KEEP_DAYS = 90
@@ -39,7 +38,7 @@ def expire(store: DeviceStore, folder: KnownFolder) -> None:
     look = look_at(store, folder.root)
     if look.is_present and look.workspace_id == "":
         # The workspace has gone, but the folder lives on as a plain one.
-        shutil.rmtree(store.cache_for(folder.root), ignore_errors=True)
+        patient.rmtree(store.cache_for(folder.root), ignore_errors=True)
         erase_witness(folder)
         folder._replace(workspace_id=None, lost_at=None, warned_at=None).save()
         return

@@ -5,7 +5,6 @@ rename or one whole write and can be repeated, so a kill leaves nothing half don
 whatever else a watcher of that release reads, stays where it is, since one may still be running.
 """
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -25,7 +24,7 @@ from outl_fs.folders.record import (
     KnownFolder,
     read_record,
 )
-from outl_fs.system import durable, ulid
+from outl_fs.system import durable, patient, ulid
 from outl_fs.system.files import entries_of, read_file, status_of
 from outl_fs.system.volumes import Place
 
@@ -120,10 +119,10 @@ def carry_state(store: DeviceStore, folder: KnownFolder, root: str) -> None:
             # The journal goes first: without it, a database that was being written is damaged.
             for file in (f"{name}-journal", name):
                 with suppress(FileNotFoundError):
-                    os.rename(old / file, new / file)
+                    patient.rename(old / file, new / file)
             durable.sync_directory(new)
     if "seen-full" in names:
-        (old / "seen-full").unlink(missing_ok=True)
+        patient.unlink(old / "seen-full", missing_ok=True)
 
 
 def claim_backups(store: DeviceStore, folder: KnownFolder) -> None:

@@ -17,6 +17,7 @@ from outl_fs.history.model import Form, Version
 from outl_fs.history.opening import damaged_files, open_history
 from outl_fs.history.scope import original_of
 from outl_fs.history.store import HistoryStore
+from outl_fs.system import patient
 
 
 class Erasure(NamedTuple):
@@ -130,7 +131,7 @@ class Forgetting:
                     backups.remove(backup.directory)
         for folder, timelines, damaged in self.erasures:
             for file in damaged:
-                file.unlink(missing_ok=True)
+                patient.unlink(file, missing_ok=True)
             erase_caches(self._store, folder.root, folder)
             with open_history(folder.state_directory) as history:
                 _erase(history, timelines)

@@ -13,7 +13,7 @@ from outl_fs.history.model import (
     LossKind,
 )
 from outl_fs.history.store import SCHEMA, VERSION, HistoryStore
-from outl_fs.system import durable, locks
+from outl_fs.system import durable, locks, patient
 from outl_fs.system.files import status_of
 
 FILE_NAME = "history.sqlite"
@@ -95,8 +95,9 @@ def damaged_files(directory: Path) -> list[Path]:
 
 def _recover(file: Path) -> Path:
     """Put a damaged file aside, and copy what can still be read of it into a new one."""
-    aside = file.rename(file.with_name(f"{DAMAGED_PREFIX}{time.time_ns()}.sqlite"))
-    Path(f"{file}-journal").unlink(missing_ok=True)
+    aside = file.with_name(f"{DAMAGED_PREFIX}{time.time_ns()}.sqlite")
+    patient.rename(file, aside)
+    patient.unlink(f"{file}-journal", missing_ok=True)
     with suppress(sqlite3.Error), closing(sqlite3.connect(aside)) as old:
         new = _connect(file)
         with closing(new), new:

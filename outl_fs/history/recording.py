@@ -30,7 +30,7 @@ from outl_fs.sync.changes import Change, Difference, FileState, Moved, Removed, 
 from outl_fs.sync.placeholders import is_not_downloaded, would_download
 from outl_fs.sync.scan import Scan
 from outl_fs.sync.scan_cache import state_from
-from outl_fs.system.files import open_regular, read_file, read_with_status
+from outl_fs.system.files import is_link, lstat, open_regular, read_file, read_with_status
 
 _FILES_BEFORE_PROGRESS = 200
 _MOST_RETRIED = 1000
@@ -201,7 +201,7 @@ class Recorder:
             except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
                 return file
             except OSError:
-                if os.path.islink(self._prefix + path):
+                if is_link(self._prefix + path):
                     return file
         self.postponed.add(path)
         return None
@@ -237,7 +237,7 @@ class Recorder:
         if path in self._source.scan.in_transfer and self._live_file(path):
             # Some tools empty the file that they are about to replace.
             with suppress(OSError):
-                if os.lstat(self._prefix + path).st_size == 0:
+                if lstat(self._prefix + path).st_size == 0:
                     self.arriving.add(path)
         if path not in self.arriving and (steady := _read_steady(self._prefix + path, limit)):
             content, state = steady
@@ -318,7 +318,7 @@ def _read_steady(path: str, limit: int) -> tuple[bytes, FileState] | None:
             return None
         content, status = read_with_status(path, limit)
         state = state_from(status)
-        if len(content) == state.size and state == state_from(os.lstat(path)):
+        if len(content) == state.size and state == state_from(lstat(path)):
             return content, state
     except OSError:
         pass

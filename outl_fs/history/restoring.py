@@ -45,7 +45,7 @@ class Restorer:
         self.notices: list[str] = []
         self.root = into or lookup.root
         if into:
-            nearest = next(filter(Path.is_dir, (into, *into.parents)))
+            nearest = next(filter(Path.is_dir, (into, *into.parents)), into)
             self._writer = FolderWriter(nearest, lambda _: False)
         else:
             self._writer = FolderWriter(lookup.root, was_mount_point)

@@ -19,6 +19,7 @@ from outl_fs.history.opening import HistoryDamaged, damaged_files, has_history, 
 from outl_fs.history.recording import Recorder, Source
 from outl_fs.history.store import HistoryStore
 from outl_fs.history.thinning import thin
+from outl_fs.system import patient
 
 
 @dataclass
@@ -146,7 +147,7 @@ def _harmlessly_empty(history: HistoryStore, source: Source, status: HistoryStat
 def erase_history(directory: Path, *, keep_losses: bool = False) -> bool:
     """Returns whether some of it stays, as `keep_losses` asks where a loss is still standing."""
     for file in damaged_files(directory):
-        file.unlink()
+        patient.unlink(file)
     if not has_history(directory):
         return False
     if keep_losses:
@@ -154,7 +155,7 @@ def erase_history(directory: Path, *, keep_losses: bool = False) -> bool:
             if keep_only_needed(history, accepted_in(directory)):
                 return True
     for file in directory.glob("history.*sqlite*"):
-        file.unlink()
+        patient.unlink(file)
     return False
 
 

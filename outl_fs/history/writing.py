@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 from outl_fs.backup.model import Change, DirectoryChange, FileChange, digest
 from outl_fs.errors import Skipped, cause_of
 from outl_fs.sync.placeholders import is_not_downloaded
-from outl_fs.system import durable
+from outl_fs.system import durable, patient
 from outl_fs.system.attributes import Attributes, attributes_for, attributes_to_supersede
-from outl_fs.system.files import open_regular
+from outl_fs.system.files import native_path, open_regular, real_path
 from outl_fs.system.mounts import MountTable
 
 _CHANGED = "changed just now, and was left as it is"
@@ -49,7 +49,7 @@ class FolderWriter:
         try:
             if not os.path.samestat(self.root.stat(), self._identity):
                 raise Skipped("is in a folder that was replaced or unmounted just now")
-            if os.path.realpath(os.path.dirname(file)) != os.path.dirname(file):
+            if real_path(os.path.dirname(file)) != os.path.dirname(file):
                 raise Skipped("is behind a symbolic link, which is not followed")
             if is_not_downloaded(file):
                 raise Skipped("is not downloaded")
@@ -67,7 +67,9 @@ class FolderWriter:
         changes: list[Change] = []
         for above in reversed(PurePosixPath(path).parents):
             directory = self.root / above
-            if directory not in self._planned_directories and not os.path.lexists(directory):
+            if directory not in self._planned_directories and not os.path.lexists(
+                native_path(directory)
+            ):
                 changes.append(DirectoryChange(directory, remains=True))
             self._planned_directories.add(directory)
         after = None if content is None else digest(content)
@@ -88,7 +90,7 @@ class FolderWriter:
         file = self.root / path
         self.require_unchanged(path, before)
         if content is None:
-            file.unlink()
+            patient.unlink(file)
             durable.sync_directory(file.parent)
             return
         durable.make_directories(file.parent, private=False)

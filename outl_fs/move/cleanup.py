@@ -7,7 +7,8 @@ from pathlib import Path
 from outl_fs.device.moves import Move
 from outl_fs.move import trees
 from outl_fs.move.places import META, is_the_source, renamed_top, retired_name
-from outl_fs.system import durable
+from outl_fs.system import durable, patient
+from outl_fs.system.files import is_link
 
 
 def _aside(move: Move) -> Path:
@@ -19,12 +20,12 @@ def set_aside(move: Move) -> None:
     hidden = move.source / retired_name(move)
     if is_the_source(move, move.source):
         trees.make_writable(move.source)
-        (move.source / META).rename(hidden)
+        patient.rename(move.source / META, hidden)
         durable.sync_directory(move.source)
     if os.path.lexists(hidden):
         # A mount point cannot be renamed, nor a folder in a read-only one. It is emptied in place.
         with suppress(OSError):
-            move.source.rename(_aside(move))
+            patient.rename(move.source, _aside(move))
         durable.sync_directory(move.source.parent)
 
 
@@ -48,8 +49,8 @@ def clear(move: Move) -> list[Path]:
         return path != hidden and ours is not None and ours == trees.fingerprint(copy)
 
     kept = [path for path in trees.delete_where(root, has_arrived) if path != hidden]
-    if hidden.is_symlink():
-        hidden.unlink()
+    if is_link(hidden):
+        patient.unlink(hidden)
     else:
         trees.remove_if_empty(hidden)
     if root == move.source or not trees.remove_if_empty(root):

@@ -18,9 +18,17 @@ from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.move import trees
 from outl_fs.move.places import META, renamed_top, staged_meta
-from outl_fs.system import durable
+from outl_fs.system import durable, patient
 from outl_fs.system.attributes import apply_attributes, read_attributes
-from outl_fs.system.files import NO_FOLLOW, OPEN_FLAGS, naming, open_regular
+from outl_fs.system.files import (
+    NO_FOLLOW,
+    OPEN_FLAGS,
+    is_link,
+    lstat,
+    naming,
+    native_path,
+    open_regular,
+)
 
 Manifest = dict[str, str]  # Fingerprints by path in the source, a folder before its contents.
 
@@ -67,14 +75,14 @@ class Copy:
         """Delete the copy. Returns what the move did not make, which is kept."""
         manifest = self._saved_manifest()
         if os.path.lexists(self._partial):
-            self._partial.unlink()
+            patient.unlink(self._partial)
         kept = trees.delete_where(self._move.destination, partial(self._matches, manifest))
         if self._move.makes_destination:
             trees.remove_if_empty(self._move.destination)
         return kept
 
     def drop_manifest(self) -> None:
-        shutil.rmtree(self._manifest_file.parent, ignore_errors=True)
+        patient.rmtree(self._manifest_file.parent, ignore_errors=True)
 
     def _saved_manifest(self) -> Manifest:
         with suppress(FileNotFoundError, ValueError):
@@ -95,7 +103,7 @@ class Copy:
 
     def _keep_what_fits(self, wanted: Manifest) -> set[str]:
         """Delete what was copied earlier and is now out of date. Returns the names that stay."""
-        self._partial.unlink(missing_ok=True)
+        patient.unlink(self._partial, missing_ok=True)
         saved, destination = self._saved_manifest(), self._move.destination
         present = set()
         for target, _ in trees.walk(destination):
@@ -114,15 +122,15 @@ class Copy:
     def _add(self, name: str, expected: str) -> bool:
         """Copy one entry. False if the source has changed since it was listed."""
         source, target = self._move.source / name, self._target(name)
-        if os.path.lexists(target):
+        if os.path.lexists(native_path(target)):
             message = f"{target} is taken: that volume may not tell similar names apart"
             raise OutlError("DESTINATION_NOT_EMPTY", message, f"Rename {source}.")
         trees.make_writable(target.parent)
         if expected == trees.FOLDER:
-            target.mkdir(0o700)
+            os.mkdir(native_path(target), 0o700)
             return True
         try:
-            if source.is_symlink():
+            if is_link(source):
                 with naming(target):
                     self._partial.symlink_to(os.readlink(source))
             else:
@@ -131,7 +139,7 @@ class Copy:
         except FileNotFoundError:
             return False
         if trees.fingerprint(self._partial, from_disk=True) == expected:
-            self._partial.rename(target)
+            patient.rename(self._partial, target)
             return True
         if trees.fingerprint(source) != expected:
             return False
@@ -156,19 +164,19 @@ class Copy:
 def copy_attributes(source: Path, target: Path) -> bool:
     """Copy mode, times and xattrs, and sync the target. False if it could not take them all."""
     try:
-        wanted, status = read_attributes(source), source.lstat()
+        wanted, status = read_attributes(source), lstat(source)
     except FileNotFoundError:
         return True
     times = (status.st_atime_ns, status.st_mtime_ns)
     if sys.platform == "win32":
-        shutil.copystat(source, target, follow_symlinks=False)
+        shutil.copystat(native_path(source), native_path(target), follow_symlinks=False)
         return True
     if stat.S_ISLNK(status.st_mode):
         with suppress(OSError):
             os.lchown(target, status.st_uid, status.st_gid)
         with suppress(OSError):
             os.utime(target, ns=times, follow_symlinks=False)
-        return target.lstat().st_mtime_ns == status.st_mtime_ns
+        return lstat(target).st_mtime_ns == status.st_mtime_ns
     descriptor = os.open(target, os.O_RDONLY | NO_FOLLOW | OPEN_FLAGS)
     try:
         apply_attributes(descriptor, wanted)

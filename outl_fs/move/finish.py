@@ -1,7 +1,6 @@
 """After the handover: giving the destination all that the source had. Each step can be repeated."""
 
 import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from outl_fs.folders.known import KnownFolders
 from outl_fs.folders.upgrade import carry_state
 from outl_fs.move.copying import copy_attributes
 from outl_fs.move.places import META, is_the_source, staged_meta
-from outl_fs.system import durable
+from outl_fs.system import durable, patient
 from outl_fs.system.markers import id_at
 from outl_fs.system.volumes import observe_place
 
@@ -34,7 +33,7 @@ def require_arrived(move: Move) -> None:
 def settle(store: DeviceStore, move: Move) -> None:
     _rebind(store, move, move.workspace_id, move.actor, move.source, move.destination)
     if os.path.lexists(staged_meta(move)):
-        staged_meta(move).rename(move.destination / META)
+        patient.rename(staged_meta(move), move.destination / META)
     if is_the_source(move, move.source):
         copy_attributes(move.source, move.destination)
     durable.sync_directory(move.destination)
@@ -70,7 +69,7 @@ def _carry_folder(store: DeviceStore, move: Move) -> None:
     carry_state(store, folder, str(move.source))
     folders.relocate(folder, move.destination)
     for root in (move.source, move.destination):
-        shutil.rmtree(store.cache_for(str(root)), ignore_errors=True)
+        patient.rmtree(store.cache_for(str(root)), ignore_errors=True)
 
 
 def _carry_nested(store: DeviceStore, move: Move) -> None:

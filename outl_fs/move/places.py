@@ -25,12 +25,15 @@ def renamed_top(relative: Path, old: str, new: str) -> Path:
 
 
 def nearest_existing(path: Path) -> Path:
-    return next(each for each in (path, *path.parents) if os.path.isdir(each))
+    """The path itself if not even its drive is there."""
+    return next((each for each in (path, *path.parents) if os.path.isdir(each)), path)
 
 
 def is_mounted(path: Path, recorded: Evidence) -> bool:
-    present = observe_place(str(nearest_existing(path))).evidence
-    return recorded.volume.is_mounted_like(present.volume)
+    nearest = nearest_existing(path)
+    if not os.path.isdir(nearest):
+        return False
+    return recorded.volume.is_mounted_like(observe_place(str(nearest)).evidence.volume)
 
 
 def require_mounted(move: Move) -> None:

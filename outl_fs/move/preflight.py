@@ -11,11 +11,11 @@ from outl_fs.errors import OutlError
 from outl_fs.move import trees
 from outl_fs.move.places import META, nearest_existing
 from outl_fs.sync.detect import detect
-from outl_fs.sync.placeholders import is_dataless, stands_for
+from outl_fs.sync.placeholders import is_dataless, not_downloaded, stands_for
 from outl_fs.sync.providers import PROVIDERS
 from outl_fs.system import locks
 from outl_fs.system.attributes import attributes_for
-from outl_fs.system.files import naming
+from outl_fs.system.files import is_junction, naming, native_path, plain_path, real_path
 from outl_fs.system.markers import is_workspace
 from outl_fs.system.mounts import MountTable
 from outl_fs.system.text import counted
@@ -36,7 +36,7 @@ def check_places(store: DeviceStore, source: Path, destination: Path) -> None:
         hint = "Name a folder that is empty or does not exist yet."
         raise OutlError("DESTINATION_NOT_EMPTY", f"{destination} is not an empty folder", hint)
     for ours in (store.directory, store.state_directory, store.cache_directory):
-        resolved = Path(os.path.realpath(ours))
+        resolved = Path(real_path(ours))
         if resolved.is_relative_to(source) or destination.is_relative_to(resolved):
             message = f"the move would involve {ours}, where this device keeps its own records"
             hint = "Keep workspaces and that folder apart."
@@ -53,8 +53,7 @@ def sync_warning(source: Path) -> str | None:
 def check_downloaded(source: Path) -> None:
     for path, status in trees.walk(source):
         if is_dataless(status) or stands_for(path.name):
-            hint = "Have the sync tool download the whole folder, then run the command again."
-            raise OutlError("NOT_DOWNLOADED", f"{path} is not downloaded", hint)
+            raise not_downloaded(path)
 
 
 def check_copyable(source: Path) -> None:
@@ -63,6 +62,12 @@ def check_copyable(source: Path) -> None:
             message = f"another volume is mounted inside the workspace, at {point}"
             raise OutlError("INVALID_ARG", message, "Unmount it first.")
     for path, status in trees.walk(source):
+        if is_junction(status):
+            message = f"{path} is a junction, which cannot be copied to another drive"
+            hint = (
+                "Remove it with `rmdir`, which keeps what is behind it. Make it again afterwards."
+            )
+            raise OutlError("INVALID_ARG", message, hint)
         if stat.S_IFMT(status.st_mode) not in (stat.S_IFDIR, stat.S_IFREG, stat.S_IFLNK):
             message = f"{path} is a pipe, a socket or a device, which cannot be copied"
             raise OutlError("INVALID_ARG", message, "Remove it first.")
@@ -87,10 +92,10 @@ def broken_links(source: Path, destination: Path) -> list[str]:
     for path, status in trees.walk(source):
         if not stat.S_ISLNK(status.st_mode) or not os.path.exists(path):
             continue
-        target = os.readlink(path)
+        target = plain_path(os.readlink(native_path(path)))
         before = Path(os.path.normpath(path.parent / target))
         if os.path.isabs(target):
-            breaks = Path(os.path.realpath(before.parent), before.name).is_relative_to(source)
+            breaks = Path(real_path(before.parent), before.name).is_relative_to(source)
         else:
             wanted = before
             if before.is_relative_to(source):
@@ -123,7 +128,7 @@ def shut_out_others(source: Path, actor: str, held: ExitStack) -> None:
         held.callback(os.close, descriptor)
         try:
             with naming(path):
-                is_ours = locks.try_lock(descriptor)
+                is_ours = locks.try_lock_readably(descriptor)
         except OSError as error:
             # Where locks do not work, outl (Rust) cannot open the workspace either.
             if error.errno in locks.NO_LOCKS_HERE:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -16,12 +17,32 @@ from outl_fs.folders.known import KnownFolders
 from outl_fs.move import cleanup, finish, places, preflight
 from outl_fs.move.copying import Copy
 from outl_fs.oplog.marks import Marks
-from outl_fs.system import durable, locks, ulid
+from outl_fs.system import durable, locks, patient, ulid
+from outl_fs.system.files import real_path
 from outl_fs.system.volumes import observe_place
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.opening import identify
 
 _WRITER_PATIENCE_SECONDS = 2
+
+
+class _Locks(ExitStack):
+    """All that a move holds. Those in the source can be let go before the rest."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._in_source = self.enter_context(ExitStack())
+
+    def shut_out_others(self, move: Move) -> None:
+        self._in_source.close()
+        preflight.shut_out_others(move.source, move.actor, self._in_source)
+
+    def make_way_for_renaming(self, source: Path) -> None:
+        """Windows renames no folder that holds an open file, which also keeps other writers out."""
+        if sys.platform == "win32":
+            self._in_source.close()
+            if _resolved(Path.cwd()).is_relative_to(source):
+                os.chdir(source.parent)
 
 
 class MoveResult(NamedTuple):
@@ -49,10 +70,10 @@ def move_workspace(
         )
     notices = []
     move = _plan(store, source, destination, confirmed, notices)
-    with _as_only_mover(store, move), ExitStack() as held:
+    with _as_only_mover(store, move), _Locks() as held:
         _reserve(store, move, held)
         try:
-            move = _hand_over(store, move, notices)
+            move = _hand_over(store, move, held, notices)
         except (OSError, OutlError):
             with suppress(OSError, OutlError):
                 _roll_back(store, _reread(store, move))
@@ -71,7 +92,7 @@ def abort_move(store: DeviceStore, source: Path, destination: Path | None = None
 
 
 def _resolved(path: Path) -> Path:
-    return Path(os.path.realpath(path))
+    return Path(real_path(path))
 
 
 def _unfinished(store: DeviceStore, source: Path, destination: Path | None) -> Move | None:
@@ -156,11 +177,11 @@ def _plan(
     )
 
 
-def _hold_writer(store: DeviceStore, move: Move, held: ExitStack) -> None:
+def _hold_writer(store: DeviceStore, move: Move, held: _Locks) -> None:
     held.enter_context(locks.exclusive(store.writer_lock(move.actor), _WRITER_PATIENCE_SECONDS))
 
 
-def _reserve(store: DeviceStore, move: Move, held: ExitStack) -> None:
+def _reserve(store: DeviceStore, move: Move, held: _Locks) -> None:
     _hold_writer(store, move, held)
     # An opener that finds the source locked waits for the store's lock, and so sees the record.
     with store.lock():
@@ -169,40 +190,43 @@ def _reserve(store: DeviceStore, move: Move, held: ExitStack) -> None:
             if overlaps or move.covers(other.source) or move.covers(other.destination):
                 raise other.refusal()
         Layout(move.source).require_workspace()
-        preflight.shut_out_others(move.source, move.actor, held)
+        held.shut_out_others(move)
         moves.save(store, move)
 
 
 def _resume(store: DeviceStore, move: Move) -> MoveResult:
     places.require_mounted(move)
     notices: list[str] = []
-    with ExitStack() as held:
+    with _Locks() as held:
         has_source = places.is_the_source(move, move.source)
         if has_source:
             # outl (Rust) may have appended since. A destination without those ops must fork.
             Marks(store, move.source / "ops").catch_up(move.actor)
         _hold_writer(store, move, held)
         if has_source:
-            preflight.shut_out_others(move.source, move.actor, held)
+            held.shut_out_others(move)
         if not places.is_handed_over(move):
             if not has_source:
                 message = f"{move.source} is no longer the folder that was being moved"
                 hint = f"Put it back, or run `{move.command} --abort`."
                 raise OutlError("WORKSPACE_MOVING", message, hint)
             preflight.check_downloaded(move.source)
-            move = _hand_over(store, move, notices)
+            move = _hand_over(store, move, held, notices)
         return _finish(store, move, held, notices)
 
 
-def _hand_over(store: DeviceStore, move: Move, notices: list[str]) -> Move:
+def _hand_over(store: DeviceStore, move: Move, held: _Locks, notices: list[str]) -> Move:
     if move.stage is Stage.RENAMING:
+        held.make_way_for_renaming(move.source)
         try:
-            move.source.rename(move.destination)
+            _rename_onto_empty(move.source, move.destination)
             return move
         except OSError as error:
             # One mount can still refuse: between btrfs subvolumes, or out of an overlay's base.
             if error.errno != errno.EXDEV:
                 raise
+        if sys.platform == "win32":
+            held.shut_out_others(move)
         move = moves.advance(store, move, Stage.COPYING)
     preflight.check_copyable(move.source)
     preflight.check_space(move.source, move.destination)
@@ -210,7 +234,19 @@ def _hand_over(store: DeviceStore, move: Move, notices: list[str]) -> Move:
     return moves.advance(store, move, Stage.HANDED_OVER)
 
 
-def _finish(store: DeviceStore, move: Move, held: ExitStack, notices: list[str]) -> MoveResult:
+def _rename_onto_empty(source: Path, destination: Path) -> None:
+    if sys.platform != "win32" or not destination.is_dir():
+        patient.rename(source, destination)
+        return
+    patient.rmdir(destination)  # Windows does not replace even an empty folder.
+    try:
+        patient.rename(source, destination)
+    except OSError:
+        destination.mkdir(exist_ok=True)
+        raise
+
+
+def _finish(store: DeviceStore, move: Move, held: _Locks, notices: list[str]) -> MoveResult:
     if move.stage is Stage.RENAMING:
         for folder in {move.destination.parent, places.nearest_existing(move.source.parent)}:
             durable.sync_directory(folder)
@@ -218,6 +254,7 @@ def _finish(store: DeviceStore, move: Move, held: ExitStack, notices: list[str])
     finish.require_arrived(move)
     if move.stage is Stage.HANDED_OVER:
         finish.settle(store, move)
+        held.make_way_for_renaming(move.source)
         cleanup.set_aside(move)
         move = moves.advance(store, move, Stage.CLEARING)
     # On NFS and FUSE, a folder cannot go while a lock file in it is open.

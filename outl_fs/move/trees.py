@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from outl_fs.system.files import LOST_AND_FOUND, status_of
+from outl_fs.system import patient
+from outl_fs.system.files import LOST_AND_FOUND, lstat, native_path, status_of
 from outl_fs.system.trees import Node, children_of, sha256_of, walk_tree
 
 FOLDER = "folder"
@@ -30,11 +31,11 @@ def walk(root: Path) -> Iterator[Node]:
 def fingerprint(path: Path, *, from_disk: bool = False) -> str | None:
     """Equal for equal contents. None if nothing is there, or nothing that can be copied."""
     with suppress(FileNotFoundError, NotADirectoryError):
-        mode = path.lstat().st_mode
+        mode = lstat(path).st_mode
         if stat.S_ISDIR(mode):
             return FOLDER
         if stat.S_ISLNK(mode):
-            return f"link {os.readlink(path)}"
+            return f"link {os.readlink(native_path(path))}"
         if stat.S_ISREG(mode):
             return f"file {sha256_of(path, from_disk=from_disk)}"
     return None
@@ -43,12 +44,12 @@ def fingerprint(path: Path, *, from_disk: bool = False) -> str | None:
 def make_writable(folder: Path) -> None:
     if not os.access(folder, os.W_OK):
         with suppress(OSError):
-            folder.chmod(stat.S_IMODE(folder.lstat().st_mode) | stat.S_IRWXU)
+            folder.chmod(stat.S_IMODE(lstat(folder).st_mode) | stat.S_IRWXU)
 
 
 def remove_if_empty(folder: Path) -> bool:
     try:
-        folder.rmdir()
+        patient.rmdir(folder)
     except OSError as error:
         if error.errno not in (errno.ENOENT, errno.ENOTEMPTY, errno.EEXIST, errno.EBUSY):
             raise
@@ -71,7 +72,7 @@ def delete_where(root: Path, may_go: Callable[[Path], bool]) -> list[Path]:
         if stat.S_ISDIR(before.st_mode):
             remove_if_empty(path)
         else:
-            path.unlink(missing_ok=True)
+            patient.unlink(path, missing_ok=True)
     return sorted(kept)
 
 

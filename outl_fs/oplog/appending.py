@@ -12,7 +12,7 @@ from outl_fs.oplog.ops import Op, encode_op
 from outl_fs.oplog.reading import MAX_LINE_BYTES
 from outl_fs.system.attributes import apply_attributes, attributes_for
 from outl_fs.system.durable import replace_file, sync_directory, sync_file, write_all
-from outl_fs.system.files import NO_FOLLOW, OPEN_FLAGS, naming
+from outl_fs.system.files import NO_FOLLOW, OPEN_FLAGS, fstat, lstat, naming, open_descriptor
 from outl_fs.system.space import reserve
 
 
@@ -54,7 +54,7 @@ def append_ops(
     with naming(path):
         descriptor = _open_log(path, last_look)
         try:
-            before = os.fstat(descriptor)
+            before = fstat(descriptor)
             if not stat.S_ISREG(before.st_mode):
                 raise OSError(errno.EINVAL, "Not a regular file")
             last_look()
@@ -63,6 +63,8 @@ def append_ops(
                 # End an unfinished last line first, or our first op would become part of it.
                 if os.read(descriptor, 1) != b"\n":
                     content = b"\n" + content
+            # Always, since the process that created the log may have been killed before this.
+            sync_directory(path.parent, full=False)
             # Sync may pass on each byte at once, so half a batch could not be taken back.
             reserve(descriptor, path, before.st_size, len(content))
             after = _write_durably(descriptor, path, content, before.st_size)
@@ -82,7 +84,7 @@ def append_ops(
 
 def _is_still_at(path: Path, status: os.stat_result) -> bool:
     try:
-        return os.path.samestat(status, path.lstat())
+        return os.path.samestat(status, lstat(path))
     except OSError:
         return False
 
@@ -90,11 +92,11 @@ def _is_still_at(path: Path, status: os.stat_result) -> bool:
 def _open_log(path: Path, last_look: Callable[[], None]) -> int:
     flags = os.O_RDWR | os.O_APPEND | NO_FOLLOW | OPEN_FLAGS
     try:
-        return os.open(path, flags)
+        return open_descriptor(path, flags)
     except FileNotFoundError:
         last_look()
     attributes = attributes_for(path)
-    descriptor = os.open(path, flags | os.O_CREAT | os.O_EXCL, 0o666)
+    descriptor = open_descriptor(path, flags | os.O_CREAT | os.O_EXCL, 0o666)
     apply_attributes(descriptor, attributes)
     return descriptor
 
@@ -103,11 +105,9 @@ def _write_durably(descriptor: int, path: Path, content: bytes, size: int) -> os
     try:
         write_all(descriptor, content)
         sync_file(descriptor)
-        # Always, since the process that created the log may have been killed before it got here.
-        sync_directory(path.parent)
-        return os.fstat(descriptor)
+        return fstat(descriptor)
     except OSError as error:
-        if os.fstat(descriptor).st_size == size:
+        if fstat(descriptor).st_size == size:
             raise
         raise interrupted(path, error) from error
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from outl_fs.errors import cause_of
 from outl_fs.sync.placeholders import is_dataless, is_temporary, stands_for
 from outl_fs.system import ulid
-from outl_fs.system.files import entries_of, signature
+from outl_fs.system.files import entries_of, is_folder, lstat, native_path, signature
 
 NOT_DOWNLOADED = "is not downloaded"
 
@@ -57,7 +57,7 @@ def is_sharded(ops: Path, actor: str) -> bool:
 def list_logs(ops: Path) -> Listing:
     entries: dict[str, os.DirEntry[str]] = {}
     for entry in entries_of(ops):
-        if ulid.parse(entry.name) and entry.is_dir(follow_symlinks=False):
+        if ulid.parse(entry.name) and is_folder(entry):
             entries |= {f"{entry.name}/{shard.name}": shard for shard in entries_of(entry.path)}
         else:
             entries[entry.name] = entry
@@ -83,7 +83,7 @@ def _is_copy(name: str) -> bool:
 
 def _add(listing: Listing, name: str, path: str, actor: str) -> None:
     try:
-        status = os.lstat(path)
+        status = lstat(path)
     except FileNotFoundError:
         return
     except OSError as error:
@@ -93,7 +93,7 @@ def _add(listing: Listing, name: str, path: str, actor: str) -> None:
         listing.unavailable[name] = NOT_DOWNLOADED
     elif not stat.S_ISREG(status.st_mode):
         listing.unavailable[name] = "is not a regular file"
-    elif not os.access(path, os.R_OK):
+    elif not os.access(native_path(path), os.R_OK):
         listing.unavailable[name] = "cannot be read (Permission denied)"
     else:
         listing.logs.append(Log(name, path, actor, status.st_size, signature(status)))

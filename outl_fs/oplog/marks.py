@@ -140,7 +140,8 @@ class Marks:
 
     def _write(self, actor: str, mark: Mark) -> None:
         values = {"version": VERSION} | {key: str(each) for key, each in mark._asdict().items()}
-        self._store.replace(f"{MARKS}/{actor}", records.serialise(values))
+        # A power cut may bring back the mark before, as a kill would leave it.
+        self._store.replace(f"{MARKS}/{actor}", records.serialise(values), full_sync=False)
 
 
 def _ops_of(line: bytes) -> list[Op]:

@@ -15,6 +15,7 @@ from outl_fs.sync.content import is_binary_name, is_prose_name, is_text_name
 from outl_fs.sync.names import classify_directory
 from outl_fs.sync.placeholders import is_not_downloaded, stands_for
 from outl_fs.sync.portable import MOST_BYTES, unportable, unused_name
+from outl_fs.system.files import is_link
 from outl_fs.system.text import folded
 
 _EXTENSION = re.compile(r"\.(?!\d+\Z)[A-Za-z0-9]{1,10}\Z")
@@ -202,7 +203,7 @@ def require_folder_for(here: Path, there: Path) -> None:
     above = next(each for each in there.parents if os.path.lexists(each) or is_not_downloaded(each))
     if is_not_downloaded(above):
         raise OutlError("NOT_DOWNLOADED", f"{above} is not downloaded", "Download it first.")
-    if above.is_symlink():
+    if is_link(above):
         message = f"{above} is a symbolic link, which is not followed"
         raise OutlError("INVALID_ARG", message, "Name the folder that it leads to.")
     if not above.is_dir():

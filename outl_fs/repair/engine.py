@@ -1,6 +1,5 @@
 """Carrying out repairs: back up durably, then let each one look again and act."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from enum import StrEnum
@@ -14,6 +13,7 @@ from outl_fs.errors import OutlError, Skipped, explain
 from outl_fs.folders.known import KnownFolders
 from outl_fs.folders.local_copies import LocalCopies
 from outl_fs.repair.model import Repair, RepairKind
+from outl_fs.system.files import real_path
 
 
 class Status(StrEnum):
@@ -148,7 +148,7 @@ def _require_text_may_be_kept(
             continue
         if change.path.is_relative_to(store.state_directory):
             continue
-        directory = Path(os.path.realpath(change.path.parent))
+        directory = Path(real_path(change.path.parent))
         if not locations.backup_directory() and not copies.are_allowed(directory):
             private = copies.private_folder_over(directory)
             where = f" for {private}" if private else ""

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from outl_fs.errors import Skipped
 from outl_fs.sync.placeholders import is_not_downloaded
+from outl_fs.system import patient
 from outl_fs.system.durable import sync_directory
-from outl_fs.system.files import status_of
+from outl_fs.system.files import real_path, status_of
 from outl_fs.system.text import folded, short_hash
 
 _AT_FDCWD = -100
@@ -46,7 +47,7 @@ def is_there(path: Path, other: Path) -> bool:
 def require_movable(source: Path, destination: Path) -> Path:
     """Where the file is now: at `source`, or at the third name that a killed run left it under."""
     for folder in (source.parent, destination.parent):
-        if Path(os.path.realpath(folder)) != folder:
+        if Path(real_path(folder)) != folder:
             raise Skipped(f"a symbolic link now leads {folder} elsewhere, and is not followed")
     if is_there(destination, source) or (
         not is_respelling(source, destination) and is_not_downloaded(destination)
@@ -72,7 +73,7 @@ def _rename(source: Path, destination: Path) -> None:
     if code in _UNSUPPORTED:
         code = errno.EEXIST if status_of(destination) else 0
         if not code:
-            source.rename(destination)
+            patient.rename(source, destination)
     if code:
         raise OSError(code, os.strerror(code), str(destination))
     for folder in dict.fromkeys((destination.parent, source.parent)):

@@ -28,9 +28,10 @@ from outl_fs.folders.backups import BackupFolders, Owner
 from outl_fs.repair.engine import Action, Outcome, attempt, carry_out
 from outl_fs.repair.model import Repair, RepairKind
 from outl_fs.repair.moving import is_there, move, path_after, require_movable
+from outl_fs.system import patient
 from outl_fs.system.attributes import apply_attributes
 from outl_fs.system.durable import make_directories, replace_file, sync_directory
-from outl_fs.system.files import NO_FOLLOW, status_of
+from outl_fs.system.files import NO_FOLLOW, native_path, real_path, status_of
 
 RESTORE_RECORD = RepairKind("restore_record", "put back", "put back", "record")
 RESTORE_FILE = RepairKind("restore_file", "put back", "put back", "file")
@@ -255,9 +256,9 @@ def _file_repair(archive: ArchiveReader, entry: SavedFile, expected: Collection[
 
 def _require_same_parent(entry: SavedFile) -> None:
     path = Path(entry.path)
-    if entry.real_parent not in (None, os.path.realpath(path.parent)):
+    if entry.real_parent not in (None, real_path(path.parent)):
         raise Skipped(f"a symbolic link now leads {path.parent} elsewhere, and is not followed")
-    if not path.parent.is_dir():
+    if not os.path.isdir(native_path(path.parent)):
         # Making the folder could put files on the mount point of an unplugged drive.
         raise FileNotFoundError(errno.ENOENT, "The folder is missing", str(path.parent))
 
@@ -278,7 +279,7 @@ def _put_file_back(archive: ArchiveReader, entry: SavedFile, *, is_backed_up: bo
     if not is_backed_up:
         raise Skipped(f"{path} changed during the undo, and was left as it is")
     if entry.before is None:
-        path.unlink()
+        patient.unlink(path)
         sync_directory(path.parent)
     else:
         replace_file(path, archive.pieces(entry), entry.attributes)
@@ -299,7 +300,7 @@ class _DirectoryRestorer:
 
     def _repair(self, entry: SavedFile) -> Repair:
         path, remains = Path(entry.path), bool(entry.before)
-        is_needed = os.path.lexists(path) != remains
+        is_needed = os.path.lexists(native_path(path)) != remains
         changes = (DirectoryChange(path, remains),) if is_needed else ()
         kind = RESTORE_DIRECTORY if remains else REMOVE_DIRECTORY
         apply = partial(self._put_back, entry)
@@ -307,19 +308,21 @@ class _DirectoryRestorer:
 
     def _put_back(self, entry: SavedFile) -> None:
         path = Path(entry.path)
-        if not entry.before and not os.path.lexists(path):
+        if not entry.before and not os.path.lexists(native_path(path)):
             raise Skipped(ALREADY_IN_PLACE)
         _require_same_parent(entry)
         status = status_of(path)
         if status is None:
-            path.mkdir(0o700)
+            os.mkdir(native_path(path), 0o700)
             self._made.append(entry)
-        elif not stat.S_ISDIR(status.st_mode) or (not entry.before and os.listdir(path)):
+        elif not stat.S_ISDIR(status.st_mode) or (
+            not entry.before and os.listdir(native_path(path))
+        ):
             raise Skipped(f"{path} has changed since the backup, and was left as it is")
         elif entry.before:
             raise Skipped(ALREADY_IN_PLACE)
         else:
-            path.rmdir()
+            patient.rmdir(path)
         sync_directory(path.parent)
 
     def finish(self) -> None:

@@ -9,6 +9,7 @@ from outl_fs.history.writing import FolderWriter
 from outl_fs.repair.model import Repair, RepairKind
 from outl_fs.salvage.model import Recovery
 from outl_fs.sync.placeholders import is_not_downloaded
+from outl_fs.system.files import is_link
 
 SALVAGE_FILE = RepairKind("salvage_file", "bring back", "brought back", "file")
 
@@ -30,7 +31,7 @@ class Disk(FolderWriter):
             if other not in taken:
                 if not os.path.lexists(file) and not is_not_downloaded(file):
                     return other, False
-                if file.is_file() and not file.is_symlink() and self.read(other) == content:
+                if file.is_file() and not is_link(file) and self.read(other) == content:
                     return other, True
             number += 1
             suffix = f"recovered-{number}"

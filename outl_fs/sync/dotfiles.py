@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from outl_fs.sync import git
 from outl_fs.sync.client_configs import base_directory, in_home, names_in, text_of
+from outl_fs.system.files import real_path
 
 _CHEZMOI_PREFIXES = r"\A(?:(?:create|encrypted|exact|private|readonly|empty|executable)_)*"
 _STOW_MARKERS = (".stow", ".stowrc", ".stow-local-ignore")
@@ -64,8 +65,8 @@ def _chezmoi_target(name: str) -> str:
 
 def _stow_folder(path: Path, home: Path) -> str | None:
     # Only folders that a link leads into count: ~/.stowrc is above everything.
-    unlinked = Path(os.path.realpath(home), path.relative_to(home))
-    for folder in Path(os.path.realpath(path)).parents:
+    unlinked = Path(real_path(home), path.relative_to(home))
+    for folder in Path(real_path(path)).parents:
         if folder not in unlinked.parents and any(
             os.path.lexists(folder / marker) for marker in _STOW_MARKERS
         ):

@@ -1,14 +1,13 @@
 """Files that have not arrived. Reading one that is not downloaded can hang, or fetch it."""
 
 import os
-import sys
 
-from outl_fs.system.files import status_of
+from outl_fs.errors import OutlError, means_not_downloaded
+from outl_fs.system import files
+from outl_fs.system.files import is_in_dataless_folder, status_of
 
-# Elsewhere a file that is not downloaded has another name, so reading under its own is harmless.
-HAS_DATALESS_FILES = sys.platform in ("darwin", "win32")
-_SF_DATALESS = 0x40000000
-_RECALL_ON_ACCESS_OR_OPEN_OR_OFFLINE = 0x400000 | 0x40000 | 0x1000
+HAS_DATALESS_FILES = files.HAS_DATALESS_FILES
+is_dataless = files.has_dataless_flag
 
 # The provider, and what it puts before and after the name of the file that it stands for.
 STAND_INS = (
@@ -25,13 +24,6 @@ def is_temporary(name: str) -> bool:
     return name.lower().endswith(_TEMPORARY_ENDINGS)
 
 
-def is_dataless(status: os.stat_result) -> bool:
-    return bool(
-        getattr(status, "st_flags", 0) & _SF_DATALESS
-        or getattr(status, "st_file_attributes", 0) & _RECALL_ON_ACCESS_OR_OPEN_OR_OFFLINE
-    )
-
-
 def stands_for(name: str) -> str | None:
     """The file that this name is a placeholder of."""
     for _, before, after in STAND_INS:
@@ -40,13 +32,26 @@ def stands_for(name: str) -> str | None:
     return None
 
 
+def not_downloaded(path: files.AnyPath, code: str = "NOT_DOWNLOADED") -> OutlError:
+    from outl_fs.sync.providers import download_advice  # Imported late: the table is large.
+
+    return OutlError(code, f"{path} is not downloaded", download_advice())
+
+
 def would_download(path: str | os.PathLike[str]) -> bool:
     """Whether reading a file would fetch it. Quicker to ask than `is_not_downloaded`."""
     return HAS_DATALESS_FILES and is_not_downloaded(path)
 
 
 def is_not_downloaded(path: str | os.PathLike[str]) -> bool:
-    if status := status_of(path):
-        return is_dataless(status)
+    if is_in_dataless_folder(path):
+        return True
+    try:
+        if status := status_of(path):
+            return is_dataless(status)
+    except OSError as error:
+        if means_not_downloaded(error):
+            return True
+        raise
     folder, name = os.path.split(path)
     return any(os.path.lexists(f"{folder}/{before}{name}{after}") for _, before, after in STAND_INS)

@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from outl_fs.sync.placeholders import is_dataless, is_not_downloaded, stands_for
-from outl_fs.system.files import read_file, status_of
+from outl_fs.system.files import lstat, read_file, status_of
 from outl_fs.system.text import decode_saved_text
 from outl_fs.system.trees import Node, have_equal_bytes, pair_trees
 
@@ -25,7 +25,7 @@ class Relation(StrEnum):
 
 def read_lines(path: Path) -> list[str] | None:
     """A text file's lines, however it was saved. None for a binary or a huge file."""
-    if path.lstat().st_size > _TEXT_LIMIT:
+    if lstat(path).st_size > _TEXT_LIMIT:
         return None
     return lines_in(read_file(path, _TEXT_LIMIT) or b"")
 
@@ -44,7 +44,7 @@ def relate(copy: Path, original: Path | None) -> Relation:
             return Relation.UNKNOWN
         if original is None or status_of(original) is None:
             return Relation.ORPHAN
-        copy.lstat()  # A copy that has gone is not one that adds nothing.
+        lstat(copy)  # A copy that has gone is not one that adds nothing.
         relations = set()
         for ours, theirs in pair_trees(copy, original):
             relation = _relate_nodes(ours, theirs)

@@ -19,7 +19,7 @@ from outl_fs.sync.names import Recognised
 from outl_fs.sync.portable import Unportable, collisions, unportable_among, unused_name
 from outl_fs.sync.scan_cache import SOUND, DirectoryRecord, ScanCache, Verdict, pack_state
 from outl_fs.sync.walk import Directory, walk
-from outl_fs.system.files import is_unsettled
+from outl_fs.system.files import is_unsettled, lstat
 from outl_fs.system.text import folded
 from outl_fs.system.times import DAY
 
@@ -120,7 +120,7 @@ def _names_in_transfer(directory: Directory) -> set[str]:
     for name, known in directory.recognised.items():
         if known.kind == "temp" and known.original:
             with suppress(OSError):
-                changed = os.lstat(os.path.join(directory.path, name)).st_ctime
+                changed = lstat(os.path.join(directory.path, name)).st_ctime
                 if time.time() - changed < _TRANSFER_SECONDS:
                     names.add(known.original)
     return names
@@ -247,7 +247,7 @@ class Scanner:
                 continue
             if name not in unseen:
                 try:
-                    status = os.lstat(folder + name)
+                    status = lstat(folder + name)
                 except FileNotFoundError:
                     unseen.add(name)  # It went just now. The next scan will see where to.
                 except OSError as error:

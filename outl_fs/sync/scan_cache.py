@@ -18,6 +18,7 @@ import msgspec
 
 from outl_fs.sync.changes import Difference, FileState
 from outl_fs.sync.content import Markers, Zeroed
+from outl_fs.system import patient
 from outl_fs.system.disposable import DisposableDatabase
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS directories (path PRIMARY KEY, files)"
@@ -259,7 +260,7 @@ class ScanCache:
         )
         if self._is_imported and database.read("SELECT 1 FROM directories LIMIT 1"):
             with suppress(OSError):
-                os.unlink(self._directory / _VERSION_1)
+                patient.unlink(self._directory / _VERSION_1)
 
 
 def _database(directory: Path) -> DisposableDatabase:

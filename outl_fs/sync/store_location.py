@@ -9,6 +9,7 @@ from outl_fs.sync.detect import Detected, roots_over
 from outl_fs.sync.dotfiles import managers_of
 from outl_fs.sync.exclusion import is_excluded
 from outl_fs.sync.providers import PROVIDERS
+from outl_fs.system.files import real_path
 from outl_fs.system.markers import enclosing_workspace
 
 
@@ -23,11 +24,11 @@ class Carrier(NamedTuple):
 
 def carriers_of(directory: str, members: Sequence[str]) -> list[Carrier]:
     """`members` are the entries that must stay here. It can hang: call it under `probe`."""
-    resolved = Path(os.path.realpath(directory))
+    resolved = Path(real_path(directory))
     entries = [Path(directory, member) for member in members]
     found = list(_over(resolved, [resolved / member for member in members]))
     for entry in filter(os.path.islink, entries):
-        target = Path(os.path.realpath(entry))
+        target = Path(real_path(entry))
         found += _over(target, [target])
     for entry in entries:
         found += (Carrier("dotfiles", *each, str(resolved)) for each in managers_of(entry))

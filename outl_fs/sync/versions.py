@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from outl_fs.sync.client_configs import syncthing_archives
 from outl_fs.sync.placeholders import is_dataless, stands_for
-from outl_fs.system.files import entries_of
+from outl_fs.system.files import entries_of, lstat, real_path
 from outl_fs.system.trees import Node, children_of, walk_tree
 from outl_fs.system.volumes import birth_time_ns
 
@@ -41,7 +41,7 @@ class EarlierVersions:
         if archive in self._listed:
             return self._listed[archive]
         found = self._listed[archive] = defaultdict(list)
-        is_behind_link = os.path.realpath(archive) != str(archive)
+        is_behind_link = real_path(archive) != str(archive)
         if not is_behind_link:
             with suppress(OSError):
                 for entry in entries_of(archive):
@@ -80,23 +80,23 @@ def archived_files(root: Path, marked: Sequence[str] = ()) -> Iterator[Archived]
             if original.parent != root:
                 yield _archived(node, Path(f"{original.parent}{original.suffix}"), root)
     for folder, archive in syncthing_archives():
-        top = Path(os.path.realpath(folder))
+        top = Path(real_path(folder))
         if root.is_relative_to(top) or top.is_relative_to(root):
-            for node, original in _files_in(Path(os.path.realpath(archive)), top, root):
+            for node, original in _files_in(Path(real_path(archive)), top, root):
                 yield _archived(node, original, root)
 
 
 def backed_up_files(backup: Path, root: Path) -> Iterator[Archived]:
     """The files in a backup of a folder, or the one file that `backup` is."""
     if not backup.is_dir():
-        yield _archived(Node(backup, backup.lstat()), root / backup.name, root)
+        yield _archived(Node(backup, lstat(backup)), root / backup.name, root)
         return
     inside = [each for each in children_of(backup) if not each.name.startswith(".")]
     if len(inside) == 1 and inside[0].is_dir() and not is_vault(backup):
         # Unpacking an archive often leaves the folder one level down.
         is_the_folder = inside[0].name == root.name or is_vault(inside[0])
         if is_the_folder and not (root / inside[0].name).exists():
-            backup = Path(os.path.realpath(inside[0]))
+            backup = Path(real_path(inside[0]))
     for node, original in _files_in(backup, root, root):
         file = _archived(node, original, root)
         yield file if _TILDE.search(node.path.name) else file._replace(at=node.status.st_mtime)
@@ -106,7 +106,7 @@ def _files_in(archive: Path, top: Path, root: Path) -> Iterator[tuple[Node, Path
     """Those under `root` of the files in an archive that mirrors `top`, with their places there."""
     if root.is_relative_to(top):
         archive, top = archive / root.relative_to(top), root
-    if os.path.realpath(archive) != str(archive):
+    if real_path(archive) != str(archive):
         return
     for node in walk_tree(archive, _readable_children):
         is_local = not is_dataless(node.status) and not stands_for(node.path.name)
@@ -116,7 +116,7 @@ def _files_in(archive: Path, top: Path, root: Path) -> Iterator[tuple[Node, Path
 
 def _readable_children(directory: Path) -> list[Path]:
     with suppress(OSError):
-        is_local = not is_dataless(directory.lstat())
+        is_local = not is_dataless(lstat(directory))
         if is_local and directory.name != ".git" and os.access(directory, os.X_OK):
             return children_of(directory)
     return []

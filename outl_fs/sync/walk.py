@@ -12,7 +12,7 @@ from outl_fs.sync.names import Recognised, classify_directory
 from outl_fs.sync.outl_files import is_page_lock_or_scratch
 from outl_fs.sync.placeholders import is_dataless
 from outl_fs.sync.providers import archives_among
-from outl_fs.system.files import LOST_AND_FOUND
+from outl_fs.system.files import LOST_AND_FOUND, is_folder, real_path, scandir
 from outl_fs.system.mounts import MountTable
 from outl_fs.system.probe import probe
 
@@ -28,7 +28,7 @@ class Directory(Struct):
     names: list[str] = field(default_factory=list)  # Sorted, and without those left out.
     left_out: set[str] = field(default_factory=set)  # Archives, and what is to be ignored.
     folders: set[str] = field(default_factory=set)
-    special: set[str] = field(default_factory=set)  # Links, pipes, sockets and devices.
+    special: set[str] = field(default_factory=set)  # Links, junctions, pipes, sockets and devices.
     dataless: set[str] = field(default_factory=set)  # Listed, but only in the cloud.
     recognised: dict[str, Recognised] = field(default_factory=dict)
 
@@ -48,7 +48,7 @@ class Directory(Struct):
 def walk(root: Path, is_ignored: Callable[[str], bool]) -> Iterator[Directory]:
     """Yield each directory before those in it. One that cannot be listed has a `problem`."""
     mounts = MountTable().by_point
-    top = os.path.realpath(root)
+    top = real_path(root)
     pending = [("", False)]
     while pending:
         prefix, in_git = pending.pop()
@@ -78,11 +78,11 @@ def walk(root: Path, is_ignored: Callable[[str], bool]) -> Iterator[Directory]:
 def _list(directory: Directory, is_ignored: Callable[[str], bool]) -> None:
     """Fill in a directory. Only names are kept, since a million entries would take a gigabyte."""
     names = []
-    with os.scandir(directory.path) as entries:
+    with scandir(directory.path) as entries:
         for entry in entries:
             names.append(entry.name)
             if not entry.is_file(follow_symlinks=False):
-                if entry.is_dir(follow_symlinks=False):
+                if is_folder(entry):
                     directory.folders.add(entry.name)
                 else:
                     directory.special.add(entry.name)

@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from outl_fs.system.files import lstat, native_path
+
 
 class Attributes(NamedTuple):
     """What to give a new file. None leaves the system's default."""
@@ -30,7 +32,7 @@ elif sys.platform == "darwin":
 
 def read_xattrs(path: Path) -> dict[str, bytes]:
     """Every extended attribute that can be read. Many filesystems have none to give."""
-    found = {}
+    found: dict[str, bytes] = {}
     if sys.platform == "linux" or sys.platform == "darwin":
         with suppress(OSError):
             for name in listxattr(os.fspath(path)):
@@ -40,7 +42,7 @@ def read_xattrs(path: Path) -> dict[str, bytes]:
 
 
 def read_attributes(path: Path) -> Attributes:
-    status = path.lstat()
+    status = lstat(path)
     return Attributes(
         stat.S_IMODE(status.st_mode),
         (status.st_uid, status.st_gid),
@@ -52,7 +54,7 @@ def read_attributes(path: Path) -> Attributes:
 def attributes_for(path: Path) -> Attributes:
     """What a file written in a user's folder should have, so that sync can still read it."""
     with suppress(FileNotFoundError):
-        if not stat.S_ISLNK(path.lstat().st_mode):
+        if not stat.S_ISLNK(lstat(path).st_mode):
             return read_attributes(path)._replace(mtime_ns=None)
     if sys.platform != "win32" and os.geteuid() == 0:
         folder = path.parent.stat()
@@ -62,8 +64,18 @@ def attributes_for(path: Path) -> Attributes:
 
 def attributes_to_supersede(path: Path) -> Attributes:
     """For a file that replaces this one, and must win where sync goes by the later time."""
-    mtime_ns = max(time.time_ns(), path.lstat().st_mtime_ns + _CLEARLY_LATER_NS)
+    mtime_ns = max(time.time_ns(), lstat(path).st_mtime_ns + _CLEARLY_LATER_NS)
     return attributes_for(path)._replace(mtime_ns=mtime_ns)
+
+
+def apply_attributes_by_name(path: Path, attributes: Attributes) -> None:
+    """For Windows, which takes a time and "read-only" by name, once the file is closed."""
+    if attributes.mtime_ns is not None:
+        with suppress(OSError):
+            os.utime(native_path(path), ns=(attributes.mtime_ns, attributes.mtime_ns))
+    if attributes.mode is not None and not attributes.mode & stat.S_IWRITE:
+        with suppress(OSError):
+            os.chmod(native_path(path), attributes.mode)
 
 
 def apply_attributes(descriptor: int, attributes: Attributes) -> None:

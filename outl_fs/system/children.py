@@ -22,7 +22,6 @@ from io import FileIO, RawIOBase
 from typing import Any, NoReturn, Protocol
 
 from outl_fs.errors import OutlError
-from outl_fs.system.unlinking import wait_for_closers
 
 Work = Callable[[], Iterable[object]]
 
@@ -170,6 +169,8 @@ def _should_fork() -> bool:
         return True
     if os.environ.get(NO_FORK_VARIABLE, "") not in ("", "0"):
         return False
+    from outl_fs.system.unlinking import wait_for_closers
+
     wait_for_closers()
     # A lock that another thread holds at the fork stays locked in the child for good, and the
     # system libraries of macOS start threads of their own.
@@ -201,17 +202,20 @@ class _Forked:
         self._pid = pid
 
     def poll(self) -> int | None:
-        try:
-            pid, status = os.waitpid(self._pid, os.WNOHANG)
-        except ChildProcessError:
-            return 0
-        return status if pid else None
+        if sys.platform != "win32":
+            with suppress(ChildProcessError):
+                pid, status = os.waitpid(self._pid, os.WNOHANG)
+                return status if pid else None
+        return 0
 
     def kill(self) -> None:
-        os.kill(self._pid, signal.SIGKILL)
+        if sys.platform != "win32":
+            os.kill(self._pid, signal.SIGKILL)
 
 
 def _fork(work: Work, writer: int) -> _Process:
+    if sys.platform == "win32":
+        raise OSError("Windows cannot fork")
     pid = os.fork()
     if pid == 0:
         _serve_forked(work, writer)

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from outl_fs.system import patient
 from outl_fs.system.durable import make_directories
 
 
@@ -40,7 +41,7 @@ class DisposableDatabase:
         except sqlite3.DatabaseError:
             with suppress(OSError):
                 if self._file:
-                    self._file.unlink()
+                    patient.unlink(self._file)
 
 
 @contextmanager

@@ -8,8 +8,15 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from outl_fs.system.attributes import PRIVATE, Attributes, apply_attributes, attributes_for
-from outl_fs.system.files import OPEN_FLAGS, naming, status_of
+from outl_fs.system import patient
+from outl_fs.system.attributes import (
+    PRIVATE,
+    Attributes,
+    apply_attributes,
+    apply_attributes_by_name,
+    attributes_for,
+)
+from outl_fs.system.files import OPEN_FLAGS, naming, native_path, open_descriptor, status_of
 
 Content = bytes | Iterable[bytes]
 
@@ -18,8 +25,9 @@ _ATTEMPTS = 3
 _LONGEST_STEM = 200
 
 
-def sync_file(descriptor: int) -> None:
-    if sys.platform == "darwin":
+def sync_file(descriptor: int, *, full: bool = True) -> None:
+    """Only macOS has a sync that is not `full`. The next full one on that drive completes it."""
+    if sys.platform == "darwin" and full:
         import fcntl
 
         # On macOS, fsync stops at the drive's cache. Network shares lack the stronger call.
@@ -29,13 +37,13 @@ def sync_file(descriptor: int) -> None:
     os.fsync(descriptor)
 
 
-def sync_directory(directory: Path) -> None:
+def sync_directory(directory: Path, *, full: bool = True) -> None:
     if sys.platform == "win32":
         return
     descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
     try:
         with naming(directory):
-            sync_file(descriptor)
+            sync_file(descriptor, full=full)
     except OSError as error:
         # Some network and FUSE filesystems cannot sync a directory at all.
         if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):
@@ -47,19 +55,23 @@ def sync_directory(directory: Path) -> None:
 def make_directories(directory: Path, *, private: bool = True) -> None:
     """Create a directory and its parents durably: ours are 0700, a user's follow the umask."""
     missing = []
-    while not directory.is_dir() and directory != directory.parent:
+    while not _is_directory(directory) and directory != directory.parent:
         missing.append(directory)
         directory = directory.parent
     for each in reversed(missing):
         _make_directory(each, private=private)
 
 
+def _is_directory(path: Path) -> bool:
+    return Path(native_path(path)).is_dir()
+
+
 def _make_directory(directory: Path, *, private: bool) -> None:
     owner = None if private else attributes_for(directory).owner
     try:
-        directory.mkdir(0o700 if private else 0o777)
+        os.mkdir(native_path(directory), 0o700 if private else 0o777)
     except FileExistsError:
-        if not directory.is_dir():
+        if not _is_directory(directory):
             raise OSError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), str(directory)) from None
     else:
         if owner is not None and sys.platform != "win32":
@@ -80,7 +92,7 @@ def write_all(descriptor: int, content: Content) -> None:
 def write_new(path: Path, content: Content, attributes: Attributes = PRIVATE) -> None:
     """Write and sync a file that must not exist yet. A failure leaves no part of it."""
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | OPEN_FLAGS
-    descriptor = os.open(path, flags, 0o666 if attributes.mode is None else 0o600)
+    descriptor = open_descriptor(path, flags, 0o666 if attributes.mode is None else 0o600)
     try:
         try:
             write_all(descriptor, content)
@@ -88,6 +100,8 @@ def write_new(path: Path, content: Content, attributes: Attributes = PRIVATE) ->
             sync_file(descriptor)
         finally:
             os.close(descriptor)
+        if sys.platform == "win32":
+            apply_attributes_by_name(path, attributes)
     except BaseException:
         _discard(path)
         raise
@@ -95,7 +109,7 @@ def write_new(path: Path, content: Content, attributes: Attributes = PRIVATE) ->
 
 def _discard(path: Path) -> None:
     with suppress(OSError):
-        path.unlink()
+        patient.unlink(path)
 
 
 def _write_scratch(target: Path, suffix: str, content: Content, attributes: Attributes) -> Path:
@@ -122,9 +136,7 @@ def replace_file(
         for attempts_left in reversed(range(attempts)):
             scratch = _write_scratch(path, "tmp", content, attributes)
             try:
-                if last_look:
-                    last_look()
-                os.replace(scratch, path)
+                patient.replace(scratch, path, last_look)
                 break
             except BaseException as error:
                 _discard(scratch)
@@ -155,7 +167,10 @@ def _link(scratch: Path, path: Path) -> bool | None:
     None if linking is impossible: there are no hard links here, or `scratch` has been deleted.
     """
     try:
-        os.link(scratch, path)
+        if sys.platform == "win32":
+            patient.rename(scratch, path)  # There a rename never replaces.
+        else:
+            os.link(scratch, path)
     except OSError as error:
         # NFS can make the link and still report a failure.
         status = status_of(scratch)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +18,7 @@ def exclusive_holders(paths: Iterable[str]) -> dict[str, int]:
     for path in paths:
         if status := status_of(path):
             files[status.st_ino] = (path, status)
-    if not files:
+    if sys.platform != "linux" or not files:
         return {}
     try:
         table = Path("/proc/locks").read_text("ascii")

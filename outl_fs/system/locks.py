@@ -10,23 +10,26 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from outl_fs.errors import OutlError
+from outl_fs.system import patient
 from outl_fs.system.attributes import PRIVATE, Attributes, apply_attributes
 from outl_fs.system.durable import make_directories
-from outl_fs.system.files import NO_FOLLOW, OPEN_FLAGS, naming
+from outl_fs.system.files import NO_FOLLOW, OPEN_FLAGS, naming, open_descriptor
 from outl_fs.system.host import this_host
 from outl_fs.system.text import short_hash
 
 PATIENCE_SECONDS = 60.0
 NO_LOCKS_HERE = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EINVAL)
+# Windows lets nobody else read a locked byte. outl locks them all, so any one shuts it out.
+_FAR_BYTE = 1 << 40
 
 
 def open_lock_file(path: Path, attributes: Attributes = PRIVATE) -> int:
     """Open a lock file, which is never truncated or deleted."""
     flags = os.O_RDWR | NO_FOLLOW | OPEN_FLAGS
     try:
-        return os.open(path, flags)
+        return open_descriptor(path, flags)
     except FileNotFoundError:
-        descriptor = os.open(path, flags | os.O_CREAT, attributes.mode or 0o666)
+        descriptor = open_descriptor(path, flags | os.O_CREAT, attributes.mode or 0o666)
     apply_attributes(descriptor, attributes)
     return descriptor
 
@@ -37,9 +40,11 @@ def try_lock(descriptor: int, *, shared: bool = False) -> bool:
         if sys.platform == "win32":
             import msvcrt
 
-            # The C runtime has no shared mode, and an exclusive lock would shut outl out.
-            if not shared:
-                msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+            from outl_fs.system.windows import try_lock_byte
+
+            if shared:
+                return try_lock_byte(descriptor, _FAR_BYTE, shared=True)
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
         else:
             import fcntl
 
@@ -48,6 +53,21 @@ def try_lock(descriptor: int, *, shared: bool = False) -> bool:
         if error.errno in (errno.EWOULDBLOCK, errno.EACCES):
             return False
         raise
+    return True
+
+
+def try_lock_readably(descriptor: int) -> bool:
+    """An exclusive `try_lock` that also shuts out shared ones, on a file that is to be copied."""
+    if not try_lock(descriptor):
+        return False
+    if sys.platform == "win32":
+        import msvcrt
+
+        from outl_fs.system.windows import try_lock_byte
+
+        is_ours = try_lock_byte(descriptor, _FAR_BYTE, shared=False)
+        msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
+        return is_ours
     return True
 
 
@@ -82,7 +102,7 @@ def exclusive(
     except OSError as error:
         if needs_writing or error.errno not in (errno.EROFS, errno.EACCES, errno.EPERM):
             raise
-        nearest_existing = next(filter(os.path.exists, (path, *path.parents)))
+        nearest_existing = next(filter(os.path.exists, (path, *path.parents)), path)
         descriptor = os.open(nearest_existing, os.O_RDONLY)
     with ExitStack() as held:
         held.callback(os.close, descriptor)
@@ -110,10 +130,10 @@ def _claim(path: Path, patience: float) -> Iterator[None]:
             ours.touch(0o600)
             if not any(_is_held(other, host) for other in claims.iterdir() if other != ours):
                 break
-            ours.unlink()
+            patient.unlink(ours)
         yield
     finally:
-        ours.unlink(missing_ok=True)
+        patient.unlink(ours, missing_ok=True)
 
 
 def _is_held(claim: Path, host: str) -> bool:
@@ -125,5 +145,5 @@ def _is_held(claim: Path, host: str) -> bool:
         return False
     if parts[0] != host or psutil.pid_exists(int(parts[1])):
         return True
-    claim.unlink(missing_ok=True)
+    patient.unlink(claim, missing_ok=True)
     return False

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from outl_fs.system.files import AnyPath, read_file
+from outl_fs.system.files import AnyPath, is_in_dataless_folder, read_file, real_path
 from outl_fs.system.text import decode_saved_text, trim
 
 _ID_SIZE_LIMIT = 1 << 16
@@ -12,6 +12,8 @@ _ID_SIZE_LIMIT = 1 << 16
 
 def is_workspace(folder: Path) -> bool:
     meta = f"{folder}/.outl"
+    if is_in_dataless_folder(f"{meta}/config.toml"):
+        return not is_in_dataless_folder(meta)
     if os.path.lexists(f"{meta}/config.toml") or os.path.lexists(f"{meta}/workspace-id"):
         return True
     # outl keeps its sync key in `~/.outl`, which does not make the home a workspace.
@@ -19,7 +21,7 @@ def is_workspace(folder: Path) -> bool:
 
 
 def _is_a_home(folder: Path) -> bool:
-    own_home = os.path.realpath(folder) == os.path.realpath(os.path.expanduser("~"))
+    own_home = real_path(folder) == real_path(os.path.expanduser("~"))
     return own_home or os.path.lexists(f"{folder}/.outl/identity.key")
 
 

@@ -6,6 +6,8 @@ import re
 import sys
 from typing import NamedTuple
 
+SHARE_PREFIX = "\\\\"  # Windows reaches a share by its name, so no table lists it.
+_SHARE = "smbfs"
 _NETWORK_TYPES = frozenset(
     {"nfs", "nfs4", "cifs", "smb3", "smbfs", "afpfs", "webdav", "9p", "ceph"}
 )
@@ -30,7 +32,7 @@ class Mount(NamedTuple):
 class MountTable:
     def __init__(self) -> None:
         try:
-            mounts = _from_mountinfo() if sys.platform == "linux" else _from_psutil()
+            mounts = _read_mounts()
         except OSError:
             mounts = []
         # Of several mounts on one point, the last is on top.
@@ -41,9 +43,20 @@ class MountTable:
         while path not in self.by_point:
             above = os.path.dirname(path)
             if above == path:
-                return Mount(path, "unknown")
+                return Mount(path, _SHARE if path.startswith(SHARE_PREFIX) else "unknown")
             path = above
         return self.by_point[path]
+
+
+def _read_mounts() -> list[Mount]:
+    if sys.platform == "linux":
+        return _from_mountinfo()
+    if sys.platform == "win32":
+        from outl_fs.system.windows import drives
+
+        # psutil would ask each mapped share for its type, and wait for one that has hung.
+        return [Mount(root, _SHARE if kind is None else kind, root) for root, kind in drives()]
+    return _from_psutil()
 
 
 def _unescaped(field: bytes) -> str:

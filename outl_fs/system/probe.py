@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 from outl_fs.errors import OutlError, explain
 from outl_fs.system import children
 from outl_fs.system.children import Child
-from outl_fs.system.mounts import MountTable
+from outl_fs.system.mounts import SHARE_PREFIX, MountTable
 
 Answer = TypeVar("Answer")
 
@@ -65,7 +65,7 @@ def probe(
 def _by_mount(paths: Iterable[str]) -> dict[str, list[str]]:
     """A queue for each mount that can hang, and one under "" for all the others."""
     mounts = MountTable()
-    served = tuple(point for point, mount in mounts.by_point.items() if mount.is_served)
+    served = (SHARE_PREFIX, *(point for point, mount in mounts.by_point.items() if mount.is_served))
     queues: dict[str, list[str]] = {}
     for path in paths:
         point = ""

@@ -1,4 +1,4 @@
-"""Walking, comparing and removing directory trees. Links are never followed.
+"""Walking, comparing and removing directory trees. Links and junctions are never followed.
 
 Nothing here recurses. `os.walk` and `shutil.rmtree` do in some versions of Python, and then fail
 about 1,000 folders down, so they are only for trees whose shape outl-fs decides.
@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from outl_fs.system.files import entries_of, naming, open_regular, status_of
+from outl_fs.system import patient
+from outl_fs.system.files import entries_of, naming, open_regular, scandir, status_of
 
 _PIECE = 1 << 20
 
@@ -62,7 +63,7 @@ def pair_trees(left: Path, right: Path) -> Iterator[tuple[Node | None, Node | No
         if one or other:
             yield one, other
         if one and other and one.is_directory and other.is_directory:
-            left_names, right_names = set(os.listdir(one.path)), set(os.listdir(other.path))
+            left_names, right_names = _names_in(one.path), _names_in(other.path)
             for name in sorted(left_names | right_names):
                 # Names are compared as listed, even on a volume that ignores case.
                 if name not in right_names:
@@ -71,6 +72,11 @@ def pair_trees(left: Path, right: Path) -> Iterator[tuple[Node | None, Node | No
                     yield None, _node_at(other.path / name)
                 else:
                     pending.append((one.path / name, other.path / name))
+
+
+def _names_in(directory: Path) -> set[str]:
+    with scandir(directory) as entries:
+        return {entry.name for entry in entries}
 
 
 def _node_at(path: Path) -> Node | None:
@@ -97,6 +103,6 @@ def sha256_of(path: Path, *, from_disk: bool = False) -> str:
 def remove_tree(path: Path) -> None:
     for node in reversed(list(whole_tree(path))):
         if node.is_directory:
-            node.path.rmdir()
+            patient.rmdir(node.path)
         else:
-            node.path.unlink()
+            patient.unlink(node.path)

@@ -5,6 +5,7 @@ import sys
 import threading
 from contextlib import suppress
 
+from outl_fs.system import patient
 from outl_fs.system.files import NO_FOLLOW, OPEN_FLAGS
 
 _BATCH = 32
@@ -31,7 +32,7 @@ class Unlinker:
         if sys.platform != "win32" and self._count > _BATCH:
             with suppress(OSError):
                 self._held.append(os.open(path, os.O_RDONLY | NO_FOLLOW | OPEN_FLAGS))
-        os.unlink(path)
+        patient.unlink(path)
         if len(self._held) >= _BATCH:
             if len(_closers) == _MOST_THREADS:
                 _closers.pop(0).join()

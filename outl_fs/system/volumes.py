@@ -10,6 +10,7 @@ import sys
 from contextlib import suppress
 from typing import NamedTuple
 
+from outl_fs.system.files import native_path, real_path
 from outl_fs.system.mounts import Mount, MountTable
 from outl_fs.system.text import short_hash
 
@@ -72,8 +73,8 @@ class Place(NamedTuple):
 
 
 def observe_place(path: str, mounts: MountTable | None = None) -> Place:
-    path = os.path.realpath(path)
-    status = os.stat(path)
+    path = real_path(path)
+    status = os.stat(native_path(path))
     mount = (mounts or MountTable()).holding(path)
     volume = Volume(_volume_id(path, mount, status), mount.type, mount.point, mount.subtree)
     if mount.type in _STABLE_INODES:
@@ -103,6 +104,8 @@ def _volume_id(path: str, mount: Mount, status: os.stat_result) -> str | None:
 
 
 def _uuid_from_kernel(path: str) -> str | None:
+    if sys.platform == "win32":
+        return None
     import fcntl
 
     with suppress(OSError):
@@ -118,9 +121,9 @@ def _uuid_from_kernel(path: str) -> str | None:
 
 def _uuid_from_udev(source: str) -> str | None:
     with suppress(OSError):
-        device = os.path.realpath(source)
+        device = real_path(source)
         for name in os.listdir(_BY_UUID):
-            if os.path.realpath(f"{_BY_UUID}/{name}") == device:
+            if real_path(f"{_BY_UUID}/{name}") == device:
                 return f"udev:{short_hash(name)}"
     return None
 

@@ -1,6 +1,5 @@
 """Any folder, opened for reading. If it has outl's logs, they are read once, on first use."""
 
-import os
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cached_property
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from outl_fs.device.store import DeviceStore
 from outl_fs.oplog.listing import Log, list_logs
+from outl_fs.system.files import absolute_path
 from outl_fs.system.markers import is_workspace
 from outl_fs.workspace.hints import is_current_workspace, quoted_command
 from outl_fs.workspace.layout import Layout
@@ -31,7 +31,7 @@ class Inspection:
         progress: Callable[[int, int], None] | None = None,
     ) -> None:
         self.store = store
-        self.path = Path(os.path.abspath(path))
+        self.path = Path(absolute_path(path))
         self.op_count: int | None = None  # Until the logs have been read.
         self._progress = progress
         self._held = ExitStack()

@@ -10,9 +10,10 @@ from outl_fs.device.moves import refuse_if_moving
 from outl_fs.device.resolve import Claim
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
+from outl_fs.sync.placeholders import not_downloaded, would_download
 from outl_fs.system import durable, locks, ulid
 from outl_fs.system.attributes import attributes_for
-from outl_fs.system.files import status_of
+from outl_fs.system.files import is_link, real_path, status_of
 from outl_fs.system.markers import is_workspace, other_app_at, read_workspace_id
 from outl_fs.system.text import shell_word
 from outl_fs.workspace import settings
@@ -22,7 +23,7 @@ _FOLDERS = (".outl", "ops", "pages", "journals", "templates", "assets")
 
 class Layout:
     def __init__(self, root: Path) -> None:
-        self.root = Path(os.path.realpath(root))
+        self.root = Path(real_path(root))
         self.meta = self.root / ".outl"
         self.config = self.meta / "config.toml"
         self.id_file = self.meta / "workspace-id"
@@ -36,6 +37,8 @@ class Layout:
     def require_workspace(self) -> None:
         if is_workspace(self.root):
             return
+        if would_download(self.root):
+            raise not_downloaded(self.root)
         if status_of(self.root) is None:
             problem, step = "does not exist", "Check the path and that its drive is mounted, or"
         else:
@@ -45,6 +48,9 @@ class Layout:
 
     def create(self) -> None:
         """Make whatever is missing, and keep whatever exists."""
+        for folder in (self.root, self.meta):
+            if would_download(folder):
+                raise not_downloaded(folder)
         durable.make_directories(self.root, private=False)
         for name in _FOLDERS:
             self.folder(name)
@@ -65,15 +71,13 @@ class Layout:
 
     def leads_out(self, name: str) -> bool:
         folder = f"{self.root}/{name}"
-        return os.path.islink(folder) and not Path(os.path.realpath(folder)).is_relative_to(
-            self.root
-        )
+        return is_link(folder) and not Path(real_path(folder)).is_relative_to(self.root)
 
     def announce_presence(self) -> int | None:
         """Take the lock that every opener shares, where that is possible. Close it when done."""
         path, descriptor = self.meta / ".lock", None
         with suppress(OSError):
-            if not self.leads_out(".outl"):
+            if not self.leads_out(".outl") and not would_download(path):
                 descriptor = locks.open_lock_file(path, attributes_for(path))
         is_busy = False
         with suppress(OSError):

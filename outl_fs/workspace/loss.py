@@ -12,6 +12,7 @@ from outl_fs.oplog.reading import lines_of
 from outl_fs.oplog.witness.frames import StreamReader
 from outl_fs.oplog.witness.streams import FROM_COPY, Witness
 from outl_fs.sync.placeholders import is_not_downloaded, stands_for
+from outl_fs.system import patient
 from outl_fs.system.files import naming, open_regular, status_of
 from outl_fs.workspace.compaction import compacted_among
 from outl_fs.workspace.flaws import (
@@ -283,4 +284,4 @@ def tidy_witness(witness: Witness, loss: Loss) -> None:
         for path, seen_ns, missing, *_ in bloated:
             if missing:
                 witness.keep(missing, FROM_COPY if path.name.startswith(FROM_COPY) else "", seen_ns)
-            path.unlink(missing_ok=True)
+            patient.unlink(path, missing_ok=True)

@@ -14,7 +14,7 @@ from outl_fs.oplog.ops import SHARED_PREFIX, Op, stamp_time
 from outl_fs.outline.snapshot import Snapshot, SnapshotError, decode_cutoffs, decode_snapshot
 from outl_fs.sync.placeholders import is_dataless
 from outl_fs.system import ulid
-from outl_fs.system.files import entries_of, read_with_status, signature, status_of
+from outl_fs.system.files import entries_of, lstat, read_with_status, signature, status_of
 from outl_fs.system.text import well_formed
 from outl_fs.workspace.compaction import compacted_move_at, logs_give
 from outl_fs.workspace.flaws import fingerprint, newer_ops, ops_at
@@ -130,7 +130,7 @@ def _shows_nothing_lost(index: Index, layout: Layout, path: str) -> bool:
         return logs_give(index, decode_snapshot(read_with_status(file, SNAPSHOT_SIZE_LIMIT)[0]))
 
     try:
-        seen = signature(file.lstat())
+        seen = signature(lstat(file))
         if not seen:
             return compare()
         cutoffs = index.memo(f"{well_formed(path)} cutoffs", seen, partial(_cutoffs, file))

@@ -1,6 +1,5 @@
 """Telling from the sidecars whether outl 0.12, or our release 0.1, still writes a workspace."""
 
-import os
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from outl_fs.outline.pages import FOLDERS
 from outl_fs.outline.sidecar import PIPELINE_VERSION, SidecarError, read_sidecar
 from outl_fs.sync.placeholders import is_not_downloaded
-from outl_fs.system.files import entries_of, read_file
+from outl_fs.system.files import entries_of, lstat, read_file
 from outl_fs.system.times import DAY
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
@@ -29,7 +28,7 @@ def has_older_device(layout: Layout, last_replaced: float) -> bool:
 
 def _is_from_older_device(sidecar: Path, since: float) -> bool:
     with suppress(OSError, SidecarError):
-        if os.lstat(sidecar).st_mtime > since:
+        if lstat(sidecar).st_mtime > since:
             if is_not_downloaded(sidecar):
                 return True
             content = read_file(sidecar, MAX_PAGE_FILE_BYTES) or b""

@@ -1,6 +1,5 @@
 """Opening a workspace far enough to know its id and this device's actor."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +9,8 @@ from outl_fs.device.resolve import Claim
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.oplog.listing import list_logs
-from outl_fs.sync.placeholders import is_not_downloaded
+from outl_fs.sync.placeholders import is_not_downloaded, not_downloaded, would_download
+from outl_fs.system.files import real_path
 from outl_fs.system.text import shell_word
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.writer import Writer
@@ -28,7 +28,7 @@ class Identity(NamedTuple):
 
 
 def _refuse_store_inside(layout: Layout, store: DeviceStore) -> None:
-    if Path(os.path.realpath(store.directory)).is_relative_to(layout.root):
+    if Path(real_path(store.directory)).is_relative_to(layout.root):
         raise OutlError(
             "STORE_IN_WORKSPACE",
             f"the device store {store.directory} is inside the workspace {layout.root}, "
@@ -54,6 +54,8 @@ def identify(layout: Layout, store: DeviceStore) -> Identity:
     writer = Writer(layout, store, workspace_id or "", notices)
     if workspace_id:
         writer.resolve(claim)
+    elif would_download(layout.id_file):
+        writer.refusal = not_downloaded(layout.id_file, "NO_WORKSPACE")
     else:
         writer.refusal = OutlError(
             "NO_WORKSPACE",

@@ -23,9 +23,9 @@ from outl_fs.outline.sidecar import (
 )
 from outl_fs.outline.unlogged import is_older_rendering, unlogged_entries
 from outl_fs.sync.placeholders import is_not_downloaded
-from outl_fs.system import durable, locks
+from outl_fs.system import durable, locks, patient
 from outl_fs.system.attributes import attributes_for
-from outl_fs.system.files import read_file, status_of
+from outl_fs.system.files import is_link, read_file, status_of
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES, MAX_PAGE_LINES
@@ -124,7 +124,7 @@ def why_not_replaceable(index: Index, disk: OnDisk, *renderings: Rendering) -> s
 def _page_lock(markdown_path: Path) -> AbstractContextManager[None]:
     """The lock that outl 0.13 leaves beside each page that it writes. We make none ourselves."""
     lock = markdown_path.parent / f".{markdown_path.name}.lock"
-    if os.path.isfile(lock) and not os.path.islink(lock):
+    if os.path.isfile(lock) and not is_link(lock):
         return locks.exclusive(lock, _LOCK_PATIENCE_SECONDS, needs_writing=False)
     return nullcontext()
 
@@ -172,8 +172,8 @@ class PageFiles:
             if content is None and len(slug.encode()) < 250:
                 content = read_file(self._legacy_sidecar(stem), MAX_PAGE_FILE_BYTES)
         except OSError as error:
-            is_link = any(map(os.path.islink, paths))
-            cause = "a symbolic link is not followed" if is_link else cause_of(error)
+            has_link = any(map(is_link, paths))
+            cause = "a symbolic link is not followed" if has_link else cause_of(error)
             return OnDisk(stem, obstacle=f"it cannot be read ({cause})")
         if markdown and max(markdown.count(b"\n"), markdown.count(b"\r")) > MAX_PAGE_LINES:
             return OnDisk(stem, obstacle=f"it has more than the limit of {MAX_PAGE_LINES:,} lines")
@@ -200,9 +200,16 @@ class PageFiles:
                 look_again()
             else:
                 attributes = attributes_for(markdown_path)
-                durable.replace_file(markdown_path, rendering.markdown, attributes, look_again)
+                durable.replace_file(
+                    markdown_path, rendering.markdown, attributes, look_again, syncs_directory=False
+                )
+                # The sidecar must not reach the disk first. Writing it completes this sync.
+                durable.sync_directory(markdown_path.parent, full=False)
             content = sidecar or rendering.sidecar()
-            durable.replace_file(sidecar_path, content, attributes_for(sidecar_path))
+            # A power cut may leave the old sidecar, as a kill may. The log has the change.
+            durable.replace_file(
+                sidecar_path, content, attributes_for(sidecar_path), syncs_directory=False
+            )
         self.hashes.note_pages({disk.stem: file_hash(rendering.markdown)})
 
     def remove(self, disk: OnDisk) -> None:
@@ -211,7 +218,7 @@ class PageFiles:
             self._require_unchanged(disk)
             if disk.markdown is not None or disk.sidecar_bytes is not None:
                 for path in filter(os.path.lexists, paths):
-                    path.unlink()
+                    patient.unlink(path)
                 durable.sync_directory(paths[0].parent)
 
     def _require_unchanged(self, disk: OnDisk) -> None:

@@ -1,6 +1,5 @@
 """Comparing every page's files with the logs, skipping those unchanged since they last matched."""
 
-import os
 import time
 from collections.abc import Iterator, Sequence, Set
 from enum import Enum
@@ -12,7 +11,7 @@ from outl_fs.outline.model import Node, ancestry
 from outl_fs.outline.pages import FOLDERS, file_stem
 from outl_fs.outline.sidecar import PIPELINE_VERSION, file_hash
 from outl_fs.outline.unlogged import is_older_rendering, shows_page, unlogged_entries
-from outl_fs.system.files import entries_of, signature
+from outl_fs.system.files import entries_of, lstat, signature
 from outl_fs.system.text import folded
 from outl_fs.system.workers import share_out
 from outl_fs.workspace.index.tables import Index
@@ -177,7 +176,7 @@ def _changed_here_at(path: Path) -> float:
     """Sync brings another device's mtime along, but the ctime is when the file arrived."""
     now = time.time()
     try:
-        status = path.lstat()
+        status = lstat(path)
     except OSError:
         return now
     return max((at for at in (status.st_mtime, status.st_ctime) if at <= now), default=now)
@@ -213,7 +212,7 @@ def _signatures(replica: Replica) -> dict[str, str]:
         for entry in entries_of(replica.layout.root / folder):
             if entry.name.endswith((".md", ".outl")):
                 try:
-                    found[f"{folder}/{entry.name}"] = signature(os.lstat(entry.path))
+                    found[f"{folder}/{entry.name}"] = signature(lstat(entry.path))
                 except OSError:
                     found[f"{folder}/{entry.name}"] = ""
     return found

@@ -18,7 +18,7 @@ from outl_fs.oplog.ops import Op, encode_op
 from outl_fs.oplog.reading import Progress, checksum
 from outl_fs.oplog.witness.frames import FRAME_BYTES, frame
 from outl_fs.sync.placeholders import is_not_downloaded
-from outl_fs.system import durable, locks, ulid
+from outl_fs.system import durable, locks, patient, ulid
 from outl_fs.system.files import entries_of, naming, open_regular, read_file, status_of
 
 VERSION = 1
@@ -61,10 +61,9 @@ class Witness:
             self.damaged.append(self._manifest)
             return {}
 
-    def _save(self, live: Mapping[str, Stream]) -> None:
-        durable.replace_file(
-            self._manifest, json.dumps({"version": VERSION, "streams": live}).encode()
-        )
+    def _save(self, live: Mapping[str, Stream], *, syncs_directory: bool = True) -> None:
+        content = json.dumps({"version": VERSION, "streams": live}).encode()
+        durable.replace_file(self._manifest, content, syncs_directory=syncs_directory)
 
     def files(self) -> list[Path]:
         return [
@@ -91,7 +90,9 @@ class Witness:
                         or stream
                     )
                     live |= {log.name: stream} if stream else {}
-            self._save(live)
+            # Under the manifest before, a stream that has only grown is set aside, and kept.
+            has_new = {each.file for each in live.values()} != {e.file for e in before.values()}
+            self._save(live, syncs_directory=has_new)
         return _covered(live, listing) == _wanted(read)
 
     def _begin(self, log: Log, wanted: Progress) -> Stream | None:
@@ -102,7 +103,7 @@ class Witness:
             stream = self._extend(Stream(path.name), log, wanted)
         finally:
             if stream is None:
-                path.unlink()
+                patient.unlink(path)
         return stream
 
     def _extend(self, stream: Stream, log: Log, wanted: Progress) -> Stream | None:
@@ -127,7 +128,8 @@ class Witness:
                     size, crc = size + len(packed), zlib.crc32(packed, crc)
                 if log_crc == wanted.crc:
                     with naming(path):
-                        durable.sync_file(file.fileno())
+                        # Saving the manifest completes it.
+                        durable.sync_file(file.fileno(), full=False)
                     return Stream(stream.file, wanted.size, log_crc, size, crc)
             except OSError:
                 file.truncate(stream.stored_size)
@@ -164,7 +166,7 @@ class Witness:
                     with open_regular(ops / name) as log:
                         is_mirrored = checksum(log, stream.size) == stream.crc
                     if is_mirrored:
-                        (self.directory / stream.file).unlink()
+                        patient.unlink(self.directory / stream.file)
             self._save({})
 
     def keep(self, ops: Iterable[Op], prefix: str = "", seen_ns: int | None = None) -> None:

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from outl_fs.errors import OutlError
 from outl_fs.oplog.listing import Log
-from outl_fs.system import locks
+from outl_fs.system import locks, patient
 from outl_fs.system.durable import sync_file
-from outl_fs.system.files import read_file
+from outl_fs.system.files import lstat, read_file
 from outl_fs.workspace.index.building import Appended, OnProgress, build, catch_up
 from outl_fs.workspace.index.tables import VERSION, Index
 
@@ -82,7 +82,7 @@ class IndexCache:
         return index
 
     def _fingerprint(self) -> bytes:
-        status = self._file.stat()
+        status = lstat(self._file)
         return (
             f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}".encode()
         )
@@ -130,7 +130,7 @@ class IndexCache:
             for suffix in (".seal", ".sqlite", ".sqlite-journal"):
                 path = self._file.with_suffix(suffix)
                 with suppress(OSError):
-                    path.unlink()
+                    patient.unlink(path)
 
     def close(self) -> None:
         if self._index is not None:

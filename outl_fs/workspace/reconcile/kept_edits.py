@@ -1,7 +1,6 @@
 """This device's copies of page files with lines that no log has, in case sync replaces them."""
 
 import json
-import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -15,8 +14,8 @@ from outl_fs.outline.page_history import PageHistory
 from outl_fs.outline.pages import FOLDERS, FRONT_MATTER, page_id
 from outl_fs.outline.parse import ParsedPage, parse_page
 from outl_fs.outline.rewording import Kind, find_rewordings
-from outl_fs.system import durable
-from outl_fs.system.files import entries_of, read_file, signature, status_of
+from outl_fs.system import durable, patient
+from outl_fs.system.files import entries_of, lstat, read_file, signature, status_of
 from outl_fs.system.text import short_hash
 from outl_fs.system.volumes import birth_time_ns
 from outl_fs.workspace.index.tables import Index
@@ -251,7 +250,7 @@ class KeptEdits:
         for folder in FOLDERS:
             for entry in () if layout.leads_out(folder) else entries_of(layout.root / folder):
                 with suppress(OSError, ValueError):
-                    if entry.name.endswith(".md") and os.lstat(entry.path).st_ctime_ns >= since_ns:
+                    if entry.name.endswith(".md") and lstat(entry.path).st_ctime_ns >= since_ns:
                         slug = entry.name.removesuffix(".md")
                         content = self._replica.files.read(f"{folder}/{slug}").markdown
                         yield slug, _Lines([decode_markdown(content or b"")])
@@ -274,10 +273,10 @@ class KeptEdits:
                 durable.replace_file(self._directory / key, version.to_bytes())
         for key, version in self._stored.items():
             if version.stem in self._versions and key not in wanted:
-                (self._directory / key).unlink(missing_ok=True)
+                patient.unlink(self._directory / key, missing_ok=True)
         if self._stored and not wanted:
             with suppress(OSError):  # Other pages still have copies.
-                self._directory.rmdir()
+                patient.rmdir(self._directory)
 
 
 def keep_edits(replica: Replica, files: dict[str, bytes | None]) -> None:

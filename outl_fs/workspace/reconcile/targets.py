@@ -7,6 +7,7 @@ from pathlib import Path
 
 from outl_fs.errors import OutlError
 from outl_fs.outline.pages import FOLDERS
+from outl_fs.system.files import absolute_path, real_path
 from outl_fs.system.markers import enclosing_workspace, is_workspace
 
 
@@ -23,8 +24,8 @@ def targets_of(
         if not (_is_path(word) or (not is_named and _is_here_and_no_page(word, current))):
             slugs.append(word)
             continue
-        root, slug = _locate(Path(os.path.abspath(word)))
-        roots.add(Path(os.path.realpath(root)))
+        root, slug = _locate(Path(absolute_path(word)))
+        roots.add(Path(real_path(root)))
         slugs += [slug] if slug else []
     if len(roots) > 1:
         message = f"{' and '.join(sorted(map(str, roots)))} are different workspaces"

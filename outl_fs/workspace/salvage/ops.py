@@ -19,9 +19,10 @@ from outl_fs.oplog.offsets import offset_files
 from outl_fs.oplog.ops import SHARED_PREFIX, Op, encode_op, next_stamp, stamp_time
 from outl_fs.outline.model import Node
 from outl_fs.outline.rescue import ops_by_page, returning_texts, superseded
-from outl_fs.sync.placeholders import is_not_downloaded, stands_for
-from outl_fs.system import durable, ulid
+from outl_fs.sync.placeholders import is_not_downloaded, not_downloaded, stands_for
+from outl_fs.system import durable, patient, ulid
 from outl_fs.system.attributes import attributes_for
+from outl_fs.system.files import is_link, real_path
 from outl_fs.system.trees import walk_tree
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
@@ -180,7 +181,7 @@ def _remove_offsets(layout: Layout, loss: Loss, lost: Sequence[Op]) -> list[str]
             try:
                 if os.path.lexists(path):
                     layout.folder("ops")  # Refuses a link that leads out of the workspace.
-                    path.unlink(missing_ok=True)
+                    patient.unlink(path, missing_ok=True)
             except OSError as error:
                 notices.append(
                     f"ops/{path.name} could not be deleted ({cause_of(error)}). "
@@ -225,7 +226,7 @@ def _under_one_off_actors(
 
 def ops_from(source: Path, workspace_id: str | None) -> Iterator[Op]:
     """The ops in a file, or in every log under a folder such as a backup or `.stversions`."""
-    source = Path(os.path.realpath(source, strict=True))
+    source = Path(real_path(source, strict=True))
     files = [source]
     if source.is_dir():
         below = (node.path for node in walk_tree(source) if not node.is_directory)
@@ -237,8 +238,8 @@ def ops_from(source: Path, workspace_id: str | None) -> Iterator[Op]:
         raise OutlError("INVALID_ARG", f"{source} {problem}", hint)
     for path in ours:
         if is_not_downloaded(path):
-            raise OutlError("INVALID_ARG", f"{path} is not downloaded", "Download it first.")
-        if not path.is_symlink():
+            raise not_downloaded(path, "INVALID_ARG")
+        if not is_link(path):
             yield from ops_in_file(path)
 
 
@@ -291,7 +292,7 @@ def discard(replica: Replica, *, dry_run: bool = False) -> Discarded:
             if replica.witness:
                 with replica.witness.lock():
                     for path in replica.witness.set_aside():
-                        path.unlink()
+                        patient.unlink(path)
                     durable.sync_directory(replica.witness.directory)
             # A snapshot or a digest may tell of what was erased just now.
             if uncopied_keys := [

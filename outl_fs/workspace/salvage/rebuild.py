@@ -1,6 +1,5 @@
 """Rebuilding, from its witness, a workspace whose folder is gone."""
 
-import os
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
@@ -17,7 +16,7 @@ from outl_fs.oplog.witness.frames import StreamReader
 from outl_fs.oplog.witness.streams import Witness
 from outl_fs.system import durable
 from outl_fs.system.attributes import attributes_for
-from outl_fs.system.files import LOST_AND_FOUND, entries_of
+from outl_fs.system.files import LOST_AND_FOUND, entries_of, real_path
 from outl_fs.system.text import shell_word
 from outl_fs.workspace.index.cache import IndexCache
 from outl_fs.workspace.layout import Layout
@@ -51,7 +50,7 @@ def _has_newer_ops(folder: KnownFolder) -> bool:
 
 def choose_lost_workspace(store: DeviceStore, root: Path | None) -> KnownFolder:
     """A root that is named need not be provably lost: its drive may have died."""
-    path = None if root is None else os.path.realpath(root)
+    path = None if root is None else real_path(root)
     folders = lost_workspaces(store, path)
     if path and not folders:
         folders = [each for each in KnownFolders(store).at(path) if each.has_witness]

@@ -6,6 +6,7 @@ Once its ops are in a log, nothing else would tell a second run which pages to f
 from collections.abc import Iterable
 from contextlib import suppress
 
+from outl_fs.system import patient
 from outl_fs.system.word_sets import read_words, write_words
 from outl_fs.workspace.replica import Replica
 
@@ -28,4 +29,4 @@ class Unfinished:
     def clear(self) -> None:
         if self._file:
             with suppress(OSError):
-                self._file.unlink()
+                patient.unlink(self._file)

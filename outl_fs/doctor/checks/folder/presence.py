@@ -7,6 +7,8 @@ from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
 from outl_fs.doctor.kinds import is_wanted
 from outl_fs.errors import OutlError
 from outl_fs.folders.presence import Presence, find_renamed
+from outl_fs.sync.placeholders import would_download
+from outl_fs.sync.providers import download_advice
 from outl_fs.system.text import shell_word
 from outl_fs.workspace.settings import read_claim
 
@@ -68,7 +70,7 @@ def _advice(folder: FolderContext) -> str:
     if presence is Presence.DENIED:
         return "Check its permissions; on macOS, also grant access in Privacy settings."
     if presence is Presence.NOT_DOWNLOADED:
-        return "Have your sync tool keep the folder downloaded."
+        return download_advice()
     if presence is Presence.NO_ANSWER:
         return "Check that its drive or share is connected and working."
     if presence.is_gone and known and (renamed := find_renamed(known)):
@@ -98,6 +100,8 @@ def check_config(folder: FolderContext) -> Iterator[Finding | Summary]:
     readers = {layout.config: lambda: read_claim(layout.config), layout.id_file: layout.read_id}
     for file, read in readers.items():
         path = str(file.relative_to(layout.root))
+        if would_download(file):
+            continue  # That is the sync check's to report.
         try:
             if read() is None:
                 hint = (

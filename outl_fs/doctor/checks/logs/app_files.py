@@ -15,7 +15,7 @@ from outl_fs.oplog.offsets import offsets_problem
 from outl_fs.repair.model import Repair, RepairKind
 from outl_fs.sync.placeholders import is_dataless, stands_for
 from outl_fs.system import locks, ulid
-from outl_fs.system.files import entries_of, open_regular, signature, status_of
+from outl_fs.system.files import entries_of, is_folder, open_regular, signature, status_of
 from outl_fs.system.lock_table import exclusive_holders
 from outl_fs.system.trees import remove_tree, walk_tree
 
@@ -150,7 +150,7 @@ def _expired(backups: Path) -> list[str]:
     generations = [
         entry
         for entry in entries_of(backups)
-        if re.match(r"\d{8}T\d{6}", entry.name) and entry.is_dir(follow_symlinks=False)
+        if re.match(r"\d{8}T\d{6}", entry.name) and is_folder(entry)
     ]
     limit = time.time() - KEEP_SECONDS
     return [each.name for each in generations[:-KEEP_NEWEST] if each.stat().st_mtime <= limit]

@@ -1,14 +1,14 @@
 """Files among the pages that reconcile leaves alone, so that no hint sends anyone there."""
 
-import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.errors import OutlError, Skipped
 from outl_fs.outline.pages import FOLDERS
-from outl_fs.system.files import entries_of
+from outl_fs.system.files import entries_of, is_folder
 from outl_fs.system.text import shell_word
 from outl_fs.workspace.page_files import OnDisk
 
@@ -69,7 +69,7 @@ def check_other_notes(folder: FolderContext) -> Iterator[Finding]:
                 continue
             if folder.is_ignored(path):
                 continue
-            if entry.is_dir(follow_symlinks=False):
+            if is_folder(entry):
                 if _holds_notes(entry.path):
                     yield _finding(folder, path, f"pages are not read from folders inside {name}/")
             elif entry.name.lower().endswith((".md", *_OTHER_NOTES)):
@@ -77,8 +77,15 @@ def check_other_notes(folder: FolderContext) -> Iterator[Finding]:
 
 
 def _holds_notes(directory: str) -> bool:
-    names = (name for _, _, names in os.walk(directory) for name in names)
-    return any(name.lower().endswith((".md", *_OTHER_NOTES)) for name in names)
+    pending = [directory]
+    while pending:
+        with suppress(OSError):
+            for entry in entries_of(pending.pop()):
+                if is_folder(entry):
+                    pending.append(entry.path)
+                elif entry.name.lower().endswith((".md", *_OTHER_NOTES)):
+                    return True
+    return False
 
 
 CHECKS = (Check("Pages", check_other_notes, (NOT_IMPORTED,)),)

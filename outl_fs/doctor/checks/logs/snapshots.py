@@ -18,6 +18,7 @@ from outl_fs.outline.snapshot import NewerSnapshotError, Snapshot, SnapshotError
 from outl_fs.outline.tree import PLACING, content_of
 from outl_fs.repair.model import Repair, RepairKind
 from outl_fs.sync.placeholders import is_dataless
+from outl_fs.system import patient
 from outl_fs.system.durable import sync_directory
 from outl_fs.system.files import entries_of, read_with_status, signature, status_of
 from outl_fs.system.text import counted, well_formed
@@ -167,7 +168,7 @@ def _delete(file: Path, judged: os.stat_result) -> None:
     status = status_of(file)
     if status is None or marks(status) != marks(judged):
         raise Skipped(f"{file} has changed or gone since it was checked")
-    file.unlink()
+    patient.unlink(file)
     sync_directory(file.parent)
 
 
