@@ -45,6 +45,11 @@ class MountTable:
             if above == path:
                 return Mount(path, _SHARE if path.startswith(SHARE_PREFIX) else "unknown")
             path = above
+        if sys.platform == "win32" and not self.by_point[path].type:
+            from outl_fs.system.windows import filesystem_of
+
+            # Only now, since asking wakes a disk that sleeps.
+            self.by_point[path] = self.by_point[path]._replace(type=filesystem_of(path))
         return self.by_point[path]
 
 
@@ -55,7 +60,7 @@ def _read_mounts() -> list[Mount]:
         from outl_fs.system.windows import drives
 
         # psutil would ask each mapped share for its type, and wait for one that has hung.
-        return [Mount(root, _SHARE if kind is None else kind, root) for root, kind in drives()]
+        return [Mount(root, _SHARE if is_share else "", root) for root, is_share in drives()]
     return _from_psutil()
 
 

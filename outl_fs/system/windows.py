@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _EXTENDED = "\\\\?\\"
 # The limit is 260, less 12 for a folder, and listing one adds to its path.
 _LONGEST_PLAIN_PATH = 240
-_OPENING_PAUSES = (0.01, 0.04, 0.2)
+_OPENING_PAUSES = (0, 0.01, 0.04, 0.2)
 _TICKS_BEFORE_1970 = 116_444_736_000_000_000
 # Those that a status has besides its items. Python refuses the others by name.
 _NAMED_FIELDS = [
@@ -162,16 +162,17 @@ def open_descriptor(path: "AnyPath", flags: int, mode: int = 0o777) -> int:
     if flags & (os.O_WRONLY | os.O_RDWR):
         access |= _GENERIC_WRITE
     for pause in _OPENING_PAUSES:
+        if pause:
+            time.sleep(pause)
         try:
             return os.open(native_path(path), flags, mode)
-        except PermissionError:
-            refusal = _refusal(path, access, _SHARE_READ_WRITE)
+        except PermissionError as error:
+            denial, refusal = error, _refusal(path, access, _SHARE_READ_WRITE)
             if refusal not in (None, _SHARING_VIOLATION):
                 raise
-        time.sleep(pause)
     if refusal is None:
-        return os.open(native_path(path), flags, mode)
-    raise OSError(errno.EBUSY, IN_USE, os.fspath(path))
+        raise denial
+    raise OSError(errno.EBUSY, IN_USE, os.fspath(path)) from denial
 
 
 def is_denied(path: "AnyPath", new_path: "AnyPath | None") -> bool:
@@ -193,20 +194,16 @@ def try_lock_byte(descriptor: int, offset: int, *, shared: bool) -> bool:
     raise ctypes.WinError(ctypes.get_last_error())
 
 
-def drives() -> Iterator[tuple[str, str | None]]:
-    """Each drive's root and filesystem. A share has None: it is not asked, as it may have hung."""
+def drives() -> Iterator[tuple[str, bool]]:
+    """Each drive's root, and whether it is a share. No drive is asked, as one may have hung."""
     letters = _kernel.GetLogicalDrives()
     for number in range(26):
-        root = f"{chr(ord('A') + number)}:\\"
-        if not letters >> number & 1:
-            continue
-        if _kernel.GetDriveTypeW(root) == _DRIVE_REMOTE:
-            yield root, None
-        else:
-            yield root, _filesystem_of(root)
+        if letters >> number & 1:
+            root = f"{chr(ord('A') + number)}:\\"
+            yield root, _kernel.GetDriveTypeW(root) == _DRIVE_REMOTE
 
 
-def _filesystem_of(root: str) -> str:
+def filesystem_of(root: str) -> str:
     name, before = ctypes.create_unicode_buffer(64), wintypes.DWORD()
     # An empty card reader would otherwise put up a request for a disk.
     _kernel.SetThreadErrorMode(_FAIL_WITHOUT_DIALOG, ctypes.byref(before))
