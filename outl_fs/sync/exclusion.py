@@ -17,7 +17,6 @@ _FILE_PROVIDER_IGNORED = "com.apple.fileprovider.ignore#P"
 _PLAIN_LISTS = {
     "nextcloud": ".sync-exclude.lst",
     "resilio": ".sync/IgnoreList",
-    "seafile": "seafile-ignore.txt",
 }
 
 
@@ -38,6 +37,8 @@ def is_excluded(detected: Detected, path: Path) -> bool | None:
         return any(map(_has_dropbox_attribute, levels))
     if provider == "onedrive":
         return any(os.path.isfile(level / ".nosync") for level in levels)
+    if provider == "seafile":
+        return _seafile_ignores(root, relative)
     if provider in _PLAIN_LISTS:
         return _is_listed(text_of(str(root / _PLAIN_LISTS[provider])), relative)
     if provider == "mega" and _is_listed(_mega_exclusions(root), relative):
@@ -52,6 +53,17 @@ def _has_dropbox_attribute(path: Path) -> bool:
         return text_of(f"{path}:{_DROPBOX_IGNORED}").strip() == "1"
     names = (_DROPBOX_IGNORED, f"user.{_DROPBOX_IGNORED}", _FILE_PROVIDER_IGNORED)
     return b"1" in map(read_xattrs(path).get, names)
+
+
+def _seafile_ignores(root: Path, relative: Path) -> bool:
+    """Each line is matched against the whole path, and a folder's path ends in a slash."""
+    path = relative.as_posix() + ("/" if os.path.isdir(root / relative) else "")
+    paths = [path, *(f"{above.as_posix()}/" for above in relative.parents if above.parts)]
+    for line in text_of(str(root / "seafile-ignore.txt")).split("\n"):
+        glob = line.strip().replace("[", "[[]")  # It knows only `*` and `?`.
+        if glob and not glob.startswith("#") and any(matches_shell(each, glob) for each in paths):
+            return True
+    return False
 
 
 def _mega_exclusions(root: Path) -> str:

@@ -6,12 +6,30 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+from outl_fs.sync.client_configs import text_of
+from outl_fs.system.files import status_of
+from outl_fs.system.programs import find_program
+
 _TIMEOUT_SECONDS = 2
 _LISTING_SECONDS = 60
 _MOST_COMMITS = 1000
 _BEFORE, _AFTER = 0, 1
 # Reading the index can start a file monitor, and in a partial clone it can start a fetch.
 _HARMLESS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "protocol.allow=never")
+# What git keeps while each command waits to be continued. The first that is there counts.
+_UNFINISHED = (
+    ("rebase-merge/orig-head", "rebase"),
+    ("rebase-apply/applying", "am"),
+    ("rebase-apply/orig-head", "rebase"),
+    ("MERGE_HEAD", "merge"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+)
+
+
+class Repository(NamedTuple):
+    own: str  # The directory with one work tree's state.
+    common: str  # The one that all work trees share.
 
 
 class _Answer(NamedTuple):
@@ -126,16 +144,67 @@ def read_objects(directory: str, ids: Collection[str]) -> dict[str, bytes]:
     return found
 
 
+def repository_of(work_tree: str) -> Repository | None:
+    """Git is run only for a linked work tree or a submodule, where `.git` is a file."""
+    directory = os.path.join(work_tree, ".git")
+    if os.path.isdir(directory):
+        return Repository(directory, directory)
+    lines = _lines(work_tree, "rev-parse", "--git-dir", "--git-common-dir")
+    if len(lines) != 2:
+        return None
+    return Repository(*(os.path.join(work_tree, line) for line in lines))
+
+
+def unfinished_operation(repository: Repository) -> tuple[str, float] | None:
+    """The git command that is waiting to be continued, and since when."""
+    for name, command in _UNFINISHED:
+        if status := status_of(os.path.join(repository.own, name)):
+            return command, status.st_mtime
+    return None
+
+
+def has_remote(repository: Repository) -> bool:
+    """Read here, so that a repository with nowhere to push to costs no process."""
+    config = text_of(os.path.join(repository.common, "config"))
+    return re.search(r'(?mi)^[ \t]*\[remote[ \t]+"', config) is not None
+
+
+def remotes(directory: str) -> list[str]:
+    return _lines(directory, "remote")
+
+
+def has_upstream(directory: str) -> bool:
+    return bool(_lines(directory, "rev-parse", "--verify", "--quiet", "@{upstream}"))
+
+
+def unpushed_commits(directory: str) -> list[int]:
+    """The time of each commit to a directory on this branch that no remote is known to have."""
+    arguments = ("rev-list", "--format=%at %ct", "HEAD", "--not", "--remotes", "--", ".")
+    pairs = (re.fullmatch(r"(\d{1,11}) (\d{1,11})", line) for line in _lines(directory, *arguments))
+    # Each `pull --rebase` renews the committer's time, however long pushing has failed.
+    return [min(int(pair[1]), int(pair[2])) for pair in pairs if pair]
+
+
+def _lines(directory: str, *arguments: str) -> list[str]:
+    answer = _ask(directory, *arguments)
+    if answer is None or answer.status:
+        return []
+    return list(map(os.fsdecode, answer.output.splitlines()))
+
+
 def _ask(
     work_tree: str, *arguments: str, stdin: bytes = b"", timeout: float = _TIMEOUT_SECONDS
 ) -> _Answer | None:
     import subprocess  # Costs every `doctor` 2 ms, and few of them ask git.
 
+    program = find_program("git")
+    if program is None:
+        return None
     settings = [word for setting in _HARMLESS for word in ("-c", setting)]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     try:
         done = subprocess.run(
-            ["git", "-C", work_tree, "--no-pager", "--no-optional-locks", *settings, *arguments],
+            [program, "-C", work_tree, "--no-pager", "--no-optional-locks", *settings, *arguments],
             env=environment | {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""},
             input=stdin,
             capture_output=True,

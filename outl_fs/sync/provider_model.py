@@ -1,6 +1,7 @@
 """The shape of an entry in the table of providers."""
 
 import re
+import sys
 from typing import Literal, NamedTuple
 
 from outl_fs.sync.placeholders import STAND_INS
@@ -27,6 +28,7 @@ class Provider(NamedTuple):
     name: str
     exclusion: str  # A sentence, with {path} as it is, {word} for a shell or {rule} for globs.
     role: Literal["client", "history", "share"] = "client"
+    folder_ending: str = ""  # What a rule needs after a folder's path, to cover what is in it.
     carries_dotfiles: bool = True
     names_winner: bool = False  # The device in a copy's name wrote the original, not the copy.
     keeps_copies_local: bool = False  # It does not send a conflict copy to other devices.
@@ -51,14 +53,25 @@ class Provider(NamedTuple):
     def excludes_by_glob(self) -> bool:
         return "{word}" not in self.exclusion
 
-    def exclude_advice(self, relative_path: str, wildcard: str = "") -> str:
+    def exclude_advice(
+        self, relative_path: str, wildcard: str = "", *, is_folder: bool | None = None
+    ) -> str:
         """How to stop syncing a path, given from the root of the synced folder.
 
         A `wildcard` follows the path unescaped, for a provider that `excludes_by_glob`.
         """
-        rule = re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", relative_path)
-        return self.exclusion.format(
-            path=printable(relative_path) + wildcard,
+        ending = self.folder_ending if is_folder else wildcard
+        advice = self.exclusion.format(
+            path=printable(relative_path) + ending,
             word=shell_word(relative_path),
-            rule=printable(rule) + wildcard,
+            rule=printable(self._escaped(relative_path)) + ending,
         )
+        if self.folder_ending and is_folder is None and not wildcard:
+            advice += f" For a folder, end that line with `{self.folder_ending}`."
+        return advice
+
+    def _escaped(self, path: str) -> str:
+        if self.id == "syncthing" and sys.platform == "win32":
+            # There a backslash in .stignore is a separator.
+            return re.sub(r"[\[{]", r"[\g<0>]", path)
+        return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)

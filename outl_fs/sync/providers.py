@@ -169,6 +169,7 @@ _TABLE = (
         "seafile",
         "Seafile",
         "Add the line `{path}` to seafile-ignore.txt at the top of the library.",
+        folder_ending="/",
         marker_files=("seafile-ignore.txt",),
         root_names=("Library/CloudStorage/SeaDrive*",),
         conflicts=(
@@ -242,6 +243,7 @@ _TABLE = (
         "rclone",
         "rclone",
         "Add the line `- /{rule}` to the filters file; bisync then needs one run with --resync.",
+        folder_ending="/**",
         marker_files=("RCLONE_TEST",),
         mount_types=("fuse.rclone",),
         conflicts=(

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 
 from outl_fs.sync.client_configs import text_of
@@ -15,7 +16,9 @@ def is_ignored(root: str, relative_path: str) -> bool:
         while prefix := re.match(r"!|\(\?[id]\)", glob):
             prefixes += prefix[0]
             glob = glob[prefix.end() :]
-        flags = re.IGNORECASE if "(?i)" in prefixes else re.NOFLAG
+        # On these systems Syncthing folds case, whatever the disk does.
+        folds_case = "(?i)" in prefixes or sys.platform in ("darwin", "win32")
+        flags = re.IGNORECASE if folds_case else re.NOFLAG
         try:
             if re.fullmatch(syncthing_regex(glob), relative_path, flags):
                 return "!" not in prefixes
@@ -40,4 +43,19 @@ def _patterns(path: str) -> Iterator[str]:
 
 
 def _lines_last_first(path: str) -> list[tuple[str, str]]:
-    return [(path, line.strip()) for line in reversed(text_of(path).split("\n"))]
+    lines = [line.strip() for line in text_of(path).split("\n")]
+    escape = "|" if sys.platform == "win32" else "\\"
+    for line in list(lines):
+        if chosen := re.fullmatch(r"#escape\s*=\s*(\S)", line):
+            escape = chosen[1]
+            lines.remove(line)
+    return [(path, _with_backslash_escapes(line, escape)) for line in reversed(lines)]
+
+
+def _with_backslash_escapes(line: str, escape: str) -> str:
+    """Where another character escapes, as on Windows, a backslash there is a separator."""
+    if escape == "\\":
+        return line
+    if sys.platform == "win32":
+        line = line.replace("\\", "/")
+    return re.sub(f"{re.escape(escape)}(.)", r"\\\1", line)

@@ -97,17 +97,21 @@ class Api:
         key = self._config.key
         if not (self._config.address and key and key.isascii() and key.isprintable()):
             raise NoAnswer("its API is off")
-        connection = self._connection or self._connect()
-        connection.settimeout(_time_left(self._deadline))
         request = f"GET {target} HTTP/1.1\r\nHost: localhost\r\nX-API-Key: {key}\r\n\r\n"
-        connection.sendall(request.encode())
-        reader: Any = _Reader(connection, self._deadline)
-        with HTTPResponse(reader) as response:
-            response.begin()
-            body = response.read(_MOST_BYTES)
-            if response.will_close or not response.isclosed():
+        is_reusable = False
+        try:
+            connection = self._connection or self._connect()
+            connection.settimeout(_time_left(self._deadline))
+            connection.sendall(request.encode())
+            reader: Any = _Reader(connection, self._deadline)
+            with HTTPResponse(reader) as response:
+                response.begin()
+                body = response.read(_MOST_BYTES)
+                is_reusable = response.isclosed() and not response.will_close
+                return response.status, body
+        finally:
+            if not is_reusable:
                 self._close()
-            return response.status, body
 
     def _connect(self) -> socket.socket:
         family, address = _local_address(self._config.address)
@@ -127,7 +131,6 @@ class Api:
             own = "".join(pem.partition(ssl.PEM_FOOTER)[:2])
             expected = ssl.PEM_cert_to_DER_cert(own[own.find(ssl.PEM_HEADER) :])
             if secured.getpeercert(binary_form=True) != expected:
-                self._close()
                 raise NotRunning(_NOT_SYNCTHING)
         return self._connection
 

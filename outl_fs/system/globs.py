@@ -8,6 +8,7 @@
 """
 
 import fnmatch
+import os
 import re
 from collections.abc import Callable, Sequence
 
@@ -18,13 +19,13 @@ def path_matcher(globs: Sequence[str]) -> Callable[[str], bool]:
     """Test relative paths against shell globs.
 
     A glob may match the whole path, its end, or a folder above it. One that starts with a slash
-    matches only from the root.
+    matches only from the root. On Windows a backslash is a slash.
     """
     if not globs:
         return lambda path: False
     forms = []
     for glob in globs:
-        glob = glob.removeprefix("./").rstrip("/")
+        glob = glob.replace(os.sep, "/").removeprefix("./").rstrip("/")
         if glob.startswith("/"):
             forms.append(glob[1:])
         else:

@@ -1,12 +1,16 @@
 """Whether a provider leaves a path alone."""
 
 import os
+import re
 import subprocess
+import sys
 
 import pytest
 
 from outl_fs.sync.detect import Detected
 from outl_fs.sync.exclusion import is_excluded
+from outl_fs.sync.providers import PROVIDERS, download_advice
+from tests.support.folders import PlainFolder
 from tests.support.needs import need_programs
 
 
@@ -61,3 +65,55 @@ def test_git_is_asked_without_running_the_repositorys_monitor(tmp_path):
         subprocess.run(["git", *words], cwd=tmp_path, check=True, capture_output=True)
     assert (excluded("git", tmp_path), excluded("git", tmp_path, "conf/id")) == (True, False)
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("platform", "lines", "expected"),
+    [
+        ("darwin", "OUTL", True),
+        ("darwin", "!OUTL\n*", False),
+        ("win32", "/Conf\\OUTL", True),
+        ("win32", "ou|*", False),
+        ("win32", "#escape=\\\nou\\tl", True),
+        ("linux", "conf\\outl", False),
+    ],
+)
+def test_stignore_on_each_system(tmp_path, monkeypatch, platform, lines, expected):
+    (tmp_path / ".stignore").write_text(lines)
+    monkeypatch.setattr(sys, "platform", platform)
+    assert excluded("syncthing", tmp_path) is expected
+
+
+def line_in(advice):
+    return re.search("`(.+?)`", advice)[1]
+
+
+@pytest.mark.parametrize("platform", ["linux", "win32"])
+def test_the_advice_for_syncthing_covers_a_name_with_brackets(tmp_path, monkeypatch, platform):
+    monkeypatch.setattr(sys, "platform", platform)
+    (tmp_path / ".stignore").write_text(line_in(PROVIDERS["syncthing"].exclude_advice("[a]/{b}")))
+    assert excluded("syncthing", tmp_path, "[a]/{b}")
+
+
+def test_real_rclone_leaves_out_a_folder_as_advised(tmp_path):
+    need_programs("rclone")
+    vault = PlainFolder(tmp_path / "vault", {"RCLONE_TEST": "", "[a]/.git/HEAD": "ref"})
+    rule = line_in(vault.one("sync.nested")["hint"])
+    command = ["rclone", "--config", os.devnull, "lsf", "-R", "--files-only", "--filter", rule]
+    assert subprocess.check_output([*command, vault.root], text=True) == "RCLONE_TEST\n"
+
+
+def test_seafile_needs_a_folders_whole_path_and_a_slash(tmp_path):
+    vault = PlainFolder(tmp_path / "vault", {"[a]/.git/HEAD": "ref"})
+    vault.put({"seafile-ignore.txt": "[a]/.git\n.git/\n"})
+    vault.put({"seafile-ignore.txt": line_in(vault.one("sync.nested")["hint"])})
+    assert vault.found("sync.nested") == []
+    assert excluded("seafile", vault.root, "[a]/.git/HEAD")
+
+
+@pytest.mark.parametrize(
+    ("platform", "words"), [("darwin", "Keep Downloaded"), ("win32", "Always keep on this device")]
+)
+def test_the_advice_for_a_placeholder_has_its_systems_words(monkeypatch, platform, words):
+    monkeypatch.setattr(sys, "platform", platform)
+    assert words in download_advice()

@@ -12,7 +12,7 @@ from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
 from outl_fs.sync.detect import Detected, detect
 from outl_fs.sync.exclusion import is_excluded
 from outl_fs.sync.named import Named
-from outl_fs.sync.providers import PROVIDERS
+from outl_fs.sync.providers import PROVIDERS, download_advice
 
 if TYPE_CHECKING:
     from outl_fs.doctor.conflict_hints import Hints
@@ -64,7 +64,8 @@ NESTED = Kind(
 def check_conflicts(folder: FolderContext) -> Iterator[Finding | Summary]:
     copies = folder.copies
     if not any(each.recognised.kind == "conflict" for each in copies):
-        yield Summary("no conflict copies")
+        where = " in what could be read" if folder.scan.unreadable else ""
+        yield Summary(f"no conflict copies{where}")
     stand_ins = {
         os.path.join(os.path.dirname(path), known.original or ""): path
         for path, known, _, _ in folder.scan.of_kind("placeholder")
@@ -123,10 +124,10 @@ def check_downloads(folder: FolderContext) -> Iterator[Finding | Summary]:
     placeholders = folder.scan.of_kind("placeholder")
     missing = [each for each in placeholders if each.recognised.sibling != each.recognised.original]
     if not missing and not folder.scan.unreadable:
-        yield Summary("everything is downloaded")
+        yield Summary("no cloud-only files")
     for path, known, _, _ in missing:
         name = os.path.join(os.path.dirname(path), known.original or "")
-        hint = "They were not read, so this check is incomplete. Have your sync tool download them."
+        hint = f"They were not read, so this check is incomplete. {download_advice()}"
         details = {"provider": known.provider, "original": known.original}
         yield PLACEHOLDER.finding(
             f"{name} is not downloaded", path=path, hint=hint, details=details
@@ -177,7 +178,7 @@ def _synced_repositories(folder: FolderContext, tools: list[Detected]) -> Iterat
     for repository in dict.fromkeys(above + within):
         path = str(repository)
         if repository.is_relative_to(root):
-            path = os.path.relpath(repository, root)
+            path = repository.relative_to(root).as_posix()
         for tool in tools:
             if tool.provider in ("nfs", "smb") or not repository.is_relative_to(tool.root):
                 continue
@@ -185,10 +186,11 @@ def _synced_repositories(folder: FolderContext, tools: list[Detected]) -> Iterat
                 continue
             provider = PROVIDERS[tool.provider]
             message = f"{provider.name} syncs {path}, which can corrupt that repository"
+            inside = repository.relative_to(tool.root).as_posix()
             yield NESTED.finding(
                 message,
                 path=path,
-                hint=provider.exclude_advice(os.path.relpath(repository, tool.root)),
+                hint=provider.exclude_advice(inside, is_folder=True),
                 details={"providers": [tool.provider, "git"]},
                 subject=message,
             )
