@@ -69,7 +69,9 @@ def judge_syncthing(folder: FolderContext, share: Share) -> Iterator[Finding | S
         return
     absences.end(_SYNCTHING)
     findings = list(_from_health(folder, share, health, absences))
-    yield from findings or [Summary(_progress(health))]
+    yield from findings
+    if not findings:
+        yield Summary(_progress(health))
 
 
 def _from_settings(folder: FolderContext, share: Share) -> Iterator[Finding]:

@@ -84,15 +84,16 @@ def test_a_page_whose_sides_are_both_in_the_logs_is_rendered(clones, style, how,
     marked, logs = (ours.root / DAY).read_bytes(), ours.logs()
 
     report = ours.data("doctor", status=1)
-    assert problems(report) == ["file.merge-markers"]
+    assert problems(report) == ["file.merge-markers", "sync.stalled"]
     (finding,) = with_id(report, "file.merge-markers")
     assert finding["path"] == DAY
     follow(ours, finding)
 
     lines = (ours.root / DAY).read_text().splitlines()
     assert (lines[1], sorted(lines[-2:])) == ("- first, revised", ["- ours", "- theirs"])
-    assert (problems(ours.data("doctor")), ours.logs()) == ([], logs)
+    assert (problems(ours.data("doctor")), ours.logs()) == (["sync.stalled"], logs)
     shell(ours, finish)
+    assert problems(ours.data("doctor")) == []
     assert shell(ours, "git status --porcelain") == ""
     ours.run("undo")
     assert (ours.root / DAY).read_bytes() == marked
@@ -105,8 +106,8 @@ def test_a_sidecar_that_conflicts_alone_is_rebuilt(clones):
     commit(theirs)
     commit(ours)
     shell(ours, "git pull --no-rebase", status=1)
-    assert problems(ours.data("doctor", status=1)) == ["file.merge-markers"]
-    assert problems(ours.data("doctor", "--repair")) == []
+    assert problems(ours.data("doctor", status=1)) == ["file.merge-markers", "sync.stalled"]
+    assert problems(ours.data("doctor", "--repair")) == ["sync.stalled"]
 
 
 def test_a_side_that_is_in_no_log_is_left_and_the_hints_keep_it(clones):
@@ -125,5 +126,5 @@ def test_a_side_that_is_in_no_log_is_left_and_the_hints_keep_it(clones):
     follow(ours, finding)
     (finding,) = with_id(ours.data("doctor", status=1), "page.sidecar")
     follow(ours, finding)
-    assert problems(ours.data("doctor")) == []
+    assert problems(ours.data("doctor")) == ["sync.stalled"]
     assert sorted(page.read_text().splitlines()[6:]) == ["- ours", "- theirs", "- typed by hand"]
