@@ -1,5 +1,7 @@
 """The device that caused each loss. Syncthing forgets at the next change, so we remember."""
 
+import os
+import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,6 +13,8 @@ from outl_fs.system.disposable import DisposableDatabase
 from outl_fs.system.text import first_few
 
 if TYPE_CHECKING:
+    from outl_fs.oplog.listing import Log
+    from outl_fs.oplog.ops import Op
     from outl_fs.sync.syncthing_authors import Change
     from outl_fs.sync.syncthing_share import Share
 
@@ -45,8 +49,28 @@ class LossDevices:
         """The newest first, since there may not be time for all."""
         wanted = [loss for loss in reversed(losses) if self.would_ask(loss.key)]
         gone_at = self._times_of_deletion([x for x in wanted if x.kind is LossKind.RETURNED])
+        self._asked.update(loss.key for loss in wanted)
         changes = {loss.key: _change_behind(loss, gone_at.get(loss.id)) for loss in wanted}
         self.ask({key: change for key, change in changes.items() if change})
+
+    def ask_about_log(self, key: str, path: str, log: "Log | None", lost: "Sequence[Op]") -> None:
+        """`lost` are the ops, oldest first, that the log at `path` lacks. It may be gone."""
+        from outl_fs.oplog.marks import last_kept_stamp
+        from outl_fs.oplog.ops import stamp_parts
+        from outl_fs.sync.syncthing_authors import NOTICING_SECONDS, Change, Stamp
+
+        after = None
+        if log:
+            try:
+                status = os.stat(log.path)
+                if last_kept_stamp(log) > lost[0].stamp:
+                    return  # Its owner has written since, and Syncthing knows only of that.
+            except OSError:
+                return
+            after = Stamp(status.st_size, status.st_mtime_ns)
+        written_at = stamp_parts(lost[-1].stamp)[0] / 1000
+        whole_at = written_at + NOTICING_SECONDS
+        self.ask({key: Change(path, None, after, written_at, whole_at, time.time())})
 
     def save(self) -> None:
         self._database.write("REPLACE INTO devices VALUES (?, ?)", list(self._learned.items()))

@@ -18,7 +18,7 @@ from outl_fs.sync.syncthing_config import short_id
 from outl_fs.sync.syncthing_share import Share
 
 # Syncthing notices an edit some seconds after it is saved, or else at its hourly scan.
-_NOTICING_SECONDS = 60
+NOTICING_SECONDS = 60
 _RESCAN_SECONDS = 2 * 3600
 _SKEW_SECONDS = 2
 
@@ -90,13 +90,13 @@ def explains(entry: IndexEntry, change: Change, own_id: str) -> bool:
         if at.isdecimal() and len(at) < 20:
             times[device] = int(at)
     made_at = times.pop(entry.modified_by, None)
-    delay = _RESCAN_SECONDS if entry.modified_by == own_id else _NOTICING_SECONDS
+    delay = _RESCAN_SECONDS if entry.modified_by == own_id else NOTICING_SECONDS
     if made_at is None or not int(change.not_before) <= made_at <= change.seen_at + delay:
         return False
     if entry.deleted:
         return True
     return all(
-        at <= change.whole_at + (_NOTICING_SECONDS if device == own_id else _SKEW_SECONDS)
+        at <= change.whole_at + (NOTICING_SECONDS if device == own_id else _SKEW_SECONDS)
         for device, at in times.items()
     )
 

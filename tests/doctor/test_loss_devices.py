@@ -7,6 +7,7 @@ import time
 import pytest
 
 from outl_fs.sync.syncthing_authors import Change, IndexEntry, Stamp, explains
+from tests.support.machine import with_id
 from tests.support.syncthing import SyncthingGroup
 from tests.support.vault import Vault, prose
 
@@ -30,10 +31,12 @@ def test_real_syncthing_names_the_device_and_the_name_lasts(tmp_path):
         group.sync()
         (phone / "topic-0/note-0.md").write_text(prose(0) + prose("typed on the phone", 2))
         (phone / "topic-2/note-2.md").write_text(prose(2) + prose("from the phone"))
+        (phone / "topic-3/note-3.md").write_text("")
+        (phone / "topic-4/note-4.md").write_bytes(bytes(300))
         for number in range(10, 30):
             (phone / f"topic-{number % 5}/note-{number}.md").unlink()
         group.sync()
-        expected = {"file.overwritten": "phone", "file.deleted": "phone"}
+        expected = {f"file.{x}": "phone" for x in ("overwritten", "deleted", "emptied", "zeroed")}
         assert devices(laptop) == expected
 
         # Syncthing sees neither change, so its index still describes the phone's version.
@@ -54,6 +57,25 @@ def test_real_syncthing_names_the_device_and_the_name_lasts(tmp_path):
         expected["file.doubled"] = "laptop"
         assert devices(laptop) == expected
     assert devices(laptop) == expected
+
+
+def test_the_device_that_rolled_a_log_back_is_named(tmp_path, outl):
+    def lost():
+        [finding] = with_id(outl.data("doctor", status=1), "log.lost-ops")
+        return finding["details"].get("device")
+
+    outl.run("daily", "append", "--text", "first")
+    [log] = outl.root.glob("ops/*.jsonl")
+    earlier = log.read_bytes()
+    outl.run("daily", "append", "--text", "second")
+    group = SyncthingGroup(tmp_path / "syncthing", [outl.root, tmp_path / "phone"])
+    group[0].belong_to(tmp_path / "home")
+    with group:
+        group.sync()
+        (tmp_path / "phone/ops" / log.name).write_bytes(earlier)
+        group.sync()
+        assert lost() == "phone"
+    assert lost() == "phone"
 
 
 WHOLE, BROKEN = Stamp(900, 1000 * 10**9 + 5000), Stamp(2, 5000 * 10**9 + 5000)

@@ -73,7 +73,10 @@ def _judged(carrier: Carrier) -> tuple[Severity, str, str, dict[str, str]]:
         return Severity.INFO, f"on the {provider.name} share {root}", advice, details
     place = f"inside the {provider.name} folder {root}"
     relative = Path(carrier.carried).relative_to(root)
-    advice = f"{_MOVE} Or exclude it. {provider.exclude_advice(relative.as_posix())}"
+    exclusion = provider.exclude_advice(
+        relative.as_posix(), is_folder=Path(carrier.carried).is_dir()
+    )
+    advice = f"{_MOVE} Or exclude it. {exclusion}"
     if not carrier.is_certain:
         return Severity.WARN, f"{place}, and git did not say if it is ignored", advice, details
     return Severity.ERROR, place, advice if relative.parts else _MOVE, details

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from outl_fs.doctor.accepting import accept_command, state_of
-from outl_fs.doctor.checks.files.losses import loss_hint
+from outl_fs.doctor.checks.files.losses import loss_hint, with_device
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
 from outl_fs.history.model import Form, LossKind
@@ -87,7 +87,8 @@ def check_damaged(folder: FolderContext) -> Iterator[Finding]:
         hint = f"{_salvage_hint(folder)} If it is as it should be: {accept}."
         yield losses.joined(DAMAGED.finding(f"{path} {problem}", path=path, hint=hint))
     for finding in losses.others("was damaged"):
-        if finding.details["kept_size_and_time"]:
+        # A device is named only for a change that Syncthing saw, which a failing disk's is not.
+        if finding.details["kept_size_and_time"] and "device" not in finding.details:
             message = (
                 f"{finding.path} changed while its size and time did not, as on a failing disk"
             )
@@ -118,7 +119,7 @@ class _Losses:
         loss = self._standing.pop(path, None) or self._accepted.get(path)
         if loss is None:
             return finding
-        finding = finding._replace(
+        finding = with_device(self._folder, finding, loss)._replace(
             keys=(loss.key, short_hash(f"{finding.id} {state_of(self._folder.layout.root / path)}"))
         )
         if loss.id not in self._folder.history.restorable:
@@ -130,7 +131,7 @@ class _Losses:
         """A loss stands though the file has been written to since."""
         for path, loss in self._standing.items():
             good, bad = loss.good, loss.bad
-            yield self._kind.finding(
+            finding = self._kind.finding(
                 f"{path} {what} (seen {local_text(loss.at)}), and still lacks what it had",
                 path=path,
                 hint=loss_hint(self._folder, self._kind, [loss]),
@@ -139,6 +140,7 @@ class _Losses:
                 },
                 keys=[loss.key],
             )
+            yield with_device(self._folder, finding, loss)
 
 
 def check_markers(folder: FolderContext) -> Iterator[Finding]:

@@ -105,8 +105,6 @@ def check_losses(folder: FolderContext) -> Iterator[Finding]:
         if loss.kind in _WORDING and not folder.is_ignored(loss.path):
             moment = 0 if loss.kind in _ADDED_UP else loss.at
             events.setdefault((loss.kind, moment, loss.is_certain), []).append(loss)
-    if events:
-        folder.loss_devices.ask_about(folder.history.losses)
     for losses in events.values():
         if folder.options.in_full:
             yield from (_finding(folder, [loss]) for loss in losses)
@@ -153,9 +151,20 @@ def _finding(folder: FolderContext, losses: Sequence[Loss]) -> Finding:
     )
 
 
+def with_device(folder: FolderContext, finding: Finding, loss: Loss) -> Finding:
+    """A finding of another check, naming the device that caused its loss."""
+    where, devices = _attribution(folder, [loss])
+    if not where:
+        return finding
+    message = f"{finding.message}; the device {devices['device']} did that"
+    return finding._replace(message=message, details={**finding.details, **devices})
+
+
 def _attribution(folder: FolderContext, losses: Sequence[Loss]) -> tuple[str, dict[str, object]]:
     from outl_fs.doctor.loss_devices import attribution
 
+    if any(folder.loss_devices.would_ask(loss.key) for loss in losses):
+        folder.loss_devices.ask_about(folder.history.losses)
     return attribution([folder.loss_devices.name(loss.key) for loss in losses])
 
 

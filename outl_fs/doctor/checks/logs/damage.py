@@ -213,11 +213,23 @@ def check_lost(folder: FolderContext) -> Iterator[Finding]:
         hint += f" If you meant that: {accept}."
         dates = " to ".join(dict.fromkeys((day_of(ops[0].stamp), day_of(ops[-1].stamp))))
         message = f"no log now holds {counted(len(ops), 'op')} seen here, by {actor} on {dates}"
+        if device := _device_that_cut(folder, actor, ops):
+            message += f"; the device {device} did that"
+            details["device"] = device
         yield LOST_OPS.finding(
             message, path=path, hint=hint, details=details, keys=map(lost_key, ops)
         )
     for uncopied in folder.loss.without_copy:
         yield _lost_without_copy(folder, uncopied, needs_path=needs_path)
+
+
+def _device_that_cut(folder: FolderContext, actor: str, lost: Sequence[Op]) -> str | None:
+    devices, key, name = folder.loss_devices, lost_key(lost[-1]), log_name(actor)
+    logs = [log for log in folder.logs if log.actor == actor]
+    # Of an actor with a log for each page, no one file tells.
+    if devices.would_ask(key) and all(log.name == name for log in logs):
+        devices.ask_about_log(key, f"ops/{name}", next(iter(logs), None), lost)
+    return devices.name(key)
 
 
 def _lost_without_copy(
