@@ -7,7 +7,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from outl_fs.sync.provider_model import Pattern
+from outl_fs.sync.placeholders import STAND_INS
+from outl_fs.sync.provider_model import Pattern, Provider
 from outl_fs.sync.providers import MONTHS, PROVIDERS, THIS_HOST, UNATTRIBUTED
 from outl_fs.system import ulid
 from outl_fs.system.text import folded
@@ -77,7 +78,7 @@ class _Rules:
         self._by_clue: dict[str, list[_Rule]] = {}
         for provider in (*PROVIDERS.values(), UNATTRIBUTED):
             groups: dict[NameKind, tuple[Pattern, ...]] = {
-                "placeholder": provider.placeholders,
+                "placeholder": _placeholders_of(provider),
                 "temp": provider.temporaries,
                 "conflict": provider.conflicts,
             }
@@ -229,3 +230,11 @@ def _recognised(
         device = None  # Nothing shows where it begins.
     is_probable = rule.pattern.is_weak
     return Recognised(rule.kind, rule.provider, original, is_probable, date, sibling, device)
+
+
+def _placeholders_of(provider: Provider) -> tuple[Pattern, ...]:
+    return tuple(
+        Pattern(re.escape(after), f"{re.escape(before)}(?P<stem>.+){re.escape(after)}")
+        for owner, before, after in STAND_INS
+        if owner == provider.id
+    )

@@ -4,7 +4,6 @@ import re
 import sys
 from typing import Literal, NamedTuple
 
-from outl_fs.sync.placeholders import STAND_INS
 from outl_fs.system.text import printable, shell_word
 
 
@@ -40,14 +39,6 @@ class Provider(NamedTuple):
     archives: tuple[str, ...] = ()  # Globs for its own files and folders, at any depth.
     conflicts: tuple[Pattern, ...] = ()
     temporaries: tuple[Pattern, ...] = ()
-
-    @property
-    def placeholders(self) -> tuple[Pattern, ...]:
-        return tuple(
-            Pattern(re.escape(after), f"{re.escape(before)}(?P<stem>.+){re.escape(after)}")
-            for provider, before, after in STAND_INS
-            if provider == self.id
-        )
 
     @property
     def excludes_by_glob(self) -> bool:
