@@ -30,7 +30,9 @@ def pytest_configure(config):
     # Covers collection and wider-scoped fixtures, which run before `isolation` does.
     home = Path(tempfile.mkdtemp(prefix="outl-fs-tests-"))
     config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
-    for name in [name for name in os.environ if name.startswith(("OUTL_", "XDG_"))]:
+    for name in [
+        name for name in os.environ if name.startswith(("OUTL_", "XDG_", "STHOME", "STCONF"))
+    ]:
         del os.environ[name]
     os.environ.update(isolated_environment(home))
 
