@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from outl_fs.system import children
 from tests.support.commands import Commands
 from tests.support.machine import Machine, isolated_environment
 from tests.support.mounts import Mounts
@@ -42,6 +43,19 @@ def isolation(tmp_path, monkeypatch):
     for name, value in isolated_environment(tmp_path / "home").items():
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def no_children(monkeypatch):
+    """Commands in this process look at folders themselves: a fresh interpreter is slow to start."""
+    monkeypatch.setattr(children, "can_start", lambda: False)
+
+
+@pytest.fixture(autouse=os.name == "nt")
+def quick_on_windows(request):
+    """Children are left to the tests that were written for Windows, or about children."""
+    if request.path.parent.name not in ("windows", "system"):
+        request.getfixturevalue("no_children")
 
 
 @pytest.fixture

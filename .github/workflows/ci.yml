@@ -28,8 +28,6 @@ jobs:
         python: ["3.11", "3.15"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 20
-    env:
-      PYTHONUTF8: "1"
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -37,6 +35,7 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: python -m pip install ".[dev]"
       - run: outl --version
-      - run: >-
-          python -m pytest tests/oplog tests/outline tests/sync/test_names.py
-          tests/sync/test_portable.py tests/workspace/test_dates.py
+      - if: runner.os == 'Windows'
+        run: python -m pytest "@tests/windows/portable.txt"
+      - if: runner.os == 'macOS'
+        run: python -m pytest $(grep -v '^tests/windows' tests/windows/portable.txt)

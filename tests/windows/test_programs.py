@@ -86,6 +86,7 @@ def test_an_editor_is_named_as_windows_writes_paths(tools, setting, arguments):
     assert command_in(setting.format(program)) == [str(program), *arguments]
 
 
+@pytest.mark.usefixtures("no_children")
 def test_code_is_waited_for_and_a_notes_name_is_no_command(tmp_path, tools, monkeypatch):
     save = "import sys; assert sys.argv[1] == '--wait'; open(sys.argv[2], 'w').write('merged')"
     batch_file(tools / "code.cmd", save)

@@ -21,14 +21,14 @@ def paste(machine, hint, word):
     return done.stdout
 
 
-def test_a_vault_is_protected_and_its_losses_are_undone(machine, tmp_path):
+def test_a_vault_is_protected_and_its_losses_are_undone(machine, tmp_path, no_children):
     vault = Vault(tmp_path / "Zoë's 笔记 & $more", is_protected=False)
     root, note = vault.root, vault.root / "日記" / "café.md"
     vault.put({"日記/café.md": prose("café"), "index.md": "See [[café]].\r\n"})
     assert root.name in machine.run("protect", root, "--no-schedule").stdout
     roll_back = vault.append(note, WRITTEN)
     whole = note.read_bytes()
-    assert "All healthy" in machine.run("doctor", root).stdout
+    assert vault.problems() == []
 
     roll_back()
     [loss] = with_id(machine.doctor(root, status=1), "file.rolled-back")
@@ -38,8 +38,7 @@ def test_a_vault_is_protected_and_its_losses_are_undone(machine, tmp_path):
     assert "café.md" in machine.run("history", "search", "東京", root).stdout
 
     vault.put({f"日記/café{TAG}.md": whole + "- später\n".encode()})
-    [conflict] = with_id(machine.doctor(root), "sync.conflict")
-    paste(machine, conflict["hint"], "--auto")
+    paste(machine, vault.one("sync.conflict")["hint"], "--auto")
     assert [file.name for file in note.parent.iterdir()] == ["café.md"]
     assert note.read_bytes() == whole + "- später\n".encode()
 
