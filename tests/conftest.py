@@ -4,7 +4,6 @@ import os
 import shutil
 import tempfile
 import time
-from functools import partialmethod
 from pathlib import Path
 
 import pytest
@@ -22,9 +21,12 @@ settings.load_profile("seeded")
 collect_ignore = [] if os.name == "nt" else ["windows"]
 
 if os.name == "nt":
-    # Tests mean UTF-8 and LF. The product uses neither method, and `open` keeps its own defaults.
-    Path.read_text = partialmethod(Path.read_text, encoding="utf-8")
-    Path.write_text = partialmethod(Path.write_text, encoding="utf-8", newline="\n")
+    # Tests mean UTF-8 and LF. The product never relies on the defaults of these two methods.
+    _read_text = Path.read_text
+    Path.read_text = lambda path, encoding="utf-8", errors=None: _read_text(path, encoding, errors)
+    Path.write_text = lambda path, text, encoding="utf-8", errors="strict", newline="\n": (
+        path.write_bytes(text.replace("\n", newline or "\n").encode(encoding, errors))
+    )
 
 
 def pytest_configure(config):

@@ -17,7 +17,7 @@ class Commands:
 
     def run(self, *arguments, status=0, stdin=b""):
         """The bytes on stdout. What went to stderr is kept in `self.stderr`."""
-        out, err = io.TextIOWrapper(io.BytesIO(), encoding="utf-8"), io.StringIO()
+        out, err = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", newline="\n"), io.StringIO()
         pipe = io.TextIOWrapper(io.BytesIO(stdin))
         with redirect_stdout(out), redirect_stderr(err), patch.object(sys, "stdin", pipe):
             exited = run(["-w", str(self.root), *arguments])

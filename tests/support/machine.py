@@ -32,7 +32,7 @@ def isolated_environment(home):
 
 def age(path, days):
     then = time.time() - days * 86400
-    os.utime(path, (then, then), follow_symlinks=False)
+    os.utime(path, (then, then), follow_symlinks=os.utime not in os.supports_follow_symlinks)
 
 
 def snapshot(folder):
