@@ -115,7 +115,7 @@ def _require_no_way_out(store: DeviceStore, folder: Path) -> None:
 
 def _typed_path(typed: str, named: Path | None) -> Path:
     """A symbolic link that is named is renamed itself, and is not followed."""
-    folder, name = os.path.split(typed.rstrip("/") or typed)
+    folder, name = os.path.split(typed.rstrip("/" + os.sep) or typed)
     if name in ("", ".", ".."):
         return whole_path(typed, named)
     return whole_path(folder or ".", named) / name
@@ -146,7 +146,7 @@ def plan_rename(
         )
     moves = Moves(root.path)
     try:
-        moves.add_named(old_path, new_path, into_folder=new.endswith("/"))
+        moves.add_named(old_path, new_path, into_folder=new.endswith(("/", os.sep)))
     except OutlError as refusal:
         if refusal.code != "FILE_NOT_FOUND" or not _was_done(store, root.path, old_path, new_path):
             raise

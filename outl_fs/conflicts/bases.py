@@ -110,7 +110,7 @@ class BaseFinder:
         for each in self._archives.get(file, [])[-_MOST_VERSIONS:]:
             with suppress(OSError):
                 if content := read_file(each.location, LARGEST_MERGED):
-                    shown = os.path.relpath(each.location, self.root)
+                    shown = _relative_if_possible(each.location, self.root)
                     yield Earlier(content, min(each.mtime_ns / 1e9, each.at), shown, True)
 
     @cached_property
@@ -172,3 +172,10 @@ def _in_logs(folder: Inspection, file: Path) -> list[Earlier]:
     page = evidence_in(folder).page_at(file.relative_to(folder.path).with_suffix("").as_posix())
     renderings = Past(folder.index).renderings(page.id, _MOST_RENDERINGS) if page else []
     return [Earlier(text.encode(), at, "the logs") for at, text in renderings]
+
+
+def _relative_if_possible(path: Path, root: Path) -> str:
+    try:
+        return os.path.relpath(path, root).replace(os.sep, "/")
+    except ValueError:  # An archive on another drive of Windows.
+        return str(path)

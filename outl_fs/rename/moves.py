@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import sys
 import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -137,15 +138,17 @@ class Moves:
             raise OutlError("NOT_DOWNLOADED", f"{here} is not downloaded", "Download it first.")
         if not os.path.lexists(here):
             raise OutlError("FILE_NOT_FOUND", f"there is no {here}", "Check the path.")
-        if here == there:
+        if source == destination:  # As text, since paths on Windows are equal in any case.
             raise OutlError("INVALID_ARG", f"{here} has that name already", "Choose another.")
-        if there.is_relative_to(here):
+        if destination.startswith(f"{source}/"):
             raise OutlError(
                 "INVALID_ARG", f"{here} cannot move into itself", "Choose another place."
             )
         if any(len(os.fsencode(name)) > MOST_BYTES for name in there.parts):
             message = f"{there} has a name of over {MOST_BYTES} bytes"
             raise OutlError("INVALID_ARG", message, "Use a shorter name.")
+        if sys.platform == "win32":
+            _require_windows_names(destination)
         require_folder_for(here, there)
 
     def add_portable(
@@ -196,6 +199,15 @@ class Moves:
                 taken.add(folded(name))
                 self._planned[path] = posixpath.join(new_folder, name)
         self._planned[source] = destination
+
+
+def _require_windows_names(path: str) -> None:
+    """Windows would refuse such a name only after the links had changed, or quietly alter it."""
+    for name in path.split("/"):
+        problem = unportable(name, ())
+        if problem and "Windows" in problem.refused_by:
+            message = f"{name} {problem.problem}, which Windows does not allow"
+            raise OutlError("INVALID_ARG", message, "Choose another name.")
 
 
 def require_folder_for(here: Path, there: Path) -> None:

@@ -203,7 +203,7 @@ class Relinker:
         relative = posixpath.relpath(f"{root.as_posix()}/{path}", f"{root.as_posix()}/{folder}")
         dotted = relative if relative.startswith("../") else f"./{relative}"
         if route is Route.ABSOLUTE and old.startswith("~"):
-            yield "~/" + os.path.relpath(root / path, os.path.expanduser("~"))
+            yield "~/" + os.path.relpath(root / path, os.path.expanduser("~")).replace(os.sep, "/")
         elif route is Route.ABSOLUTE:
             yield (root / path).as_posix()
         elif route is Route.RELATIVE:

@@ -95,8 +95,10 @@ class Targets:
 
     def _find_for_org(self, target: str, folder: str) -> Match | None:
         if target.startswith(("/", "~/")):
-            path = os.path.relpath(os.path.expanduser(target), self._root)
-            return None if path.startswith("../") else self._at("", path, Route.ABSOLUTE)
+            file = Path(os.path.normpath(os.path.expanduser(target)))
+            if not file.is_relative_to(self._root):
+                return None
+            return self._at("", file.relative_to(self._root).as_posix(), Route.ABSOLUTE)
         return self._at(folder, target, Route.RELATIVE) if target else None
 
     def _find_file(self, syntax: Syntax, target: str, folder: str) -> Match | None:

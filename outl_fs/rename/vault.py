@@ -97,7 +97,9 @@ class Vault:
             file = self.root / path
             if is_hidden(path) or not os.path.exists(file):
                 continue
-            is_searched = os.path.relpath(os.path.realpath(file), self.root) in self.notes
+            real = Path(os.path.realpath(file))
+            is_inside = real.is_relative_to(self.root)
+            is_searched = is_inside and real.relative_to(self.root).as_posix() in self.notes
             if os.path.isdir(file) or (extension(path) in _NOTE_KINDS and not is_searched):
                 yield path
 

@@ -56,9 +56,10 @@ def test_the_latest_recorded_version_is_not_taken_for_the_base(folder):
     assert folder.texts() == {"a.md": BASE + "- jam\n- oil\n- rice\n"}
 
 
-def test_history_is_found_from_a_subfolder_of_a_renamed_vault(folder):
+def test_history_is_found_from_a_subfolder_of_a_renamed_vault(folder, monkeypatch):
     folder.protect({"in/a.md": BASE})
     folder.put({"in/a.md": DELETED, f"in/{COPY}": ADDED})
+    monkeypatch.chdir(folder.root.parent)  # Windows will not rename the current folder.
     folder.root = folder.root.rename(folder.root.with_name("moved"))
     folder.auto(str(folder.root / "in"))
     assert folder.texts() == {"in/a.md": MERGED}

@@ -48,7 +48,7 @@ def failure(vault, *arguments):
 
 
 def files_in(root):
-    return {str(p.relative_to(root)): p.read_bytes() for p in root.rglob("*") if p.is_file()}
+    return {p.relative_to(root).as_posix(): p.read_bytes() for p in root.rglob("*") if p.is_file()}
 
 
 def test_list_gives_versions_through_a_rename_and_a_deletion(vault):

@@ -24,7 +24,7 @@ def vault(tmp_path):
 
 def files(vault):
     found = (path for path in vault.root.rglob("*") if path.is_file())
-    return {str(path.relative_to(vault.root)): path.read_bytes() for path in found}
+    return {path.relative_to(vault.root).as_posix(): path.read_bytes() for path in found}
 
 
 def salvage_and_undo(vault):

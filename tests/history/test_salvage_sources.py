@@ -64,7 +64,7 @@ def lose(folder, names, way):
 
 def notes_in(folder):
     return {
-        str(path.relative_to(folder.root)): path.read_text()
+        path.relative_to(folder.root).as_posix(): path.read_text()
         for path in folder.root.glob("topic-*/*")
     }
 

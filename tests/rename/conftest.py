@@ -8,7 +8,8 @@ class Notes(PlainFolder):
         """Every file's bytes, and None for a folder."""
         paths = sorted(self.root.rglob("*"))
         return {
-            str(p.relative_to(self.root)): p.read_bytes() if p.is_file() else None for p in paths
+            p.relative_to(self.root).as_posix(): p.read_bytes() if p.is_file() else None
+            for p in paths
         }
 
     def read(self, name):
