@@ -38,4 +38,4 @@ jobs:
       - if: runner.os == 'Windows'
         run: python -m pytest "@tests/windows/portable.txt"
       - if: runner.os == 'macOS'
-        run: python -m pytest $(grep -v '^tests/windows' tests/windows/portable.txt)
+        run: python -m pytest tests/outline $(grep -Ev '^tests/(windows|outline)' tests/windows/portable.txt)

@@ -4,6 +4,7 @@ import pytest
 
 from outl_fs.oplog.ops import encode_op
 from outl_fs.outline.pages import page_id
+from outl_fs.system.text import shell_word
 from tests.support.logs import Peer
 from tests.support.machine import snapshot
 
@@ -131,7 +132,7 @@ def test_the_logs_give_the_base_of_two_hand_edits(outl, pages):
 def test_a_new_page_named_like_a_copy_is_imported_when_it_is_named(outl, pages):
     (pages / "rocky.md").write_text("- a boxer gets his chance\n")
     (pages / "rocky 2.md").write_text("- the rematch\n")
-    assert b" reconcile 'rocky 2'`" in outl.run("reconcile")
+    assert f" reconcile {shell_word('rocky 2')}`".encode() in outl.run("reconcile")
     outl.run("reconcile", "rocky 2")
     assert outl.data("page", "get", "rocky 2")["outline"][0]["text"] == "the rematch"
     assert outl.data("conflicts", "list")["count"] == 0

@@ -1,6 +1,7 @@
 """Which names are copies, debris or placeholders, and which only look it."""
 
 import json
+import os
 import random
 import unicodedata
 
@@ -170,4 +171,5 @@ def test_archives_are_known_at_any_depth_and_ordinary_folders_are_not():
 def test_every_provider_says_how_to_exclude_a_path():
     for provider in PROVIDERS.values():
         assert ".obsidian/workspace.json" in provider.exclude_advice(".obsidian/workspace.json")
-    assert r"`/a\[1\].md`" in PROVIDERS["syncthing"].exclude_advice("a[1].md")
+    rule = "`/a[[]1].md`" if os.name == "nt" else r"`/a\[1\].md`"
+    assert rule in PROVIDERS["syncthing"].exclude_advice("a[1].md")
