@@ -5,6 +5,7 @@ import os
 import selectors
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import suppress
@@ -74,8 +75,9 @@ def _run_in(directory: Path, root: Path) -> Ran:
         try:
             failure = _follow(process, stdout, stderr)
         finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+            if sys.platform != "win32":
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
     return Ran(bytes(stdout), bytes(stderr), failure)
 
 
