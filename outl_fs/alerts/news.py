@@ -1,24 +1,28 @@
 """Which problems a person has yet to hear of. An alert that repeats itself stops being read.
 
 `Told` holds the rule: a problem is news if it is new, worse, or due for a reminder.
-`ScheduledNews` keeps that on disk between runs, and `LiveNews` in memory for a watcher.
+`StoredNews` keeps that on disk, where the job and the watcher's service share it, so that only one
+of them tells of a loss. `LiveNews` keeps it in memory, for what a watcher prints.
 """
 
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import msgspec
 
+from outl_fs.alerts.wording import DEVICE, headline, next_step
 from outl_fs.catalog.schedule import ScheduleRecords
 from outl_fs.doctor.diagnose import Area, Report
 from outl_fs.doctor.findings import INCOMPLETE, Finding, Severity
+from outl_fs.system import locks
 from outl_fs.system.text import short_hash
 from outl_fs.system.times import DAY
 
 REMINDER_SECONDS = 7 * DAY
+_LOCK_SECONDS = 180
 
-_DEVICE = ""  # Stands in for a root, for the findings that belong to no folder.
 _HIDE_EVERYTHING = frozenset({INCOMPLETE.id, "workspace.offline"})
 _HIDES_THE_LOGS = "log.unreadable"
 
@@ -43,7 +47,10 @@ def _needs_a_person(finding: Finding) -> bool:
 def _key(finding: Finding) -> str:
     # A custom check can report unrelated problems under one id and path.
     message = finding.message if finding.id.startswith("custom.") else None
-    return short_hash(ascii((finding.id, finding.path, finding.details.get("line"), message)))
+    # A note that is lost again is news again, even if nobody saw it come back in between.
+    event = finding.details.get("first") if finding.id.startswith("file.") else None
+    marks = (finding.id, finding.path, finding.details.get("line"), message or event)
+    return short_hash(ascii(marks))
 
 
 class Record(NamedTuple):
@@ -89,42 +96,119 @@ class Told:
 _Stored = dict[str, dict[str, Record | float]]
 
 
-class ScheduledNews:
-    """The news of one scheduled run."""
+class OpenProblem(NamedTuple):
+    """What `maintenance status` lists. Like an alert, it holds no text of a note."""
 
-    def __init__(self, records: ScheduleRecords, now: float) -> None:
-        self._records, self._now = records, now
+    id: str
+    severity: Severity
+    message: str
+    hint: str
+    is_told: bool
+
+
+def open_problems(records: ScheduleRecords) -> dict[str, dict[str, OpenProblem]]:
+    """By root, then by key."""
+    try:
+        return msgspec.convert(records.read("open"), dict[str, dict[str, OpenProblem]])
+    except msgspec.ValidationError:
+        return {}
+
+
+def news_lock(records: ScheduleRecords) -> AbstractContextManager[None]:
+    """Hold it from making a `StoredNews` until that is saved."""
+    return locks.exclusive(records.directory / "told.lock", _LOCK_SECONDS)
+
+
+class StoredNews:
+    """The news of one scheduled run, or of one check by the watcher."""
+
+    def __init__(self, records: ScheduleRecords, now: float, looked_at: float) -> None:
+        """What was told after `looked_at` is too recent for this check to say it has cleared."""
+        self._records, self._now, self._looked_at = records, now, looked_at
         try:
             self._before = msgspec.convert(records.read("told"), _Stored)
         except msgspec.ValidationError:
             self._before = {}
-        self._after: _Stored = {}
+        self._after = {root: dict(told) for root, told in self._before.items()}
+        self._open = open_problems(records)
+        self._if_told: dict[tuple[str, str], Record] = {}
+        self.findings: list[tuple[str, Finding]] = []  # The news, each with its root.
 
-    def of(self, report: Report, unchecked: Collection[str]) -> Report:
-        """What in a report is new, worse, or due for its weekly reminder."""
-        # A problem on an unplugged drive has not gone away, and is not new when the drive returns.
-        self._after = {root: dict(told) for root, told in self._before.items() if root in unchecked}
-        device, folders = self._news_in(_DEVICE, report.device), []
+    def of(
+        self, report: Report, unchecked: Collection[str], told_after: float = math.inf
+    ) -> Report:
+        """What in a report is new, worse, or due for its weekly reminder.
+
+        What the watcher told after `told_after` is in the result too, but not in `findings`.
+        """
+        for root in {*self._after, *self._open}:
+            # A problem on an unplugged drive has not gone away, and is not new when it returns.
+            if root not in unchecked:
+                self._clear(root, [*self._after.get(root, ()), *self._open.get(root, ())])
+        device, folders = self._news_in(DEVICE, report.device, told_after), []
         for folder in report.folders:
-            if areas := self._news_in(str(folder.path), folder.areas):
+            if areas := self._news_in(str(folder.path), folder.areas, told_after):
                 folders.append(folder._replace(areas=areas))
         return Report(device, folders)
 
-    def mark_told(self) -> None:
-        """Call it only once the news has been printed, so that a kill cannot swallow it."""
-        if self._after != self._before:
-            self._records.write("told", self._after)
+    def of_watched(
+        self, root: str, settled: Sequence[Finding], held: Sequence[Finding], ids: Collection[str]
+    ) -> None:
+        """Take in a check that looked only for `ids`. What is `held` is neither news nor gone."""
+        found_ids, held_keys = {each.id for each in (*settled, *held)}, problems_in(held)
+        cleared = [
+            key
+            for key, problem in self._open.get(root, {}).items()
+            if problem.id in ids and key not in held_keys and not _is_hidden(problem.id, found_ids)
+        ]
+        self._clear(root, cleared)
+        self._take_in(root, problems_in(settled), remind_after=math.inf)
 
-    def _news_in(self, root: str, areas: list[Area]) -> list[Area]:
-        told, news = Told(REMINDER_SECONDS), set()
-        problems = problems_in(finding for area in areas for finding in area.findings)
+    def save(self, *, is_told: bool) -> None:
+        """Call it only once the news has been sent, so that a kill cannot swallow it."""
+        if is_told:
+            for (root, key), record in self._if_told.items():
+                self._after.setdefault(root, {})[key] = record
+                self._open[root][key] = self._open[root][key]._replace(is_told=True)
+        still_open = {root: problems for root, problems in self._open.items() if problems}
+        if still_open != open_problems(self._records):
+            self._records.write("open", still_open)
+        told = {root: records for root, records in self._after.items() if records}
+        if told != self._before:
+            self._records.write("told", told)
+
+    def _clear(self, root: str, keys: Iterable[str]) -> None:
+        for key in keys:
+            record = self._before.get(root, {}).get(key)
+            if not (isinstance(record, Record) and self._looked_at < record.at <= self._now):
+                self._after.get(root, {}).pop(key, None)
+                self._open.get(root, {}).pop(key, None)
+
+    def _take_in(self, root: str, problems: Problems, remind_after: float) -> None:
+        told = Told(remind_after)
         for key, findings in problems.items():
-            if record := self._stored_record(root, key, findings):
-                told.records[key] = record
-            if told.tell(key, findings, self._now):
+            if before := self._stored_record(root, key, findings):
+                told.records[key] = before
+            is_news = told.tell(key, findings, self._now)
+            if is_news:
+                self._if_told[root, key] = told.records[key]
+                self.findings += [(root, finding) for finding in findings]
+            if before:
+                self._after.setdefault(root, {})[key] = before if is_news else told.records[key]
+            worst = max(findings, key=lambda finding: finding.severity is Severity.ERROR)
+            self._open.setdefault(root, {})[key] = OpenProblem(
+                worst.id, worst.severity, headline(root, worst), next_step(root, worst), not is_news
+            )
+
+    def _news_in(self, root: str, areas: list[Area], told_after: float) -> list[Area]:
+        problems = problems_in(finding for area in areas for finding in area.findings)
+        self._take_in(root, problems, REMINDER_SECONDS)
+        news = set()
+        for key in problems:
+            record = self._after.get(root, {}).get(key)
+            is_recent = isinstance(record, Record) and record.at > told_after
+            if is_recent or (root, key) in self._if_told:
                 news.add(key)
-        if told.records:
-            self._after.setdefault(root, {}).update(told.records)
         kept = []
         for area in areas:
             if findings := [f for f in area.findings if _needs_a_person(f) and _key(f) in news]:
@@ -175,7 +259,7 @@ class LiveNews:
         problems, changes = problems_in(findings), Changes([], [])
         ids = {finding.id for finding in findings}
         for key, before in list(self._open.items()):
-            if key not in problems and not _is_hidden(before[0], ids) and has_settled(before[0]):
+            if key not in problems and not _is_hidden(before[0].id, ids) and has_settled(before[0]):
                 changes.cleared.extend(before)
                 del self._open[key], self._told.records[key]
         for key, current in problems.items():
@@ -186,10 +270,10 @@ class LiveNews:
         return changes
 
 
-def _is_hidden(finding: Finding, found_ids: set[str]) -> bool:
+def _is_hidden(finding_id: str, found_ids: set[str]) -> bool:
     """Whether a check that found these could not have seen the finding."""
-    if finding.id in _HIDE_EVERYTHING or finding.id == _HIDES_THE_LOGS:
+    if finding_id in _HIDE_EVERYTHING or finding_id == _HIDES_THE_LOGS:
         return False
     if found_ids & _HIDE_EVERYTHING:
         return True
-    return _HIDES_THE_LOGS in found_ids and finding.id.startswith("log.")
+    return _HIDES_THE_LOGS in found_ids and finding_id.startswith("log.")

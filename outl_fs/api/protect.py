@@ -1,16 +1,19 @@
-"""Protecting a folder: list it, keep versions of its files, and have it checked on a schedule."""
+"""Protecting a folder: list it, keep versions of its files, and have it watched and checked."""
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from outl_fs.alerts import webhook
 from outl_fs.api import maintenance
 from outl_fs.catalog import changes
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import Entry
 from outl_fs.catalog.refresh import add_folder, refreshed_entries
-from outl_fs.catalog.schedule import Job
+from outl_fs.catalog.schedule import Job, ScheduleRecords
+from outl_fs.catalog.schedulers import is_installed
 from outl_fs.catalog.settings import names_and_settings
 from outl_fs.device import locations
 from outl_fs.device.moves import refuse_if_moving
@@ -24,12 +27,15 @@ from outl_fs.history.opening import FILE_NAME, open_history
 from outl_fs.history.tracking import HistoryStatus
 from outl_fs.system.globs import path_matcher
 from outl_fs.system.text import shell_word
+from outl_fs.watch import control
 
 
 class Schedule(NamedTuple):
     job: Job | None = None
     is_new: bool = False
     problem: OutlError | None = None  # Why there is no job, though one was wanted.
+    has_watcher: bool = False
+    is_loaded: bool = True  # If not, the job is installed and does not run yet.
 
 
 class Protected(NamedTuple):
@@ -49,9 +55,12 @@ def protect(
     path: Path,
     *,
     wants_schedule: bool,
+    notify: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Protected:
     """Running it again records what has changed, and alters nothing else."""
+    if notify:
+        webhook.require_url(notify)
     root, catalog = _require_folder(store, path), Catalog(store)
     _require_copies_allowed(store, root)
     _require_not_covered(catalog, root)
@@ -70,7 +79,7 @@ def protect(
         files,
         directory / FILE_NAME,
         settings.get("ignore", []),
-        _schedule(store, notices, is_wanted=wants_schedule),
+        _schedule(store, notices, notify, is_wanted=wants_schedule),
         notices,
     )
 
@@ -158,20 +167,27 @@ def _record(
     return report, status, directory
 
 
-def _schedule(store: DeviceStore, notices: list[str], *, is_wanted: bool) -> Schedule:
-    """One job checks every folder in the catalog, so one that is there is left as it is."""
+def _schedule(
+    store: DeviceStore, notices: list[str], notify: str | None, *, is_wanted: bool
+) -> Schedule:
+    """One job and one watcher serve the whole catalog, so those that are there stay as they are."""
+    records = ScheduleRecords(store)
     try:
-        found = maintenance.job_status(store)
-        if found.job and not found.is_removed:
-            return Schedule(found.job)
+        job, wants_watcher = records.job(), records.wants_watcher()
+        if job and (is_installed(store, job) is False or not os.access(job.executable, os.X_OK)):
+            job = None  # It comes back as its owner set it up.
         if not is_wanted:
-            return Schedule()
-        # A job that its scheduler has lost comes back as its owner set it up.
-        every, after = (found.job.every, found.job.after) if found.job else ("hourly", None)
-        started = maintenance.start(
-            store, [], scheduler="auto", every=every, after=after, dry_run=False
-        )
+            return Schedule(job, has_watcher=bool(job and wants_watcher))
+        if job is None or wants_watcher is None:
+            started = maintenance.start(store, [], notify=notify, watch=wants_watcher is not False)
+            notices += started.notices
+            is_loaded = is_installed(store, started.job) is not False
+            return Schedule(started.job, job is None, None, started.has_watcher, is_loaded)
+        if notify is not None:
+            records.set_webhook(notify)
+        with suppress(OutlError):
+            control.ask_service(store, control.RESUME)
+        notices += maintenance.revive_watcher(store) + maintenance.reach_warnings(store, job)
     except (OSError, OutlError) as error:
         return Schedule(problem=explain(error))
-    notices += started.notices
-    return Schedule(started.job, is_new=True)
+    return Schedule(job, has_watcher=wants_watcher)

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from outl_fs.errors import OutlError
 from outl_fs.watch import control
 
 if TYPE_CHECKING:
-    from outl_fs.watch.watched_folder import Event
+    from outl_fs.watch.watched_folder import Event, WatchedFolder
 
 # Gives the folder that a word means, for a word that is no ref or name in the catalog.
 Locate = Callable[[str], Path]
@@ -34,14 +35,15 @@ def watch(
     With no words, a folder that another process watches is given to `on_skip`. This must run in
     the main thread, and it changes the working directory to `/`.
     """
-    _require_support()
-    # Imported late, so that `status` and `stop` do not load the doctor and watchdog.
+    # Imported late, so that `status` and `stop` do not load the doctor.
+    from outl_fs.watch.following import CatalogFollower
     from outl_fs.watch.loop import run_until_stopped, stop_signals
     from outl_fs.watch.watched_folder import WatchedFolder
 
     entries = _entries_to_watch(Catalog(store), words, locate)
     folders: list[WatchedFolder] = []
     with stop_signals() as signals, ExitStack() as claimed:
+        claimed.callback(_release, folders)
         for entry in entries:
             try:
                 folder = WatchedFolder(store, entry, on_event)
@@ -51,10 +53,39 @@ def watch(
                     raise
                 on_skip(error)
             else:
-                claimed.callback(folder.release)
                 folders.append(folder)
-        os.chdir("/")  # A working directory would keep its volume from being unmounted.
-        run_until_stopped(folders, signals)
+        _leave_working_directory()
+        start = partial(WatchedFolder, store, on_event=on_event)
+        run_until_stopped(
+            folders, signals, None if words else CatalogFollower(store, folders, start)
+        )
+
+
+def serve(store: DeviceStore, on_event: Callable[["Event"], None]) -> bool:
+    """Watch whatever is in the catalog, and send alerts. True if outl-fs has been upgraded."""
+    from outl_fs.watch.following import Service
+    from outl_fs.watch.loop import run_until_stopped, stop_signals
+    from outl_fs.watch.watched_folder import WatchedFolder
+
+    folders: list[WatchedFolder] = []
+    start = partial(WatchedFolder, store, on_event=on_event, sends_alerts=True)
+    with stop_signals() as signals, ExitStack() as claimed:
+        service = Service(store, folders, start)
+        claimed.callback(service.release)
+        claimed.callback(_release, folders)
+        _leave_working_directory()
+        run_until_stopped(folders, signals, service)
+    return service.is_upgraded
+
+
+def _release(folders: Sequence["WatchedFolder"]) -> None:
+    for folder in folders:
+        folder.release()
+
+
+def _leave_working_directory() -> None:
+    """It would keep its volume from being unmounted."""
+    os.chdir(Path(sys.executable).anchor or "/")
 
 
 def status(store: DeviceStore, word: str, locate: Locate) -> dict[str, Any]:
@@ -67,14 +98,7 @@ def stop(store: DeviceStore, word: str, locate: Locate) -> dict[str, Any]:
     return _ask(store, word, locate, control.STOP)
 
 
-def _require_support() -> None:
-    if sys.platform == "win32":
-        hint = "Run `outl doctor --all` from Task Scheduler instead."
-        raise OutlError("UNSUPPORTED", "`outl watch` needs Linux or macOS", hint)
-
-
 def _ask(store: DeviceStore, word: str, locate: Locate, request: bytes) -> dict[str, Any]:
-    _require_support()
     found = _entry_or_path(Catalog(store), word, locate)
     if isinstance(found, Path):
         hint = "`outl workspace list` shows what is watched."

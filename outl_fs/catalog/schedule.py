@@ -17,7 +17,7 @@ _GRACE = timedelta(hours=1)
 
 
 class Job(NamedTuple):
-    scheduler: str  # "cron", "launchd" or "systemd".
+    scheduler: str  # "cron", "launchd", "schtasks" or "systemd".
     every: str
     minute: int
     hour: int  # Local time. Unused when hourly.
@@ -88,6 +88,28 @@ class ScheduleRecords:
 
     def set_job(self, job: Job | None) -> None:
         self.write("job", job._asdict() if job else None)
+
+    def webhook(self) -> str | None:
+        """Where alerts are posted. It is a secret, so it is kept apart from the job."""
+        url = self.read("webhook")
+        return url if isinstance(url, str) else None
+
+    def set_webhook(self, url: str | None) -> None:
+        self._set_or_drop("webhook", url or None)
+
+    def wants_watcher(self) -> bool | None:
+        """Whether the watcher is installed beside the job. None if nobody has chosen."""
+        choice = self.read("watcher")
+        return choice if isinstance(choice, bool) else None
+
+    def set_wants_watcher(self, choice: bool | None) -> None:
+        self._set_or_drop("watcher", choice)
+
+    def _set_or_drop(self, name: str, value: object) -> None:
+        if value is None:
+            self._path(name).unlink(missing_ok=True)
+        elif value != self.read(name):
+            self.write(name, value)
 
     def runs(self) -> list[Run]:
         """Oldest first."""

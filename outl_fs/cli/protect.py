@@ -4,6 +4,7 @@ import click
 
 from outl_fs.api import protect as api
 from outl_fs.cli.app import App, Command, complete_workspace
+from outl_fs.cli.maintenance import given_url
 from outl_fs.cli.output import field_lines, notify, print_json, say
 from outl_fs.cli.progress import progress_bar
 from outl_fs.cli.report import print_report, report_data, totals
@@ -15,18 +16,26 @@ from outl_fs.system.text import counted, shell_word, size_text
 
 @click.command(cls=Command)
 @click.argument("path", required=False, shell_complete=complete_workspace)
-@click.option("--no-schedule", is_flag=True, help="Do not start the hourly job.")
+@click.option("--no-schedule", is_flag=True, help="Install neither the watcher nor the hourly job.")
+@click.option(
+    "--notify", "url", metavar="URL", help="Post alerts there. With -, read it from stdin."
+)
 @click.pass_obj
-def protect(app: App, path: str | None, no_schedule: bool) -> None:
-    """Keep versions of the files in the folder at PATH, and check it every hour.
+def protect(app: App, path: str | None, no_schedule: bool, url: str | None) -> None:
+    """Keep versions of the files in the folder at PATH, watch it, and check it every hour.
 
     The versions are kept on this device, outside the folder. Nothing in the folder is changed.
     """
     if path is None and app.workspace is None:
         raise click.UsageError("Name the folder: outl protect PATH", click.get_current_context())
+    if no_schedule and url is not None:
+        raise click.UsageError("With --no-schedule, nothing would send alerts to --notify.")
+    url = given_url(url)
     folder = app.find_folder(path) or app.require_folder()
     with progress_bar("Recording") as show:
-        done = api.protect(DeviceStore(), folder, wants_schedule=not no_schedule, progress=show)
+        done = api.protect(
+            DeviceStore(), folder, wants_schedule=not no_schedule, notify=url, progress=show
+        )
     if app.as_json:
         print_json(_data(done))
     else:
@@ -35,7 +44,7 @@ def protect(app: App, path: str | None, no_schedule: bool) -> None:
 
 
 def _data(done: api.Protected) -> dict[str, object]:
-    job, is_new, problem = done.schedule
+    job, is_new, problem, has_watcher, _ = done.schedule
     report = report_data(done.report)
     return {
         "root": done.entry.root,
@@ -51,6 +60,7 @@ def _data(done: api.Protected) -> dict[str, object]:
             "scheduler": job.scheduler if job else None,
             "every": job.every if job else None,
             "started": is_new,
+            "watcher": has_watcher,
             "problem": str(problem) if problem else None,
         },
         **{key: report[key] for key in ("findings", "error_count", "warn_count")},
@@ -70,6 +80,8 @@ def _print(done: api.Protected) -> None:
         "To stop": f"outl workspace set history off -w {root}",
         "To erase": f"outl history forget {root} --confirm",
     }
+    if done.schedule.job:
+        fields["To try an alert"] = "outl maintenance test"
     if done.schedule.is_new:
         fields["To end the job"] = "outl maintenance stop"
     for line in field_lines(fields):
@@ -91,7 +103,10 @@ def _not_covered(done: api.Protected) -> str:
         parts.append(f"{counted(count, 'file')} beyond the budget")
     if done.ignored:
         parts.append(f"what matches {', '.join(done.ignored)}")
-    parts.append("text that is written and lost between two checks")
+    if done.schedule.has_watcher:
+        parts.append("text that is lost within seconds, or while you are logged out")
+    else:
+        parts.append("text that is written and lost between two checks")
     return "; ".join(parts)
 
 
@@ -99,4 +114,8 @@ def _when_checked(schedule: api.Schedule) -> str:
     if schedule.job is None:
         return "only when you run `outl doctor` or `outl watch` on it"
     checked = f"{schedule.job.every}, by {schedule.job.scheduler}"
+    if schedule.has_watcher:
+        checked = f"as it changes, and {checked}"
+    if not schedule.is_loaded:
+        return f"not yet; once you log in, {checked}"
     return checked if schedule.is_new else f"{checked}, with the job that was there already"

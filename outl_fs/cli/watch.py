@@ -1,5 +1,6 @@
 """`outl watch`."""
 
+import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,7 @@ _SENTENCES = {
     "watching": "watching {root}, by {mode}",
     "shrunk": "{path} shrank from {old_size:,} to {size:,} bytes; checking for lost ops",
     "away": "{root} is out of reach; waiting for it",
+    "fallback": "looking at {root} by polling, which is slower: {reason}",
     "moved": "moved from {old_root} to {root}",
     "merged": "done: {detail}. To undo: outl undo {backup_id}",
     "merge-failed": "could not settle {path}: {detail}",
@@ -36,14 +38,19 @@ _SENTENCES = {
 @click.option(
     "--stop", metavar="REF", shell_complete=complete_workspace, help="Have REF's watcher let it go."
 )
+@click.option(
+    "--service", is_flag=True, help="Also send alerts, and keep running. `protect` installs this."
+)
 @click.pass_obj
-def watch(app: App, workspaces: tuple[str, ...], status: str | None, stop: str | None) -> None:
+def watch(
+    app: App, workspaces: tuple[str, ...], status: str | None, stop: str | None, service: bool
+) -> int:
     """Witness ops and report trouble as sync delivers it.
 
-    With no WORKSPACE it takes the whole catalog. --json prints one document per line.
+    With no WORKSPACE it follows the whole catalog. --json prints one document per line.
     """
-    if [bool(workspaces), status is not None, stop is not None].count(True) > 1:
-        raise click.UsageError("Give only one of WORKSPACE, --status and --stop.")
+    if [bool(workspaces), status is not None, stop is not None, service].count(True) > 1:
+        raise click.UsageError("Give only one of WORKSPACE, --status, --stop and --service.")
     store, locate = DeviceStore(), partial(_locate, app)
     if status is not None:
         reply = watching.status(store, status, locate)
@@ -53,10 +60,24 @@ def watch(app: App, workspaces: tuple[str, ...], status: str | None, stop: str |
     elif stop is not None:
         reply = watching.stop(store, stop, locate)
         answer(app, reply, [f"Process {reply['pid']} no longer watches {reply['root']}."])
+    elif service:
+        if watching.serve(store, partial(_print_event, app)):
+            return _restart()
     else:
         if not workspaces and app.workspace is not None:
             workspaces = (app.workspace,)
         watching.watch(store, workspaces, locate, partial(_print_event, app), _print_skipped)
+    return 0
+
+
+def _restart() -> int:
+    """Become the newly installed watcher. On Windows, whatever started this one does that."""
+    from outl_fs.catalog.schedulers.windowless import RESTART
+
+    if sys.platform != "win32":
+        sys.stdout.flush()
+        os.execv(sys.executable, [sys.executable, "-P", "-m", "outl_fs", *sys.argv[1:]])
+    return RESTART
 
 
 def _locate(app: App, word: str) -> Path:
@@ -78,6 +99,11 @@ def _print_event(app: App, event: "Event") -> None:
         say(f"{start} {label}: {finding.message}  [{finding.id}]")
         if kind == "finding" and finding.hint:
             say(f"  {finding.hint}")
+    elif kind == "alert":
+        outcome = "sent" if details["told"] else "could not confirm the delivery of"
+        say(f"{start} {outcome} an alert: {details['title']}")
+        if details["problem"]:
+            say(f"  {details['problem']}")
     elif kind in _SENTENCES:
         say(f"{start} {_SENTENCES[kind].format_map(data)}")
     sys.stdout.flush()

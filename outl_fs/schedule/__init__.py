@@ -1,1 +1,1 @@
-"""The scheduled job: installing it, and what one run does."""
+"""What one scheduled run does."""

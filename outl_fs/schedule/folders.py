@@ -8,6 +8,7 @@ from typing import NamedTuple
 from outl_fs.backup.model import Origin
 from outl_fs.catalog.schedule import ScheduleRecords
 from outl_fs.doctor.auto_merge import auto_merge
+from outl_fs.doctor.checks.folder.presence import OFFLINE
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.diagnose import Area, FolderReport, Report, examine
 from outl_fs.doctor.findings import INCOMPLETE, Severity
@@ -21,6 +22,7 @@ from outl_fs.system.times import DAY
 GRACE_SECONDS = 30 * DAY
 REREAD_SECONDS = 7 * DAY
 _PATIENCE_SECONDS = 20 * 60
+_UNREADABLE = (Presence.DENIED, Presence.NOT_DOWNLOADED, Presence.NO_ANSWER)
 
 
 class FolderTimes(NamedTuple):
@@ -97,7 +99,9 @@ class FolderChecker:
         self.unchecked.add(root)
         if folder.look.presence is Presence.DENIED:
             self.denied.append(root)
-        if root in self.denied or not Report([], [report]).tally(Severity.ERROR):
+        if folder.look.presence in _UNREADABLE:
+            _report_unread(folder, report)
+        if folder.look.presence in _UNREADABLE or not Report([], [report]).tally(Severity.ERROR):
             if before:
                 self._after[root] = before
             return report
@@ -114,6 +118,19 @@ class FolderChecker:
         for area in report.areas:
             area.findings[:] = [each._replace(severity=Severity.INFO) for each in area.findings]
         return report
+
+
+def _report_unread(folder: FolderContext, report: FolderReport) -> None:
+    """Unlike an unplugged drive, such a folder may be losing notes while nothing looks."""
+    for area in report.areas:
+        for number, finding in enumerate(area.findings):
+            if finding.kind is OFFLINE:
+                area.findings[number] = finding._replace(severity=Severity.ERROR)
+                return
+    message = f"{folder.path} {folder.look.problem}"
+    hint = f"{folder.command('doctor')} says more."
+    finding = INCOMPLETE.finding(message, path=str(folder.path), hint=hint)
+    report.areas.append(Area("Folder", [], [finding]))
 
 
 def _check_and_repair(

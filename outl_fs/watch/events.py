@@ -1,16 +1,19 @@
 """The child process that follows one folder and says which of its paths have changed."""
 
 import os
+import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from outl_fs.device.store import DeviceStore
+from outl_fs.errors import cause_of
 from outl_fs.system.mounts import MountTable
-from outl_fs.watch.listening import EVERYTHING, Listener
-from outl_fs.watch.polling import Poller, noise_filter
+from outl_fs.watch.polling import EVERYTHING, Poller, noise_filter
+
+if TYPE_CHECKING:
+    from outl_fs.watch.listening import Listener
 
 EVENTS, POLLING = "events", "polling"
 
@@ -22,37 +25,71 @@ _BUSY_SECONDS = 2.0
 # Rest this many times as long as a poll took, which bounds the idle cost of a large folder.
 _REST_FACTOR = 400
 _HUNG_SECONDS = 2.0
+# What fails this many times within so many seconds is given up on.
+_MOST_FAILURES = 3
+_FAILURE_SECONDS = 3600.0
 
 
 class Changed(NamedTuple):
     mode: str  # EVENTS or POLLING.
     paths: set[str]
+    fallback: str | None = None  # Why events were given up, where they should have worked.
+
+
+class Failures:
+    """Tells a mishap from something that keeps failing."""
+
+    def __init__(self) -> None:
+        self._times: list[float] = []
+
+    def is_one_too_many(self) -> bool:
+        now = time.monotonic()
+        self._times = [at for at in self._times if now - at < _FAILURE_SECONDS] + [now]
+        return len(self._times) >= _MOST_FAILURES
 
 
 def follow_changes(
-    store: DeviceStore, root: Path, ignore: Sequence[str], parent: int
+    store: DeviceStore, root: Path, ignore: Sequence[str], parent: int, fallback: str | None
 ) -> Iterator[Changed]:
-    """Yield a folder's changes for as long as the process `parent` is our parent."""
-    is_noise = noise_filter(store, root, ignore)
-    events_work = True
-    while os.getppid() == parent:
+    """Yield a folder's changes while the process `parent` lives. With a `fallback`, only poll."""
+    is_noise, is_wanted = noise_filter(store, root, ignore), _life_test(parent)
+    reason, misses = fallback, Failures()
+    while is_wanted():
         identity, listener = _identity(root), None
-        if identity and events_work and _sends_events(root):
-            with suppress(OSError):
+        if identity and not reason and _sends_events(root):
+            from outl_fs.watch.listening import Listener
+
+            try:
                 listener = Listener(root, is_noise)
+            except OSError as error:
+                reason = f"the system would not send its changes ({cause_of(error)})"
         follower = _Follower(listener, Poller(root, is_noise))
-        yield Changed(follower.mode, {EVERYTHING})
+        yield Changed(follower.mode, {EVERYTHING}, reason)
         while follower.is_reliable:
             time.sleep(_TICK_SECONDS[follower.mode])
             now = time.monotonic()
-            if os.getppid() != parent or _identity(root) != identity:
+            if not is_wanted() or _identity(root) != identity:
                 break
             if paths := follower.changes(now):
-                yield Changed(follower.mode, paths)
+                yield Changed(follower.mode, paths, reason)
         # A listener that failed would fail again, unless the folder has been replaced.
-        events_work = _identity(root) != identity or not (listener and listener.has_failed)
+        if _identity(root) != identity:
+            reason = fallback
+        elif listener and listener.has_failed:
+            reason = "the system stopped sending its changes"
+        elif listener and misses.is_one_too_many():
+            reason = "the system kept leaving changes out"
         if listener:
             listener.close()
+
+
+def _life_test(parent: int) -> Callable[[], bool]:
+    if sys.platform == "win32":
+        import psutil
+
+        # There, an orphan keeps the id of its parent.
+        return psutil.Process(parent).is_running
+    return lambda: os.getppid() == parent
 
 
 def _identity(root: Path) -> tuple[int, int] | None:
@@ -65,7 +102,7 @@ def _identity(root: Path) -> tuple[int, int] | None:
 
 def _sends_events(root: Path) -> bool:
     table = MountTable()
-    inner = (each for point, each in table.by_point.items() if point.startswith(f"{root}/"))
+    inner = (each for point, each in table.by_point.items() if root in Path(point).parents)
     return not any(each.is_served for each in (table.holding(str(root)), *inner))
 
 
@@ -75,7 +112,7 @@ class _Follower:
     Polling goes on slowly beside events, which stop without warning when a volume is remounted.
     """
 
-    def __init__(self, listener: Listener | None, poller: Poller) -> None:
+    def __init__(self, listener: "Listener | None", poller: Poller) -> None:
         self._listener, self._poller = listener, poller
         self.mode = EVENTS if listener else POLLING
         self._has_missed_events = False
@@ -105,7 +142,7 @@ class _Follower:
             self._changed_at = now
         return paths
 
-    def _verify_events(self, listener: Listener, now: float) -> set[str]:
+    def _verify_events(self, listener: "Listener", now: float) -> set[str]:
         """Poll for changes that no event announced. Returns the events that came meanwhile."""
         had_events = self._changed_at >= self._polled_at
         thorough = now >= self._next_full_poll_at

@@ -1,4 +1,7 @@
-"""The system's change events for one folder, through watchdog."""
+"""The system's change events for one folder, through watchdog.
+
+Only the child that listens imports this, because on macOS it loads a system framework.
+"""
 
 import logging
 import os
@@ -9,7 +12,8 @@ from pathlib import Path
 from watchdog import events
 from watchdog.observers import Observer
 
-EVERYTHING = ""  # In place of a path: anything may have changed.
+from outl_fs.watch.polling import EVERYTHING
+
 _MOST_PATHS = 256
 # Opening and closing are left out, since every check does both.
 _WANTED: list[type[events.FileSystemEvent]] = [
@@ -56,7 +60,7 @@ class Listener(events.FileSystemEventHandler):
     def _note(self, absolute: str) -> None:
         path = EVERYTHING
         if absolute.startswith(self._prefix):
-            path = absolute.removeprefix(self._prefix)
+            path = absolute.removeprefix(self._prefix).replace(os.sep, "/")
         if path == EVERYTHING or not self._is_noise(path):
             with self._lock:
                 self._paths.add(path if len(self._paths) < _MOST_PATHS else EVERYTHING)

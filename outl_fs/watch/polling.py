@@ -14,6 +14,8 @@ from outl_fs.sync.providers import is_archive
 from outl_fs.sync.walk import is_only_in_the_cloud
 from outl_fs.system.globs import path_matcher
 
+EVERYTHING = ""  # In place of a path: anything may have changed.
+
 _is_churn = re.compile(r"\.outl/repair-backup(/.*)?|(.*/)?\.git/objects(/.*)?").fullmatch
 
 # A file's size and times, or `_FOLDER`.
@@ -27,7 +29,10 @@ def noise_filter(store: DeviceStore, root: Path, ignore: Sequence[str]) -> Calla
     Our own state is among them, or each check would set off the next.
     """
     ours = (store.directory, store.state_directory, store.cache_directory)
-    inside = tuple(f"{os.path.relpath(os.path.realpath(each), root)}/" for each in ours)
+    resolved = (Path(os.path.realpath(each)) for each in ours)
+    inside = tuple(
+        f"{each.relative_to(root).as_posix()}/" for each in resolved if each.is_relative_to(root)
+    )
     is_ignored = path_matcher(ignore)
 
     def is_noise(path: str) -> bool:

@@ -16,14 +16,16 @@ from outl_fs.alerts.news import LiveNews
 from outl_fs.catalog.entries import FORGOTTEN, Entry
 from outl_fs.device.moves import MovingRoots
 from outl_fs.device.store import DeviceStore
+from outl_fs.doctor.checks.folder.presence import OFFLINE
 from outl_fs.doctor.findings import INCOMPLETE, Finding
 from outl_fs.errors import OutlError, explain
 from outl_fs.repair.engine import Outcome, Status
 from outl_fs.system.children import Child
+from outl_fs.watch.alerting import Alerter, Seen
 from outl_fs.watch.checking import CheckResult, LogEnd, check_entry, listed, log_ends
 from outl_fs.watch.control import STOP, Claim
-from outl_fs.watch.events import POLLING, follow_changes
-from outl_fs.watch.listening import EVERYTHING
+from outl_fs.watch.events import POLLING, Failures, follow_changes
+from outl_fs.watch.polling import EVERYTHING
 
 _SETTLE_SECONDS = 0.7
 # A folder that never settles is still checked, so that its ops are witnessed.
@@ -33,6 +35,7 @@ _ROUTINE_SECONDS = 300.0
 _RETRY_SECONDS = 30.0
 _MOVING_SECONDS = 1.0
 _PATIENCE_SECONDS = 900.0
+_RESTART_SECONDS = 1.0
 
 
 class Event(NamedTuple):
@@ -61,13 +64,28 @@ def _check(store: DeviceStore, entry: Entry) -> Iterator[dict[str, LogEnd] | Che
 
 
 class WatchedFolder:
-    def __init__(self, store: DeviceStore, entry: Entry, on_event: Callable[[Event], None]) -> None:
+    def __init__(
+        self,
+        store: DeviceStore,
+        entry: Entry,
+        on_event: Callable[[Event], None],
+        *,
+        sends_alerts: bool = False,
+    ) -> None:
         """Raises BUSY if another process watches the folder."""
         self._store, self._on_event = store, on_event
         result = listed(store, entry)
         self.entry, self._ignore = result.entry, result.ignore
         self._claim = Claim(store, entry)
+        self._alerter = Alerter(store, partial(self._emit, "alert")) if sends_alerts else None
         self._follower: Child | None = None
+        self._deaths = Failures()  # Of the follower.
+        self._must_poll: str | None = None  # Why no follower is to listen any more.
+        self._fallback: str | None = None
+        self._owes_check = False
+        self._was_present = False
+        self._looked_at = 0.0
+        self.stop_reason: str | None = None
         self._checker: Child | None = None
         self._result: CheckResult | None = None  # What the running check has found.
         self.check_started_at = 0.0
@@ -95,7 +113,12 @@ class WatchedFolder:
         """When `advance` is next needed."""
         if self._checker:
             return self.check_started_at + _PATIENCE_SECONDS
+        if self._alerter:
+            return min(self._next_check_at, self._alerter.retry_at)
         return self._next_check_at
+
+    def check_soon(self) -> None:
+        self._next_check_at = min(self._next_check_at, time.monotonic())
 
     def handlers(self) -> dict[int, Callable[[], None]]:
         """What to call when each of this folder's descriptors becomes readable."""
@@ -104,6 +127,8 @@ class WatchedFolder:
             handlers[self._follower.fileno()] = partial(self._read_changes, self._follower)
         if self._checker:
             handlers[self._checker.fileno()] = partial(self._read_check, self._checker)
+        if self._alerter:
+            handlers |= self._alerter.handlers()
         handlers[self._claim.fileno()] = partial(self._claim.serve, self._respond)
         return handlers
 
@@ -112,9 +137,11 @@ class WatchedFolder:
         now = time.monotonic()
         if self._checker:
             self._finish_check(self._failed("it took too long"))
+        elif self._alerter and self._alerter.retry_at <= now:
+            self._alerter.retry()
         elif self.entry.root in MovingRoots(self._store):
             self._next_check_at = now + _MOVING_SECONDS
-        elif self._follower is None:
+        elif self._follower is None and not self._owes_check:
             self._start_following(now)
         else:
             self._start_check(now)
@@ -124,23 +151,30 @@ class WatchedFolder:
         for child in (self._follower, self._checker):
             if child:
                 child.end()
+        if self._alerter:
+            self._alerter.close()
         self._follower = self._checker = None
         self._state = "stopped"
         self._claim.release()
 
     def stop(self, reason: str) -> None:
+        self.stop_reason = reason
         self.release()
         self._emit("stopped", reason=reason)
 
     def _respond(self, request: bytes) -> dict[str, object]:
         if request == STOP:
             self.stop("request")
+        return self.status()
+
+    def status(self) -> dict[str, object]:
         return {
             "ref": self.entry.ref,
             "root": self.entry.root,
             "pid": os.getpid(),
             "state": self._state,
             "mode": self._mode if self._state == "watching" else None,
+            "fallback": self._fallback,
             "op_count": self._op_count,
             "findings": [finding_data(each) for each in self._news.open_findings],
         }
@@ -148,7 +182,7 @@ class WatchedFolder:
     def _start_following(self, now: float) -> None:
         root = Path(self.entry.root)
         self._follower = Child(
-            partial(follow_changes, self._store, root, self._ignore, os.getpid())
+            partial(follow_changes, self._store, root, self._ignore, os.getpid(), self._must_poll)
         )
         # Its first message brings the check forward. On a hung mount there will be none.
         self._next_check_at = now + _LONGEST_WAIT_SECONDS
@@ -163,12 +197,28 @@ class WatchedFolder:
         now = time.monotonic()
         for changed in follower.receive():
             self._mode = changed.mode
+            self._note_fallback(changed.fallback)
             self._unsettled |= dict.fromkeys(changed.paths, now)
             self._first_unchecked_change_at = min(self._first_unchecked_change_at, now)
             latest = self._first_unchecked_change_at + _LONGEST_WAIT_SECONDS
             self._next_check_at = min(now + _SETTLE_SECONDS, latest)
         if follower.has_ended:
-            self._stop_following(restart_after=_LONGEST_WAIT_SECONDS)
+            self._replace_dead_follower(follower)
+
+    def _replace_dead_follower(self, follower: Child) -> None:
+        # Checks go on between followers, so that even a poller that keeps dying hides no loss.
+        self._owes_check = True
+        self._stop_following(restart_after=_RESTART_SECONDS)
+        if self._deaths.is_one_too_many() and not self._must_poll:
+            cause = "" if isinstance(follower.error, OutlError) else f" with {follower.error!r}"
+            self._must_poll = f"the process that listens for its changes kept dying{cause}"
+            self._mode = POLLING
+            self._note_fallback(self._must_poll)
+
+    def _note_fallback(self, reason: str | None) -> None:
+        if reason and not self._fallback:
+            self._emit("fallback", reason=reason)
+        self._fallback = reason
 
     def _start_check(self, now: float) -> None:
         self._unsettled = {
@@ -176,7 +226,7 @@ class WatchedFolder:
         }
         self._first_unchecked_change_at = math.inf
         self._next_check_at = max(self._unsettled.values(), default=math.inf) + _SETTLE_SECONDS
-        self.check_started_at = now
+        self.check_started_at, self._looked_at = now, time.time()
         self._checker, self._result = Child(partial(_check, self._store, self.entry)), None
 
     def _read_check(self, checker: Child) -> None:
@@ -232,6 +282,7 @@ class WatchedFolder:
                 self._emit("away")
         else:
             self._report(result.findings, result.op_count)
+            self._alert(result.findings, is_merging=bool(result.merged and result.merged.retry_in))
             # A folder that was renamed sends no more events, and is found through the catalog.
             if self._state == "missing" or any(
                 each.id == INCOMPLETE.id for each in result.findings
@@ -240,7 +291,28 @@ class WatchedFolder:
         if result.merged:
             self._report_merges(result.merged.outcome)
             pause = min(pause, result.merged.retry_in or pause)
+        if self._follower is None:
+            self._owes_check = False
+            pause = min(pause, _LONGEST_WAIT_SECONDS if self._must_poll else 0)
         self._next_check_at = min(self._next_check_at, time.monotonic() + pause)
+
+    def _alert(self, findings: list[Finding], *, is_merging: bool) -> None:
+        if self._alerter is None:
+            return
+        if not any(each.kind == OFFLINE for each in findings):
+            self._was_present = True
+        if not self._was_present:
+            return  # The scheduled run can tell an old deletion from a new one.
+        seen = Seen(self.entry.root, self._looked_at, [], [])
+        for finding in findings:
+            # A check that failed is tried again, and is the scheduled run's to tell if it lasts.
+            may_pass = finding.id == INCOMPLETE.id or (is_merging and finding.id == "sync.conflict")
+            if self._has_settled(finding) and not may_pass:
+                seen.settled.append(finding)
+            else:
+                seen.held.append(finding)
+        seen.held.extend(each for each in self._news.open_findings if not self._has_settled(each))
+        self._alerter.take(seen)
 
     def _report_merges(self, outcome: Outcome) -> None:
         failures = set()

@@ -46,13 +46,21 @@ def test_protect_lists_records_and_schedules(vault):
 
 
 def test_protecting_again_changes_nothing_and_leaves_the_job_alone(vault):
-    vault.run("maintenance", "start", "--every", "daily", "--scheduler", "cron", "--after", "true")
+    vault.run("maintenance", "start", "--every", "daily", "--after", "true", "--no-watch")
     job = vault.data("maintenance", "status")
     vault.run("protect", str(vault.root))
     log = vault.data("catalog", "log")
     again = vault.data("protect", str(vault.root))
     assert (again["already_protected"], again["schedule"]["every"]) == (True, "daily")
     assert (vault.data("maintenance", "status"), vault.data("catalog", "log")) == (job, log)
+
+
+def test_a_job_without_a_watcher_gains_one_and_keeps_its_options(vault, schedulers):
+    vault.run("maintenance", "start", "--every", "daily", "--after", "true")
+    assert b"as it changes, and daily" in vault.run("protect", str(vault.root))
+    status = vault.data("maintenance", "status")
+    assert (status["watcher"]["installed"], status["after"]) == (True, "true")
+    assert any(re.match("--user restart .*-watch", call) for call in schedulers.calls("systemctl"))
 
 
 def test_no_schedule_installs_no_job(vault):

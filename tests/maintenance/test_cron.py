@@ -4,8 +4,8 @@ import time
 import pytest
 
 from outl_fs.catalog.schedule import ScheduleRecords
+from outl_fs.catalog.schedulers import is_installed
 from outl_fs.device.store import DeviceStore
-from outl_fs.schedule.schedulers import is_installed
 from tests.support.needs import need_programs, need_root
 from tests.support.schedulers import AWKWARD, launcher_in
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from outl_fs.alerts.news import LiveNews, ScheduledNews
+from outl_fs.alerts.news import LiveNews, StoredNews
 from outl_fs.catalog.schedule import ScheduleRecords
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.diagnose import Area, FolderReport, Report
@@ -26,9 +26,9 @@ def lost(count=2, severity=Severity.ERROR, path="ops/a.jsonl"):
 
 def scheduled(findings, now=NOW, unchecked=()):
     folder = FolderReport(Path("/notes"), None, None, [], None, [Area("Logs", [], findings)])
-    news = ScheduledNews(ScheduleRecords(DeviceStore()), now)
+    news = StoredNews(ScheduleRecords(DeviceStore()), now, now)
     found = news.of(Report([], [folder]), unchecked).findings
-    news.mark_told()
+    news.save(is_told=True)
     return found
 
 
@@ -76,6 +76,33 @@ def test_a_problem_on_a_drive_that_was_away_is_not_new():
     scheduled([lost()])
     scheduled([], unchecked=["/notes"])
     assert scheduled([lost()]) == []
+
+
+def watched(findings, now=NOW, held=(), *, is_told=True):
+    news = StoredNews(ScheduleRecords(DeviceStore()), now, now)
+    news.of_watched("/notes", findings, held, {"log.lost-ops"})
+    news.save(is_told=is_told)
+    return [finding for _, finding in news.findings]
+
+
+def test_the_watcher_clears_only_what_it_looks_for_and_has_seen_go():
+    other = kind("page.missing").finding("")
+    scheduled([lost(), other])
+    assert watched([], held=[lost()]) == watched([lost()]) == watched([]) == []
+    assert scheduled([lost(), other]) == [lost()]
+
+
+def test_a_slow_run_does_not_clear_what_the_watcher_told_meanwhile():
+    watched([lost()], NOW + 5)
+    slow = StoredNews(ScheduleRecords(DeviceStore()), NOW + 9, looked_at=NOW)
+    slow.of(Report([], []), ())
+    slow.save(is_told=True)
+    assert scheduled([lost()], NOW + 10) == []
+
+
+def test_what_got_worse_and_was_not_taken_is_still_news():
+    watched([lost(2)])
+    assert watched([lost(3)], is_told=False) == scheduled([lost(3)]) == [lost(3)]
 
 
 def test_what_the_first_release_told_stays_told_until_its_reminder():

@@ -7,8 +7,10 @@ import pytest
 
 from outl_fs.catalog.schedule import Job, Run, ScheduleRecords
 from outl_fs.device.store import DeviceStore
+from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.diagnose import Report
 from outl_fs.folders.known import KnownFolders
+from outl_fs.folders.presence import Look, Presence
 from outl_fs.schedule import folders
 from outl_fs.schedule.run import scheduled_run
 from outl_fs.system import locks, power
@@ -166,6 +168,19 @@ def test_an_unplugged_drive_is_not_news(machine, mounts, tmp_path):
     assert run(machine) == ""
 
 
+@pytest.mark.parametrize("presence", [Presence.DENIED, Presence.NOT_DOWNLOADED, Presence.NO_ANSWER])
+@pytest.mark.parametrize("is_skipped", [False, True])
+def test_a_folder_that_cannot_be_read_is_an_error_even_on_its_first_run(
+    outl, monkeypatch, in_process, presence, is_skipped
+):
+    if is_skipped:
+        outl.run("workspace", "set", "skip", "workspace.offline")
+    monkeypatch.setattr(FolderContext, "look", Look(presence, str(outl.root), "cannot be read"))
+    [finding] = in_process().news.findings
+    assert (finding.severity, finding.message) == ("error", f"{outl.root} cannot be read")
+    assert b"cannot be read" in outl.run("maintenance", "status", status=1)
+
+
 def test_runs_never_overlap(machine, notes, records):
     with locks.exclusive(records.directory / "run.lock"):
         assert machine.data("maintenance", "run") == {"skipped": True}
@@ -210,7 +225,7 @@ def test_the_hook_gets_every_report_and_the_desktop_gets_news(machine, notes, re
     records.set_job(job(after=f"cat >> {tmp_path}/reports"))
     sender = tmp_path / "bin/notify-send"
     sender.parent.mkdir()
-    sender.write_text(f'#!/bin/sh\necho "$3 at niceness $(nice)" >> {tmp_path}/shown\n')
+    sender.write_text(f'#!/bin/sh\necho "$4 at niceness $(nice)" >> {tmp_path}/shown\n')
     sender.chmod(0o755)
     machine.environment["PATH"] = f"{sender.parent}:{machine.environment['PATH']}"
     (notes / "assets" / CONFLICT).write_text("only here")
@@ -220,7 +235,7 @@ def test_the_hook_gets_every_report_and_the_desktop_gets_news(machine, notes, re
     reports = [json.loads(line)["data"] for line in (tmp_path / "reports").read_text().splitlines()]
     assert [(each["error_count"], len(each["news"])) for each in reports] == [(1, 1), (1, 0)]
     [shown] = (tmp_path / "shown").read_text().splitlines()
-    assert "1 error" in shown
+    assert CONFLICT in shown
     assert int(shown.split()[-1]) >= 10
 
 
@@ -253,8 +268,8 @@ def test_a_workspace_made_and_lost_between_two_runs_is_an_error(machine, tmp_pat
     assert "log.lost-ops" in run(machine, 1)
 
 
-def test_the_doctor_warns_of_a_job_that_cannot_work(machine, records, tmp_path):
-    records.set_job(job())
+def test_the_doctor_warns_of_a_job_that_cannot_work(machine, records, stand_ins, tmp_path):
+    machine.run("maintenance", "start", "--scheduler", "cron")
     assert problems(machine.doctor()) == []
     records.set_job(job(executable=str(tmp_path / "gone"), installed_at=time.time() - 9 * DAY))
     records.add_run(Run(time.time() - DAY, 1, 0, 0, ["/notes"]))

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from outl_fs.catalog.schedule import ScheduleRecords
+from outl_fs.catalog.schedulers.invocation import current_invocation
 from outl_fs.device.store import DeviceStore
-from outl_fs.schedule.schedulers.invocation import current_invocation
 from tests.support.machine import OUTL, isolated_environment
 
 START = ("maintenance", "start")
@@ -27,8 +27,42 @@ def test_start_adds_the_paths_and_keeps_after_out_of_the_crontab(machine, stand_
     table = stand_ins.table.read_text()
     assert "report-it" not in table
 
-    assert "no longer runs: report-it" in machine.run(*WITH_CRON).stderr
+    assert machine.data(*WITH_CRON, "--after", "")["job"]["after"] is None
     assert stand_ins.table.read_text() == table
+
+
+def test_adding_a_folder_keeps_every_option(outl):
+    outl.run(
+        *WITH_CRON, "--every", "daily", "--after", "report-it", "--notify", "http://127.0.0.1/t"
+    )
+    job = outl.data(*START, str(outl.root))["job"]
+    assert (job["scheduler"], job["every"], job["after"]) == ("cron", "daily", "report-it")
+    assert "webhook" in outl.data("maintenance", "status")["channels"]
+    outl.run(*START, "--notify", "")
+    assert "webhook" not in outl.data("maintenance", "status")["channels"]
+
+
+def test_strict_status_fails_with_no_job_or_no_watcher(outl):
+    outl.run("maintenance", "status")
+    outl.run("maintenance", "status", "--strict", status=1)
+    outl.run(*START)
+    outl.run("maintenance", "status", "--strict")
+    outl.run(*START, "--watch")
+    assert b"not running" in outl.run("maintenance", "status", "--strict", status=1)
+
+
+def test_the_doctor_says_checked_hourly_only_of_a_loaded_job(outl, stand_ins):
+    outl.run(*WITH_CRON)
+    assert b"checked hourly" in outl.run("doctor")
+    stand_ins.refuse("crontab", "-l")
+    assert b"checked hourly" not in outl.run("doctor")
+    stand_ins.refuse("crontab")
+    stand_ins.table.write_text("")
+    said = outl.run("doctor")
+    assert b"not loaded in cron" in said
+    assert b"checked hourly" not in said
+    outl.run(*START)
+    assert b"maintenance.stopped" not in outl.run("doctor")
 
 
 def test_neither_a_dry_run_nor_a_wrong_path_adds_or_installs_anything(machine, stand_ins, tmp_path):

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from outl_fs.catalog.schedule import ScheduleRecords
+from outl_fs.catalog.schedulers import is_installed
 from outl_fs.device.store import DeviceStore
-from outl_fs.schedule.schedulers import is_installed
 from tests.support.needs import need_programs
 from tests.support.schedulers import AWKWARD, StandIns, launcher_in, start_from
 
@@ -27,13 +27,13 @@ def test_systemd_accepts_the_units(machine, tmp_path, monkeypatch, every, folder
     verify = [shutil.which("systemd-analyze"), "--user", "verify", "--recursive-errors=no"]
     StandIns(machine, monkeypatch)
     machine.environment["OUTL_BACKUP_DIR"] = str(tmp_path / folder)
-    data = start_from(launcher_in(tmp_path / folder), machine, "--every", every)
+    data = start_from(launcher_in(tmp_path / folder), machine, "--every", every, "--watch")
 
     environment = machine.environment | {"XDG_RUNTIME_DIR": str(tmp_path)}
     done = subprocess.run([*verify, *data["definition"]], env=environment, capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
     day = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"][data["job"]["weekday"]]
-    _, timer = map(Path, data["definition"])
+    _, timer, _ = map(Path, data["definition"])
     expected = calendar.format(day=day, **data["job"])
     assert f"OnCalendar={expected}\nPersistent=true\n" in timer.read_text()
 
@@ -57,6 +57,16 @@ def test_the_timer_is_enabled_and_stop_takes_it_all_away(machine, stand_ins):
     assert f"--user disable --now {timer.name}" in stand_ins.calls("systemctl")
     assert list(service.parent.iterdir()) == []
     assert is_installed(DeviceStore(), job) is False
+
+
+@pytest.mark.parametrize("ending", [("maintenance", "stop"), (*START, "--no-watch")])
+def test_the_watcher_is_enabled_started_and_taken_away(outl, stand_ins, ending):
+    *_, unit = map(Path, outl.data(*START, "--watch")["definition"])
+    calls = stand_ins.calls("systemctl")
+    assert calls.index(f"--user enable {unit.name}") < calls.index(f"--user restart {unit.name}")
+    outl.run(*ending)
+    assert f"--user disable --now {unit.name}" in stand_ins.calls("systemctl")
+    assert not unit.exists()
 
 
 def test_without_a_manager_the_state_is_unknown_and_stop_still_removes_the_units(

@@ -1,6 +1,8 @@
 """Watching where events fail, and folders that go, return and move."""
 
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -36,9 +38,43 @@ def test_polling_takes_over_when_the_watch_limit_is_reached(tmp_path):
         assert watcher.wait_for("watching")["mode"] == "events"
         (tmp_path / "vault/b/c/d").mkdir(parents=True)
         assert watcher.wait_for("watching", 2)["mode"] == "polling"
+        assert len(watcher.events("fallback")) == 1
         plant_conflict(tmp_path / "vault/b/c/d")
         watcher.wait_for("finding")
     assert watcher.found() == [("sync.conflict", f"b/c/d/{COPY}")]
+
+
+def test_a_listener_that_keeps_dying_gives_way_to_polling_and_says_so(machine, tmp_path):
+    broken = tmp_path / "broken/watchdog/__init__.py"
+    broken.parent.mkdir(parents=True)
+    broken.write_text("import os\nos.kill(os.getpid(), 9)\n")
+    machine.environment["PYTHONPATH"] = str(tmp_path / "broken")
+    (tmp_path / "vault").mkdir()
+    (tmp_path / "vault/b.md").write_text("a note")
+    with Watcher(machine, tmp_path / "vault") as watcher:
+        assert "kept dying" in watcher.wait_for("fallback")["reason"]
+        plant_conflict(tmp_path / "vault")
+        watcher.wait_for("finding")
+        status = machine.data("watch", "--status", tmp_path / "vault")
+    assert (status["mode"], "kept dying" in status["fallback"]) == ("polling", True)
+    assert len(watcher.events("fallback")) == 1
+
+
+def test_on_macos_no_child_is_forked_and_only_the_listener_loads_the_framework():
+    script = """if True:
+        import os, sys
+        from outl_fs.api import watch
+        from outl_fs.system.children import Child
+        from outl_fs.watch import loop
+        import subprocess
+        assert "watchdog" not in sys.modules
+        sys.platform, os.fork = "darwin", None
+        child = Child(os.uname)
+        while not child.has_ended:
+            child.receive()
+        assert child.error is None
+    """
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
 def test_a_volume_that_goes_is_no_finding_but_a_deleted_folder_is(machine, mounts, tmp_path):

@@ -19,7 +19,7 @@ STOPPED = Kind(
     "maintenance.stopped",
     severities=(Severity.WARN,),
     many="jobs have stopped",
-    cause="The scheduled job has missed two runs in a row.",
+    cause="The scheduled job has missed two runs in a row, or its scheduler has not loaded it.",
     cure="Start the scheduler, or run `outl maintenance start` again.",
 )
 EXECUTABLE_GONE = Kind(
@@ -42,19 +42,29 @@ def check_job(device: DeviceContext) -> Iterator[Finding | Summary]:
     records = ScheduleRecords(device.store)
     if (job := records.job()) is None:
         return
+    # Imported late, since most checks are of a device that has no job.
+    from outl_fs.catalog.schedulers import is_installed
+
+    is_loaded, can_run = is_installed(device.store, job), os.access(job.executable, os.X_OK)
     last = next(reversed(records.runs()), None)
-    if not os.access(job.executable, os.X_OK):
+    if not can_run:
         message = f"the scheduled job runs {job.executable}, which is gone"
         hint = "Run `outl maintenance start` again."
         yield EXECUTABLE_GONE.finding(message, path=job.executable, hint=hint)
-    if job.is_overdue(last.at if last else None, time.time()):
+    if is_loaded is False:
+        message = f"the {job.every} job is not loaded in {job.scheduler}, so it does not run"
+        hint = "`outl maintenance start` puts it back. To do without: `outl maintenance stop`."
+        yield STOPPED.finding(message, hint=hint)
+    elif job.is_overdue(last.at if last else None, time.time()):
         since = time.strftime(
             "%Y-%m-%d %H:%M", time.localtime(last.at if last else job.installed_at)
         )
         hint = f"Check that {job.scheduler} is running. `outl maintenance status` says more."
         message = f"the {job.every} job has not run since {since}"
         yield STOPPED.finding(message, hint=hint)
-    else:
+    elif is_loaded is None:
+        yield Summary(f"{job.scheduler} did not say whether the job is loaded")
+    elif can_run:
         yield Summary(f"checked {job.every} by {job.scheduler}")
     for root in last.denied if last else ():
         hint = f"On macOS, give {job.executable}'s Python Full Disk Access in Privacy settings."

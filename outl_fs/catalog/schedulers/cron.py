@@ -1,18 +1,23 @@
-"""The job as one marked line of the user's crontab."""
+"""The job as one marked line of the user's crontab. The job itself restarts the watcher."""
 
+import getpass
+import os
 import re
 import shlex
+import subprocess
 
 from outl_fs.catalog.schedule import Job
-from outl_fs.errors import OutlError
-from outl_fs.schedule.schedulers.base import (
+from outl_fs.catalog.schedulers.base import (
     attempt,
     call,
     failure,
-    find_program,
+    job_name,
     require_program,
 )
-from outl_fs.schedule.schedulers.invocation import Invocation
+from outl_fs.catalog.schedulers.invocation import Invocation
+from outl_fs.device.store import DeviceStore
+from outl_fs.errors import OutlError
+from outl_fs.system.programs import find_program
 
 # Vixie cron's descendants refuse a longer command, or cut it short.
 _LONGEST_COMMAND = 990
@@ -23,15 +28,15 @@ _NO_CRONTAB = re.compile(
 
 
 class Cron:
-    def __init__(self, name: str) -> None:
-        self._comment = f" # {name}"
+    def __init__(self, store: DeviceStore) -> None:
+        self._comment = f" # {job_name(store)}"
 
     def require(self) -> None:
         require_program("crontab")
 
-    def render(self, job: Job, invocation: Invocation) -> dict[str, str]:
-        settings = [f"{name}={_quoted(value)}" for name, value in invocation.environment.items()]
-        command = " ".join([*settings, *map(_quoted, invocation.arguments)]) + self._comment
+    def render(self, job: Job, run: Invocation, watch: Invocation | None) -> dict[str, str]:
+        settings = [f"{name}={_quoted(value)}" for name, value in run.environment.items()]
+        command = " ".join([*settings, *map(_quoted, run.arguments)]) + self._comment
         if (length := len(command.encode())) > _LONGEST_COMMAND:
             message = f"the job's command takes {length} bytes, and cron allows {_LONGEST_COMMAND}"
             hint = "Shorten the paths in the OUTL_ and XDG_ variables, or use another --scheduler."
@@ -46,6 +51,18 @@ class Cron:
             return []
         return ["no cron daemon seems to be running. Start one."]
 
+    def start_watcher(self, watch: Invocation) -> None:
+        # With none of our streams, or cron would wait for it before it mails the job's output.
+        subprocess.Popen(
+            watch.arguments,
+            env=os.environ | watch.environment,
+            cwd="/",
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
     def remove(self) -> list[str]:
         self._rewrite(b"")
         return []
@@ -55,6 +72,17 @@ class Cron:
 
     def is_active(self) -> bool:
         return any(map(self._is_ours, _read_lines()))
+
+    def mail_address(self) -> str | None:
+        if find_mailer() is None:
+            return None
+        address = getpass.getuser()
+        for line in _read_lines():
+            if self._is_ours(line):
+                break
+            if setting := re.match(rb"\s*MAILTO\s*=(.*)", line):
+                address = os.fsdecode(setting[1].strip(b" \t\r\"'"))
+        return address or None
 
     def _is_ours(self, line: bytes) -> bool:
         return line.rstrip().endswith(self._comment.encode()) and not line.lstrip().startswith(b"#")
@@ -70,6 +98,11 @@ class Cron:
         if wanted != lines:
             content = b"".join(line.removesuffix(b"\n") + b"\n" for line in wanted)
             call("crontab", "-", stdin=content)
+
+
+def find_mailer() -> str | None:
+    """Without it, cron discards a job's output."""
+    return find_program("sendmail") or find_program("/usr/sbin/sendmail")
 
 
 def _quoted(word: str) -> str:

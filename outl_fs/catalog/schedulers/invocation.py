@@ -37,7 +37,11 @@ class Invocation(NamedTuple):
     environment: dict[str, str]
 
 
-def current_invocation() -> Invocation:
+def watcher_invocation() -> Invocation:
+    return current_invocation(("watch", "--service"))
+
+
+def current_invocation(command: tuple[str, ...] = ("maintenance", "run")) -> Invocation:
     environment = _carried_environment()
     if launcher := _our_launcher():
         program = [launcher]
@@ -48,7 +52,7 @@ def current_invocation() -> Invocation:
         if _UNWRITABLE.search(text):
             message = f"{text!r} holds a control character or is not UTF-8, so no job can name it"
             raise OutlError("INVALID_ARG", message, "Rename that folder, or use a link to it.")
-    return Invocation([*program, "maintenance", "run"], environment)
+    return Invocation([*program, *command], environment)
 
 
 def _carried_environment() -> dict[str, str]:

@@ -8,18 +8,20 @@ from contextlib import AbstractContextManager, suppress
 from typing import NamedTuple
 
 from outl_fs.catalog.schedule import Job, ScheduleRecords
+from outl_fs.catalog.schedulers.base import Scheduler
+from outl_fs.catalog.schedulers.cron import Cron
+from outl_fs.catalog.schedulers.invocation import current_invocation, watcher_invocation
+from outl_fs.catalog.schedulers.launchd import Launchd
+from outl_fs.catalog.schedulers.schtasks import TaskScheduler
+from outl_fs.catalog.schedulers.systemd import Systemd
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
-from outl_fs.schedule.schedulers.base import Scheduler, job_name
-from outl_fs.schedule.schedulers.cron import Cron
-from outl_fs.schedule.schedulers.invocation import current_invocation
-from outl_fs.schedule.schedulers.launchd import Launchd
-from outl_fs.schedule.schedulers.systemd import Systemd
 from outl_fs.system import locks
 
-SCHEDULERS: dict[str, Callable[[str], Scheduler]] = {
+SCHEDULERS: dict[str, Callable[[DeviceStore], Scheduler]] = {
     "cron": Cron,
     "launchd": Launchd,
+    "schtasks": TaskScheduler,
     "systemd": Systemd,
 }
 
@@ -27,10 +29,11 @@ SCHEDULERS: dict[str, Callable[[str], Scheduler]] = {
 class JobPlan(NamedTuple):
     job: Job
     rendered: dict[str, str]
+    wants_watcher: bool | None
 
 
 def _scheduler(store: DeviceStore, name: str) -> Scheduler:
-    return SCHEDULERS[name](job_name(store))
+    return SCHEDULERS[name](store)
 
 
 def is_installed(store: DeviceStore, job: Job) -> bool | None:
@@ -41,26 +44,57 @@ def is_installed(store: DeviceStore, job: Job) -> bool | None:
     return None
 
 
-def _choose(store: DeviceStore) -> str:
-    candidates = ["launchd"] if sys.platform == "darwin" else ["systemd", "cron"]
+def mail_address(store: DeviceStore, job: Job) -> str | None:
+    if job.scheduler in SCHEDULERS:
+        with suppress(OSError, OutlError):
+            return _scheduler(store, job.scheduler).mail_address()
+    return None
+
+
+def start_watcher(store: DeviceStore, job: Job) -> None:
+    if job.scheduler in SCHEDULERS:
+        _scheduler(store, job.scheduler).start_watcher(watcher_invocation())
+
+
+def _choose(store: DeviceStore, preferred: str | None) -> str:
+    usual = {"darwin": ["launchd"], "win32": ["schtasks"]}.get(sys.platform, ["systemd", "cron"])
+    candidates = [preferred, *usual] if preferred and preferred in SCHEDULERS else usual
     for name in candidates:
         with suppress(OSError, OutlError):
             _scheduler(store, name).require()
             return name
-    hint = "Install cron, or have a scheduler of your own call `outl maintenance run`."
-    raise OutlError("NO_SCHEDULER", "none of launchd, systemd and cron is available", hint)
+    hint = "Install one, or have a scheduler of your own call `outl maintenance run`."
+    message = "none of launchd, systemd, cron and Task Scheduler is available"
+    raise OutlError("NO_SCHEDULER", message, hint)
 
 
-def plan_job(store: DeviceStore, scheduler: str, every: str, after: str | None) -> JobPlan:
-    name = _choose(store) if scheduler == "auto" else scheduler
-    invocation = current_invocation()
-    if earlier := ScheduleRecords(store).job():
+def plan_job(
+    store: DeviceStore,
+    scheduler: str | None,
+    every: str | None,
+    after: str | None,
+    wants_watcher: bool | None,
+) -> JobPlan:
+    """What is None stays as the present job has it. An empty `after` removes that command."""
+    records = ScheduleRecords(store)
+    earlier = records.job()
+    if scheduler is None:
+        scheduler = _choose(store, earlier.scheduler if earlier else None)
+    elif scheduler == "auto":
+        scheduler = _choose(store, None)
+    if wants_watcher is None:
+        wants_watcher = records.wants_watcher()
+    if earlier:
+        every = every or earlier.every
+        after = earlier.after if after is None else after
         moment = earlier.minute, earlier.hour, earlier.weekday
     else:
         # In working hours, when a laptop is likeliest to be on: cron never makes up a run.
         moment = random.randrange(60), random.randint(10, 16), random.randint(1, 5)
-    job = Job(name, every, *moment, invocation.arguments[0], after, time.time())
-    return JobPlan(job, _scheduler(store, name).render(job, invocation))
+    run = current_invocation()
+    watch = watcher_invocation() if wants_watcher else None
+    job = Job(scheduler, every or "hourly", *moment, run.arguments[0], after or None, time.time())
+    return JobPlan(job, _scheduler(store, scheduler).render(job, run, watch), wants_watcher)
 
 
 def install_job(store: DeviceStore, plan: JobPlan) -> list[str]:
@@ -77,6 +111,7 @@ def install_job(store: DeviceStore, plan: JobPlan) -> list[str]:
                     scheduler.remove()
             raise
         records.set_job(plan.job)
+        records.set_wants_watcher(plan.wants_watcher)
         for name in installed_with:
             if name != plan.job.scheduler:
                 notices += _scheduler(store, name).remove()
@@ -84,7 +119,7 @@ def install_job(store: DeviceStore, plan: JobPlan) -> list[str]:
 
 
 def remove_job(store: DeviceStore) -> tuple[list[str], list[str]]:
-    """Remove the job everywhere. Returns the schedulers that had it, and notices."""
+    """Remove the job and the watcher everywhere. Returns who had them, and notices."""
     records = ScheduleRecords(store)
     with _install_lock(records):
         job = records.job()
@@ -94,6 +129,8 @@ def remove_job(store: DeviceStore) -> tuple[list[str], list[str]]:
             notices += _scheduler(store, name).remove()
         if job:
             records.set_job(None)
+        records.set_wants_watcher(None)
+        records.set_webhook(None)
     return installed_with, notices
 
 

@@ -1,29 +1,33 @@
 """What the schedulers have in common."""
 
 import os
-import shutil
 import subprocess
 from typing import Protocol
 
 from outl_fs.catalog.schedule import Job
+from outl_fs.catalog.schedulers.invocation import Invocation
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
-from outl_fs.schedule.schedulers.invocation import Invocation
+from outl_fs.system.programs import find_program
 from outl_fs.system.text import short_hash
 
 _PATIENCE_SECONDS = 30
 
 
 class Scheduler(Protocol):
-    """One store's job with one scheduler. `install` and `remove` return notices for the user."""
+    """One store's job and watcher with one scheduler. `install` and `remove` return notices."""
 
     def require(self) -> None:
         """Raise unless a job can be installed here."""
 
-    def render(self, job: Job, invocation: Invocation) -> dict[str, str]:
+    def render(self, job: Job, run: Invocation, watch: Invocation | None) -> dict[str, str]:
         """What would be written, by where it goes."""
 
-    def install(self, rendered: dict[str, str]) -> list[str]: ...
+    def install(self, rendered: dict[str, str]) -> list[str]:
+        """Also removes the watcher, if that was not rendered."""
+
+    def start_watcher(self, watch: Invocation) -> None:
+        """Start the installed watcher, which is not running."""
 
     def remove(self) -> list[str]: ...
 
@@ -33,14 +37,12 @@ class Scheduler(Protocol):
     def is_active(self) -> bool:
         """Whether the job will fire. Raises if that cannot be told."""
 
+    def mail_address(self) -> str | None:
+        """Where what the job prints is mailed, if anywhere."""
+
 
 def job_name(store: DeviceStore) -> str:
     return f"outl-fs-{short_hash(os.path.realpath(store.directory))[:12]}"
-
-
-def find_program(name: str) -> str | None:
-    # A relative entry would run whatever sync has put in the current directory.
-    return shutil.which(name, path=os.pathsep.join(filter(os.path.isabs, os.get_exec_path())))
 
 
 def require_program(name: str) -> str:
