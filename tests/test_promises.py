@@ -151,6 +151,11 @@ def test_the_answers_about_maintenance_are_as_promised(answers, root, machine, m
     answers.ask("maintenance start", root, "--scheduler", "cron")
     answers.ask("maintenance run")
     answers.ask("maintenance status")
+    outl("maintenance", "start", "--scheduler", "systemd", "--after", "true")
+    answers.ask("maintenance test")
+    plant_conflict(root / "assets")
+    outl("maintenance", "run", status=1)
+    answers.ask("maintenance status", status=1)
     answers.ask("maintenance stop")
     answers.hold_to("maintenance")
 

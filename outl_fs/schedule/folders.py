@@ -127,9 +127,11 @@ def _report_unread(folder: FolderContext, report: FolderReport) -> None:
             if finding.kind is OFFLINE:
                 area.findings[number] = finding._replace(severity=Severity.ERROR)
                 return
+    # Not even the `skip` setting makes this a clean result.
     message = f"{folder.path} {folder.look.problem}"
     hint = f"{folder.command('doctor')} says more."
-    finding = INCOMPLETE.finding(message, path=str(folder.path), hint=hint)
+    details = {"presence": folder.look.presence}
+    finding = OFFLINE.finding(message, path=str(folder.path), hint=hint, details=details)
     report.areas.append(Area("Folder", [], [finding]))
 
 

@@ -68,7 +68,7 @@ def test_an_alert_that_the_webhook_did_not_take_is_sent_again(vault, webhook, st
     assert (news(vault), news(vault), len(webhook.posts)) == (["file.deleted"], [], 1)
 
 
-def test_the_url_is_a_secret(vault, webhook, machine):
+def test_the_url_is_never_shown(vault, webhook, machine):
     url = webhook.url.replace("//", "//me:secret%20word@")
     said = vault.run("protect", "--notify", "-", stdin=url.encode())
     webhook.status = 403

@@ -28,7 +28,7 @@ WITH_WATCHER = ("maintenance", "start", "--scheduler", "launchd", "--watch")
 
 def test_both_agents_are_reloaded_though_bootout_returns_early(outl, stand_ins):
     outl.run(*WITH_WATCHER)
-    _, watcher = outl.data(*WITH_WATCHER)["definition"]
+    watcher, _ = outl.data(*WITH_WATCHER)["definition"]
     assert len(list(stand_ins.folder.glob("*.loaded"))) == 2
     assert sum(call.startswith("bootstrap") for call in stand_ins.calls("launchctl")) == 6
     agent = plistlib.loads(Path(watcher).read_bytes())

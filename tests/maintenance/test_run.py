@@ -7,7 +7,6 @@ import pytest
 
 from outl_fs.catalog.schedule import Job, Run, ScheduleRecords
 from outl_fs.device.store import DeviceStore
-from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.diagnose import Report
 from outl_fs.folders.known import KnownFolders
 from outl_fs.folders.presence import Look, Presence
@@ -175,7 +174,8 @@ def test_a_folder_that_cannot_be_read_is_an_error_even_on_its_first_run(
 ):
     if is_skipped:
         outl.run("workspace", "set", "skip", "workspace.offline")
-    monkeypatch.setattr(FolderContext, "look", Look(presence, str(outl.root), "cannot be read"))
+    look = Look(presence, str(outl.root), "cannot be read")
+    monkeypatch.setattr("outl_fs.doctor.context.look_at", lambda store, path: look)
     [finding] = in_process().news.findings
     assert (finding.severity, finding.message) == ("error", f"{outl.root} cannot be read")
     assert b"cannot be read" in outl.run("maintenance", "status", status=1)

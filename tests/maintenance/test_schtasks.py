@@ -40,7 +40,7 @@ def text_at(file, path):
     ],
 )
 def test_two_tasks_need_no_administrator_and_stop_removes_them(outl, system32, every, path, value):
-    job, watcher = outl.data(*START, "--every", every, "--watch")["definition"]
+    watcher, job = outl.data(*START, "--every", every, "--watch")["definition"]
     assert text_at(job, f"Triggers/{path}") == value
     user = text_at(watcher, "Principals/Principal/UserId")
     assert text_at(watcher, "Triggers/LogonTrigger/UserId") == user

@@ -112,8 +112,9 @@ def test_the_environment_is_carried_with_absolute_paths(tmp_path, monkeypatch):
     paths = {"OUTL_DEVICE_DIR": "dev", "OUTL_BACKUP_DIR": "safe", "XDG_CONFIG_HOME": "settings"}
     for name, value in (paths | {"OUTL_LOCAL_COPIES": "off", "OUTL_WORKSPACE": "w"}).items():
         monkeypatch.setenv(name, value)
+    usual = isolated_environment(tmp_path / "home").items()
     assert current_invocation().environment == {
-        **isolated_environment(tmp_path / "home"),
+        **{name: value for name, value in usual if name.startswith(("HOME", "OUTL_", "XDG_"))},
         **{name: str(tmp_path / value) for name, value in paths.items()},
         "OUTL_LOCAL_COPIES": "0",
     }

@@ -33,7 +33,7 @@ def test_systemd_accepts_the_units(machine, tmp_path, monkeypatch, every, folder
     done = subprocess.run([*verify, *data["definition"]], env=environment, capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
     day = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"][data["job"]["weekday"]]
-    _, timer, _ = map(Path, data["definition"])
+    _, _, timer = map(Path, data["definition"])
     expected = calendar.format(day=day, **data["job"])
     assert f"OnCalendar={expected}\nPersistent=true\n" in timer.read_text()
 
@@ -61,7 +61,7 @@ def test_the_timer_is_enabled_and_stop_takes_it_all_away(machine, stand_ins):
 
 @pytest.mark.parametrize("ending", [("maintenance", "stop"), (*START, "--no-watch")])
 def test_the_watcher_is_enabled_started_and_taken_away(outl, stand_ins, ending):
-    *_, unit = map(Path, outl.data(*START, "--watch")["definition"])
+    unit, _, _ = map(Path, outl.data(*START, "--watch")["definition"])
     calls = stand_ins.calls("systemctl")
     assert calls.index(f"--user enable {unit.name}") < calls.index(f"--user restart {unit.name}")
     outl.run(*ending)

@@ -22,9 +22,6 @@ def test_an_overwritten_note_is_noticed_and_brought_back(machine, tmp_path):
     vault = Vault(tmp_path / "my vault é", is_protected=False)
     note, older = vault.notes[0], vault.notes[0].read_text()
 
-    def watched():
-        return vault.data("maintenance", "status")["watcher"]["folders"]
-
     with Webhook() as webhook:
         schedule = vault.data("protect", "--notify", webhook.url)["schedule"]
         try:
@@ -36,7 +33,8 @@ def test_an_overwritten_note_is_noticed_and_brought_back(machine, tmp_path):
             launcher = subprocess.Popen(f"{program} {arguments}")
             wait_until(lambda: control.watcher_pids(DeviceStore()), "the watcher to start")
             wait_until(lambda: vault.data("watch", "--status", "1")["mode"], "its first check")
-            assert [each["mode"] for each in watched()] == ["events"]
+            [watched] = control.ask_service(DeviceStore(), control.STATUS)["folders"]
+            assert watched["mode"] == "events"
 
             note.write_text(older + prose("typed", 3))
             wait_until(lambda: len(vault.kept(note)) == 2, "the new version to be kept")

@@ -2,6 +2,9 @@
 
 import os
 import subprocess
+import sys
+from functools import partial
+from tempfile import TemporaryFile
 from typing import Protocol
 
 from outl_fs.catalog.schedule import Job
@@ -56,14 +59,17 @@ def attempt(name: str, *arguments: str, stdin: bytes = b"") -> subprocess.Comple
     """Run a scheduler's program, whatever its exit status."""
     # Messages are matched in English, and Debian's crontab can be told to list its own header.
     environment = os.environ | {"LC_ALL": "C", "CRONTAB_NOHEADER": "Y"}
+    command = [require_program(name), *arguments]
+    run = partial(subprocess.run, command, input=stdin, env=environment, timeout=_PATIENCE_SECONDS)
     try:
-        return subprocess.run(
-            [require_program(name), *arguments],
-            input=stdin,
-            capture_output=True,
-            env=environment,
-            timeout=_PATIENCE_SECONDS,
-        )
+        if sys.platform != "win32":
+            return run(capture_output=True)
+        # There, a helper that the program starts can hold a pipe open, and no timeout ends that.
+        with TemporaryFile() as out, TemporaryFile() as err:
+            status = run(stdout=out, stderr=err).returncode
+            out.seek(0)
+            err.seek(0)
+            return subprocess.CompletedProcess(command, status, out.read(), err.read())
     except subprocess.TimeoutExpired:
         message = f"`{name}` gave no answer in {_PATIENCE_SECONDS} seconds"
         raise OutlError("SCHEDULER_FAILED", message, "Try again later.") from None
