@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 
 import click
+from click.core import ParameterSource
 
 from outl_fs.alerts.notifications import WEBHOOK, Delivery
 from outl_fs.api import maintenance as api
@@ -35,9 +36,10 @@ def maintenance() -> None:
 @click.option(
     "--scheduler",
     type=click.Choice(["auto", *SCHEDULERS]),
-    help="At first, auto: launchd on macOS, schtasks on Windows, else systemd or cron.",
+    default="auto",
+    help="auto is launchd on macOS, schtasks on Windows, else systemd or cron.",
 )
-@click.option("--every", type=click.Choice(list(PERIODS)), help="At first, hourly.")
+@click.option("--every", type=click.Choice(list(PERIODS)), default="hourly", show_default=True)
 @click.option("--after", metavar="CMD", help="Run after every run, with the JSON report on stdin.")
 @click.option(
     "--notify", "url", metavar="URL", help="Post alerts there. With -, read it from stdin."
@@ -48,8 +50,8 @@ def maintenance() -> None:
 def start(
     app: App,
     paths: tuple[str, ...],
-    scheduler: str | None,
-    every: str | None,
+    scheduler: str,
+    every: str,
     after: str | None,
     url: str | None,
     watch: bool | None,
@@ -66,8 +68,8 @@ def start(
     job, definition, covered, notices, has_watcher = api.start(
         DeviceStore(),
         folders,
-        scheduler=scheduler,
-        every=every,
+        scheduler=scheduler if _was_given("scheduler") else None,
+        every=every if _was_given("every") else None,
         after=after,
         notify=given_url(url),
         watch=watch,
@@ -85,6 +87,10 @@ def start(
     lines += [f"Covers {root}" for root in covered]
     answer(app, data | {"watcher": has_watcher}, lines)
     notify(notices)
+
+
+def _was_given(option: str) -> bool:
+    return click.get_current_context().get_parameter_source(option) is not ParameterSource.DEFAULT
 
 
 def given_url(option: str | None) -> str | None:
@@ -111,7 +117,7 @@ def stop(app: App) -> None:
 @click.pass_obj
 def test(app: App, seen: bool) -> int:
     """Send a test alert by every channel. Exits 1 if one fails, or if none takes it."""
-    news = [
+    news: list[dict[str, object]] = [
         {
             "id": "maintenance.test",
             "severity": "warn",

@@ -3,9 +3,8 @@
 import os
 import subprocess
 import sys
-from functools import partial
 from tempfile import TemporaryFile
-from typing import Protocol
+from typing import IO, Protocol
 
 from outl_fs.catalog.schedule import Job
 from outl_fs.catalog.schedulers.invocation import Invocation
@@ -60,13 +59,18 @@ def attempt(name: str, *arguments: str, stdin: bytes = b"") -> subprocess.Comple
     # Messages are matched in English, and Debian's crontab can be told to list its own header.
     environment = os.environ | {"LC_ALL": "C", "CRONTAB_NOHEADER": "Y"}
     command = [require_program(name), *arguments]
-    run = partial(subprocess.run, command, input=stdin, env=environment, timeout=_PATIENCE_SECONDS)
+
+    def run(out: int | IO[bytes], err: int | IO[bytes]) -> subprocess.CompletedProcess[bytes]:
+        return subprocess.run(
+            command, input=stdin, stdout=out, stderr=err, env=environment, timeout=_PATIENCE_SECONDS
+        )
+
     try:
         if sys.platform != "win32":
-            return run(capture_output=True)
+            return run(subprocess.PIPE, subprocess.PIPE)
         # There, a helper that the program starts can hold a pipe open, and no timeout ends that.
         with TemporaryFile() as out, TemporaryFile() as err:
-            status = run(stdout=out, stderr=err).returncode
+            status = run(out, err).returncode
             out.seek(0)
             err.seek(0)
             return subprocess.CompletedProcess(command, status, out.read(), err.read())
