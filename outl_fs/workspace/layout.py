@@ -95,6 +95,8 @@ class Layout:
         raise OutlError("BUSY", message, "Let it finish, then run the command again.")
 
     def read_id(self) -> str | None:
+        if would_download(self.id_file):
+            raise not_downloaded(self.id_file)
         try:
             return read_workspace_id(self.root)
         except UnicodeDecodeError:

@@ -26,19 +26,17 @@ def limit_paths(monkeypatch):
 
         return checked
 
-    for name in [
-        "open",
-        "stat",
-        "lstat",
-        "scandir",
-        "listdir",
-        "mkdir",
-        "rmdir",
-        "rename",
-        "replace",
-        "unlink",
-        "utime",
-    ]:
+    def final_path(path):
+        try:
+            return real_final_path(path)
+        except OSError as error:
+            if error.winerror != 234:  # Wine cannot give a long answer.
+                raise
+            return path
+
+    real_final_path = os.path._getfinalpathname
+    monkeypatch.setattr(os.path, "_getfinalpathname", limited(final_path))
+    for name in _PATH_CALLS:
         monkeypatch.setattr(os, name, limited(getattr(os, name)))
     monkeypatch.setattr(builtins, "open", limited(open))
 

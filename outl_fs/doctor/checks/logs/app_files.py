@@ -13,7 +13,7 @@ from outl_fs.errors import Skipped, cause_of
 from outl_fs.oplog.listing import actor_of, is_sharded, log_name
 from outl_fs.oplog.offsets import offsets_problem
 from outl_fs.repair.model import Repair, RepairKind
-from outl_fs.sync.placeholders import is_dataless, stands_for
+from outl_fs.sync.placeholders import is_dataless, stands_for, would_download
 from outl_fs.system import locks, ulid
 from outl_fs.system.files import entries_of, is_folder, open_regular, signature, status_of
 from outl_fs.system.lock_table import exclusive_holders
@@ -106,9 +106,9 @@ def check_actor_locks(folder: FolderContext) -> Iterator[Finding]:
 
 
 def check_shared_lock(folder: FolderContext) -> Iterator[Finding]:
-    if not folder.is_workspace:
-        return
     path, severity, hint = ".outl/.lock", Severity.WARN, LOCKED.cure
+    if not folder.is_workspace or would_download(folder.layout.root / path):
+        return
     try:
         with open_regular(folder.layout.root / path) as file:
             if locks.try_lock(file.fileno(), shared=True):

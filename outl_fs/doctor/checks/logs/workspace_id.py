@@ -8,7 +8,7 @@ from outl_fs.device.bindings import workspace_key
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.errors import OutlError
-from outl_fs.sync.placeholders import is_not_downloaded, is_temporary, stands_for, would_download
+from outl_fs.sync.placeholders import is_not_downloaded, is_temporary, stands_for
 from outl_fs.system.files import entries_of
 from outl_fs.system.markers import read_id_file
 from outl_fs.system.text import shell_word
@@ -25,12 +25,10 @@ SECOND_ID = Kind(
 
 
 def check_workspace_id(folder: FolderContext) -> Iterator[Finding]:
-    if would_download(folder.layout.id_file):
-        return
     try:
         ours = folder.layout.read_id() if folder.is_workspace else None
     except OutlError:
-        return  # Reported as workspace.config.
+        return  # Reported as workspace.config, or as a placeholder.
     copies = _copied_ids(folder)
     if len({ours, *copies.values()} - {None}) > 1:
         for path, other in copies.items():
