@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from outl_fs.errors import cause_of
-from outl_fs.system.files import is_folder, is_in_dataless_folder, lstat, scandir, status_of
+from outl_fs.system.files import is_folder, lstat, scandir, status_of
 from outl_fs.system.markers import id_at
 from outl_fs.system.mounts import MountTable
 from outl_fs.system.probe import probe
@@ -100,8 +100,6 @@ class RootObserver:
 
 def _workspace_id_at(root: str) -> str | None:
     with suppress(OSError):
-        if is_in_dataless_folder(f"{root}/.outl"):
-            return None
         if status_of(f"{root}/.outl") is None:
             return ""
         return id_at(root)

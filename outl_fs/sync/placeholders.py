@@ -4,7 +4,7 @@ import os
 
 from outl_fs.errors import OutlError, means_not_downloaded
 from outl_fs.system import files
-from outl_fs.system.files import is_in_dataless_folder, status_of
+from outl_fs.system.files import status_of
 
 HAS_DATALESS_FILES = files.HAS_DATALESS_FILES
 is_dataless = files.has_dataless_flag
@@ -44,8 +44,6 @@ def would_download(path: str | os.PathLike[str]) -> bool:
 
 
 def is_not_downloaded(path: str | os.PathLike[str]) -> bool:
-    if is_in_dataless_folder(path):
-        return True
     try:
         if status := status_of(path):
             return is_dataless(status)

@@ -57,6 +57,8 @@ def naming(path: AnyPath) -> Iterator[None]:
 
 def status_of(path: AnyPath) -> os.stat_result | None:
     """`lstat`, or None only when the system says that nothing is there."""
+    if HAS_DATALESS_FOLDERS and is_in_dataless_folder(path):
+        raise _not_downloaded(path)
     try:
         return lstat(path)
     except FileNotFoundError:
@@ -70,9 +72,10 @@ def is_junction(status: os.stat_result) -> bool:
 def is_link(path: AnyPath) -> bool:
     """Whether it is a symbolic link or a junction."""
     try:
-        return stat.S_ISLNK(lstat(path).st_mode)
+        status = status_of(path)
     except (OSError, ValueError):
         return False
+    return status is not None and stat.S_ISLNK(status.st_mode)
 
 
 def is_folder(entry: os.DirEntry[str]) -> bool:

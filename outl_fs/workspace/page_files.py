@@ -22,7 +22,7 @@ from outl_fs.outline.sidecar import (
     write_sidecar,
 )
 from outl_fs.outline.unlogged import is_older_rendering, unlogged_entries
-from outl_fs.sync.placeholders import is_not_downloaded
+from outl_fs.sync.placeholders import is_not_downloaded, would_download
 from outl_fs.system import durable, locks, patient
 from outl_fs.system.attributes import attributes_for
 from outl_fs.system.files import is_link, read_file, status_of
@@ -163,6 +163,8 @@ class PageFiles:
             return OnDisk(stem, obstacle=f"its slug {problem}")
         if self._layout.leads_out(folder):
             return OnDisk(stem, obstacle=f"{folder}/ is a link that leads out of the workspace")
+        if would_download(f"{self._layout.root}/{folder}"):
+            return OnDisk(stem, obstacle=NOT_DOWNLOADED)
         paths = markdown_path, sidecar_path = self.paths(stem)
         try:
             if any(map(is_not_downloaded, paths)):

@@ -15,6 +15,7 @@ from outl_fs.oplog.appending import append_ops, start_log
 from outl_fs.oplog.listing import is_sharded, log_name
 from outl_fs.oplog.marks import Marks
 from outl_fs.oplog.ops import Op
+from outl_fs.sync.placeholders import not_downloaded, would_download
 from outl_fs.system import durable, locks, ulid
 from outl_fs.system.attributes import attributes_for
 from outl_fs.system.files import naming, signature, status_of
@@ -68,6 +69,8 @@ class Writer:
                 if self.actor != actor:
                     continue
                 objection = self._marks.objection(actor)
+                if objection:
+                    self._require_reachable_logs()
                 if objection and not self._must_stay_bound(actor):
                     self._fork(actor, objection)
                     continue
@@ -79,6 +82,13 @@ class Writer:
                     else:
                         yield self._standby(actor, held)
                 return
+
+    def _require_reachable_logs(self) -> None:
+        """If not, a new log would fare no better, and forking would never end."""
+        if would_download(self._layout.ops):
+            raise not_downloaded(self._layout.ops)
+        with naming(self._layout.ops):
+            status_of(self._layout.ops / log_name(ulid.fresh()))
 
     def _must_stay_bound(self, actor: str) -> bool:
         """outl (Rust) reads only the bound actor's shards, so a fork would hide their pages."""
