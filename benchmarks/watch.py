@@ -78,7 +78,7 @@ def alarm(bench):
             finally:
                 watcher.terminate()
     print(
-        f"| `watch --service` alerts a webhook of an overwrite, {VAULT_NOTES * bench.scale:,} notes "
+        f"| `watch --service` alerts of an overwrite, {VAULT_NOTES * bench.scale:,} notes "
         f"| {statistics.median(delays):.2f} s, at most {max(delays):.2f} s | | ≤ 5 s | |"
     )
 
