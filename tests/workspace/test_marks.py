@@ -116,7 +116,7 @@ def test_ops_that_rust_appended_while_we_were_open_are_marked_once_seen(notes, l
 def test_a_rollback_just_after_the_append_does_not_lower_the_mark(notes, log, monkeypatch):
     before = log.read_bytes()
     with monkeypatch.context() as patch:
-        patch.setattr(appending, "sync_directory", lambda folder: log.write_bytes(before))
+        patch.setattr(appending, "sync_file", lambda descriptor: log.write_bytes(before))
         add(notes, "ideas", "second")
     assert_forks(notes, log)
 
