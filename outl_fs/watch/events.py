@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import cause_of
 from outl_fs.system.mounts import MountTable
-from outl_fs.watch.polling import EVERYTHING, Poller, noise_filter
+from outl_fs.watch.polling import EVERYTHING, Poller, identity_of, noise_filter
 
 if TYPE_CHECKING:
     from outl_fs.watch.listening import Listener
@@ -55,7 +55,7 @@ def follow_changes(
     is_noise, is_wanted = noise_filter(store, root, ignore), _life_test(parent)
     reason, misses = fallback, Failures()
     while is_wanted():
-        identity, listener = _identity(root), None
+        identity, listener = identity_of(root), None
         if identity and not reason and _sends_events(root):
             from outl_fs.watch.listening import Listener
 
@@ -68,12 +68,12 @@ def follow_changes(
         while follower.is_reliable:
             time.sleep(_TICK_SECONDS[follower.mode])
             now = time.monotonic()
-            if not is_wanted() or _identity(root) != identity:
+            if not is_wanted() or identity_of(root) != identity:
                 break
             if paths := follower.changes(now):
                 yield Changed(follower.mode, paths, reason)
         # A listener that failed would fail again, unless the folder has been replaced.
-        if _identity(root) != identity:
+        if identity_of(root) != identity:
             reason = fallback
         elif listener and listener.has_failed:
             reason = "the system stopped sending its changes"
@@ -90,14 +90,6 @@ def _life_test(parent: int) -> Callable[[], bool]:
         # There, an orphan keeps the id of its parent.
         return psutil.Process(parent).is_running
     return lambda: os.getppid() == parent
-
-
-def _identity(root: Path) -> tuple[int, int] | None:
-    try:
-        status = os.stat(root)
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino
 
 
 def _sends_events(root: Path) -> bool:

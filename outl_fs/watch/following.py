@@ -11,6 +11,7 @@ from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import Entry
 from outl_fs.catalog.refresh import refreshed_entries
 from outl_fs.catalog.settings import names_and_settings
+from outl_fs.device.moves import MovingRoots
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.watch.control import RESUME, STOP, Claim, watcher_pids
@@ -67,7 +68,10 @@ class CatalogFollower:
         return self._tick_at - now
 
     def _tick(self, now: float) -> None:
-        signature = _signature(self._catalog.file)
+        signature, moving = _signature(self._catalog.file), MovingRoots(self._store)
+        for folder in self._folders:
+            if folder.entry.root in moving:
+                folder.check_soon()
         if self._let_go:
             # Once another watcher has had its turn, the folder is ours again.
             for number in watcher_pids(self._store):

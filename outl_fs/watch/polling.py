@@ -12,6 +12,7 @@ from outl_fs.sync.names import classify_directory
 from outl_fs.sync.outl_files import is_working_file
 from outl_fs.sync.providers import is_archive
 from outl_fs.sync.walk import is_only_in_the_cloud
+from outl_fs.system.files import has_dataless_flag, is_folder, status_of
 from outl_fs.system.globs import path_matcher
 
 EVERYTHING = ""  # In place of a path: anything may have changed.
@@ -50,6 +51,17 @@ def noise_filter(store: DeviceStore, root: Path, ignore: Sequence[str]) -> Calla
     return is_noise
 
 
+def identity_of(root: Path) -> tuple[int, int] | None:
+    """None if the folder cannot be listed, or only by fetching it from the cloud."""
+    try:
+        status = status_of(root)
+    except OSError:
+        return None
+    if status is None or has_dataless_flag(status):
+        return None
+    return status.st_dev, status.st_ino
+
+
 def _signature(status: os.stat_result) -> _Signature:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
@@ -72,6 +84,8 @@ class Poller:
         """
         changed: set[str] = set()
         earlier, self._folders, pending = self._folders, {}, [""]
+        if identity_of(self._root) is None:
+            return {EVERYTHING} if earlier else set()
         while pending:
             prefix = pending.pop()
             before = earlier.get(prefix, _Listing((), {}))
@@ -101,7 +115,7 @@ class Poller:
                 with suppress(FileNotFoundError):
                     if is_noise:
                         entries[path] = None
-                    elif entry.is_dir(follow_symlinks=False) and not is_only_in_the_cloud(entry):
+                    elif is_folder(entry) and not is_only_in_the_cloud(entry):
                         entries[path] = _FOLDER
                     else:
                         entries[path] = _signature(entry.stat(follow_symlinks=False))

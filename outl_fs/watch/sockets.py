@@ -55,11 +55,11 @@ class Listener:
         return self._socket.accept()[0]
 
     def admits(self, peer: socket.socket) -> bool:
-        if sys.platform == "win32":
-            import hmac
+        if sys.platform != "win32":
+            return _is_this_user(peer)
+        import hmac
 
-            return hmac.compare_digest(peer.recv(len(self._password)), self._password)
-        return _is_this_user(peer)
+        return hmac.compare_digest(peer.recv(len(self._password)), self._password)
 
     def close(self) -> None:
         self._socket.close()

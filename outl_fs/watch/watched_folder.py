@@ -140,7 +140,8 @@ class WatchedFolder:
         elif self._alerter and self._alerter.retry_at <= now:
             self._alerter.retry()
         elif self.entry.root in MovingRoots(self._store):
-            self._next_check_at = now + _MOVING_SECONDS
+            # Windows renames no folder in which a program has something open.
+            self._stop_following(restart_after=_MOVING_SECONDS)
         elif self._follower is None and not self._owes_check:
             self._start_following(now)
         else:

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from outl_fs.watch import polling
 from tests.support.logs import Peer
 from tests.support.machine import Machine
 from tests.support.needs import need_programs, need_root
@@ -75,6 +76,16 @@ def test_on_macos_no_child_is_forked_and_only_the_listener_loads_the_framework()
         assert child.error is None
     """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_a_folder_that_was_evicted_is_not_listed(tmp_path, monkeypatch):
+    poller = polling.Poller(tmp_path, lambda path: False)
+    poller.changes(thorough=True)
+    with monkeypatch.context() as evicted:
+        evicted.setattr(polling, "has_dataless_flag", lambda status: True)
+        evicted.setattr("os.scandir", None)
+        assert poller.changes(thorough=True) == {polling.EVERYTHING}
+        assert poller.changes(thorough=True) == set()
 
 
 def test_a_volume_that_goes_is_no_finding_but_a_deleted_folder_is(machine, mounts, tmp_path):

@@ -7,8 +7,6 @@ import sysconfig
 from pathlib import Path
 from typing import NamedTuple
 
-import platformdirs
-
 import outl_fs
 from outl_fs.device import locations
 from outl_fs.errors import OutlError
@@ -24,11 +22,7 @@ _PATH_VARIABLES = (
     "XDG_DATA_HOME",
     "XDG_RUNTIME_DIR",
 )
-# Some versions of platformdirs ignore a relative value, and the job must agree with us.
-_RESOLVERS = {
-    "XDG_STATE_HOME": platformdirs.user_state_dir,
-    "XDG_CACHE_HOME": platformdirs.user_cache_dir,
-}
+_IGNORED_IF_RELATIVE = ("XDG_STATE_HOME", "XDG_CACHE_HOME")
 _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 
 
@@ -59,9 +53,8 @@ def _carried_environment() -> dict[str, str]:
     """The variables that the job needs in order to use the same folders as this process."""
     carried = {}
     for name in _PATH_VARIABLES:
-        if value := os.environ.get(name):
-            if name in _RESOLVERS:
-                value = _RESOLVERS[name]()
+        value = os.environ.get(name)
+        if value and (os.path.isabs(value) or name not in _IGNORED_IF_RELATIVE):
             carried[name] = os.path.abspath(value)
     if os.environ.get("OUTL_LOCAL_COPIES"):
         carried["OUTL_LOCAL_COPIES"] = "1" if locations.allows_local_copies() else "0"

@@ -92,7 +92,7 @@ class Systemd:
             if os.path.lexists(self._watcher):
                 _systemctl("disable", "--now", self._watcher.name)
         except OutlError as error:
-            notices = [f"{error.message}. A timer already loaded may fire until systemd reloads."]
+            notices = [f"{error.message}. What is already loaded may fire until systemd reloads."]
         links = (
             self._folder / "timers.target.wants" / self._timer.name,
             self._folder / "default.target.wants" / self._watcher.name,
@@ -100,6 +100,8 @@ class Systemd:
         for path in (*links, self._watcher, self._timer, self._service):
             path.unlink(missing_ok=True)
         if not notices:
+            # A run that found an error has left its service listed as failed.
+            attempt("systemctl", "--user", "reset-failed", self._service.name, self._watcher.name)
             _systemctl("daemon-reload")
         return notices
 
