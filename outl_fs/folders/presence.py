@@ -130,6 +130,8 @@ def _glance(path: str) -> Look | _NoFiles:
     except OSError as error:
         if means_not_downloaded(error):
             return Look(Presence.NOT_DOWNLOADED, path, "is not downloaded")
+        if os.path.isfile(path):
+            return Look(Presence.DELETED, path, "is not a folder")
         return Look(Presence.NO_ANSWER, path, f"cannot be read ({cause_of(error)})")
     observation = RootObserver().look_at(path)
     return _NoFiles(real_path(path), observation, problem, has_hidden_files)

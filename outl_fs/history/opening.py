@@ -45,6 +45,10 @@ def open_history(directory: Path) -> Iterator[HistoryStore]:
             if not _is_damage(error):
                 hint = "Free some space on that disk, and check its permissions."
                 raise OutlError("IO_ERROR", f"{file}: {error}", hint) from error
+            import traceback
+
+            # A query that the error cut short keeps the file open, and Windows cannot rename it.
+            traceback.clear_frames(error.__traceback__)
             aside = _recover(file)
             message = f"{file} was damaged ({error}), and was set aside as {aside.name}"
             hint = "What could be read of it was kept. Run the command again."

@@ -13,14 +13,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from ctypes import wintypes
-from typing import TYPE_CHECKING
 
 from outl_fs.errors import IN_USE
 
 assert sys.platform == "win32"
 
-if TYPE_CHECKING:
-    from outl_fs.system.files import AnyPath
+_AnyPath = str | os.PathLike[str]
 
 _EXTENDED = "\\\\?\\"
 # The limit is 260, less 12 for a folder, and listing one adds to its path.
@@ -77,7 +75,7 @@ def plain_path(path: str) -> str:
     return path
 
 
-def native_path(path: "AnyPath") -> str:
+def native_path(path: _AnyPath) -> str:
     """With that prefix if the path is long. Without it, Windows says that nothing is there."""
     plain = plain_path(os.fspath(path))
     absolute = os.path.abspath(plain)
@@ -90,12 +88,12 @@ def native_path(path: "AnyPath") -> str:
     return _EXTENDED + absolute
 
 
-def real_path(path: "AnyPath", *, strict: bool = False) -> str:
+def real_path(path: _AnyPath, *, strict: bool = False) -> str:
     return plain_path(os.path.realpath(native_path(path), strict=strict))
 
 
 @contextmanager
-def _opened(path: "AnyPath", access: int, sharing: int = _SHARE_ALL) -> Iterator[wintypes.HANDLE]:
+def _opened(path: _AnyPath, access: int, sharing: int = _SHARE_ALL) -> Iterator[wintypes.HANDLE]:
     flags = _FOLDERS_TOO_AND_NOT_FOLLOWING
     handle = _kernel.CreateFileW(
         native_path(path), wintypes.DWORD(access), sharing, None, _OPEN_EXISTING, flags, None
@@ -108,7 +106,7 @@ def _opened(path: "AnyPath", access: int, sharing: int = _SHARE_ALL) -> Iterator
         _kernel.CloseHandle(wintypes.HANDLE(handle))
 
 
-def _refusal(path: "AnyPath", access: int, sharing: int = _SHARE_ALL) -> int | None:
+def _refusal(path: _AnyPath, access: int, sharing: int = _SHARE_ALL) -> int | None:
     """The Windows error that opening a path gives."""
     try:
         with _opened(path, access, sharing):
@@ -137,7 +135,7 @@ def _restated(status: os.stat_result, changed_ns: int | None) -> os.stat_result:
     return os.stat_result((mode, *status[1:9], changed_ns // 10**9), named)
 
 
-def lstat(path: "AnyPath") -> os.stat_result:
+def lstat(path: _AnyPath) -> os.stat_result:
     """A junction is a link, and the ctime is the time of the last change and not of creation."""
     try:
         status = os.lstat(native_path(path))
@@ -156,7 +154,7 @@ def fstat(descriptor: int) -> os.stat_result:
     return _restated(os.fstat(descriptor), _change_time_ns(handle))
 
 
-def open_descriptor(path: "AnyPath", flags: int, mode: int = 0o777) -> int:
+def open_descriptor(path: _AnyPath, flags: int, mode: int = 0o777) -> int:
     """Waits a moment for a program that has the file to itself, which `os.open` calls denied."""
     access = _GENERIC_READ
     if flags & (os.O_WRONLY | os.O_RDWR):
@@ -175,7 +173,7 @@ def open_descriptor(path: "AnyPath", flags: int, mode: int = 0o777) -> int:
     raise OSError(errno.EBUSY, IN_USE, os.fspath(path)) from denial
 
 
-def is_denied(path: "AnyPath", new_path: "AnyPath | None") -> bool:
+def is_denied(path: _AnyPath, new_path: _AnyPath | None) -> bool:
     """Whether permissions forbid deleting or renaming. An open file gives the same error."""
     needs = [(path, _DELETE)]
     if new_path is not None:

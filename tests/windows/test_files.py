@@ -1,6 +1,7 @@
 """Files that are open, read-only, behind a junction or a long path, or changed unseen."""
 
 import os
+import sqlite3
 import stat
 import time
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 from outl_fs.conflicts import contents
 from outl_fs.errors import Skipped, explain
 from outl_fs.folders.known import has_files
+from outl_fs.history.opening import HistoryDamaged, damaged_files, open_history
 from outl_fs.history.writing import FolderWriter
 from outl_fs.move.preflight import check_copyable
 from outl_fs.sync.changes import Added, Changed
@@ -169,3 +171,14 @@ def test_a_change_that_keeps_size_and_mtime_is_seen(note):
     [change] = scan(note.parent).changes
     assert isinstance(change, Changed)
     assert change.before != change.after == state_from(read_with_status(note, 9)[1])
+
+
+def test_our_own_unfinished_query_does_not_keep_a_damaged_history_in_place(tmp_path):
+    def read_until_the_damage(history):
+        rows = history.database.execute("SELECT name FROM sqlite_master")
+        next(rows)
+        raise sqlite3.DatabaseError("database disk image is malformed")
+
+    with pytest.raises(HistoryDamaged), open_history(tmp_path) as history:
+        read_until_the_damage(history)
+    assert len(damaged_files(tmp_path)) == 1
