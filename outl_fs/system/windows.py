@@ -20,6 +20,7 @@ assert sys.platform == "win32"
 
 _AnyPath = str | os.PathLike[str]
 
+_DEVICES = "\\\\.\\"
 _EXTENDED = "\\\\?\\"
 # The limit is 260, less 12 for a folder, and listing one adds to its path.
 _LONGEST_PLAIN_PATH = 240
@@ -40,6 +41,7 @@ _LOCK_AT_ONCE, _LOCK_EXCLUSIVELY = 1, 2
 _DRIVE_REMOTE = 4
 _FAIL_WITHOUT_DIALOG = 1
 _ACCESS_DENIED, _SHARING_VIOLATION, _LOCK_VIOLATION = 5, 32, 33
+_INVALID_NAME = 123
 # No medium in the drive, no such server, no such share. Python takes them for denied or absent.
 _OUT_OF_REACH = (21, 53, 67)
 
@@ -142,6 +144,9 @@ def lstat(path: _AnyPath) -> os.stat_result:
     except OSError as error:
         if error.winerror in _OUT_OF_REACH:
             raise OSError(errno.ENODEV, error.strerror, os.fspath(path)) from error
+        # A name such as `con.md` stands for a device.
+        if error.winerror == _INVALID_NAME or os.path.abspath(path).startswith(_DEVICES):
+            raise OSError(errno.ENOENT, error.strerror, os.fspath(path)) from error
         raise
     changed_ns = None
     with suppress(OSError), _opened(path, _READ_ATTRIBUTES) as handle:

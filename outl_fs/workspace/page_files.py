@@ -30,7 +30,7 @@ from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES, MAX_PAGE_LINES
 from outl_fs.workspace.page_hashes import PageHashes
-from outl_fs.workspace.page_paths import PagePaths
+from outl_fs.workspace.page_paths import PagePaths, refusal_here
 
 NOT_DOWNLOADED = "it is not downloaded"
 _LOCK_PATIENCE_SECONDS = 10
@@ -159,7 +159,7 @@ class PageFiles:
     def read(self, stem: str) -> OnDisk:
         """`stem` is `pages/<slug>` or `journals/<slug>`. The slug may have come by sync."""
         folder, _, slug = stem.partition("/")
-        if problem := slug_problem(slug):
+        if problem := slug_problem(slug) or refusal_here(slug):
             return OnDisk(stem, obstacle=f"its slug {problem}")
         if self._layout.leads_out(folder):
             return OnDisk(stem, obstacle=f"{folder}/ is a link that leads out of the workspace")

@@ -1,6 +1,7 @@
 """Where a page's files are. macOS and some sync tools change the case or Unicode form of a name."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,17 @@ from outl_fs.outline.pages import PAGES_FOLDER
 from outl_fs.system.files import signature
 from outl_fs.system.text import folded
 from outl_fs.workspace.layout import Layout
+
+
+def refusal_here(slug: str) -> str | None:
+    """Why this system can have no file for a slug that others can. It follows "its slug"."""
+    if sys.platform == "win32":
+        from outl_fs.sync.portable import unportable
+
+        # With a colon, a write would succeed, into a hidden stream of another file.
+        if found := unportable(f"{slug}.md", ()):
+            return f"{found.problem}, so Windows can have no file for it"
+    return None
 
 
 class PagePaths:

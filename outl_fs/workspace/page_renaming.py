@@ -24,6 +24,7 @@ from outl_fs.workspace.limits import MAX_SLUG_BYTES
 from outl_fs.workspace.new_pages import require_free_slug
 from outl_fs.workspace.page_files import OnDisk, rendering_of, why_not_replaceable
 from outl_fs.workspace.page_links import Relinker, mentions_in
+from outl_fs.workspace.page_paths import refusal_here
 from outl_fs.workspace.reconcile.pending import PendingEdits
 from outl_fs.workspace.replica import Replica
 from outl_fs.workspace.search import BlockHit
@@ -63,7 +64,7 @@ class PageRename:
     def _old_files(self, index: Index, page: Node) -> OnDisk | None:
         """None if the old slug can have no files, or they are those of a page with a like slug."""
         slug, stem = self._slug, f"{PAGES_FOLDER}/{self._slug}"
-        if slug_problem(slug):
+        if slug_problem(slug) or refusal_here(slug):
             return None
         files = self._replica.files
         if len(slug.encode()) > MAX_SLUG_BYTES and not os.path.lexists(files.paths(stem)[0]):

@@ -6,6 +6,7 @@ import msvcrt
 import os
 import string
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -18,6 +19,7 @@ from outl_fs.system import children, locks, patient
 from outl_fs.system.probe import probe
 from outl_fs.workspace.workspace import open_workspace
 from tests.support.commands import data_or_code
+from tests.support.machine import problems, with_id
 from tests.support.windows_rules import guard_open_files, look_unless_on_a_share
 
 
@@ -120,3 +122,14 @@ def test_a_moves_lock_shuts_out_rust_and_leaves_the_file_readable(tmp_path):
     msvcrt.locking(theirs, msvcrt.LK_NBLCK, 1 << 20)
     os.close(ours)
     os.close(theirs)
+
+
+@pytest.mark.parametrize("slug", ["what? now", "a:b", "con"])
+def test_a_page_that_can_have_no_file_here_is_cured_by_renaming(no_children, outl, slug):
+    outl.run("page", "create", slug)
+    report = outl.data("doctor", status=ANY)
+    assert problems(report) == ["page.blocked"], with_id(report, "doctor.incomplete")
+    assert "page rename" in with_id(report, "page.blocked")[0]["hint"]
+    outl.run("page", "rename", slug, "plain")
+    assert (outl.root / "pages/plain.md").is_file()
+    assert problems(outl.data("doctor")) == []

@@ -15,6 +15,7 @@ from outl_fs.outline.pages import slug_of, slug_problem
 from outl_fs.system.text import counted, shell_word
 from outl_fs.system.times import DAY, local_text
 from outl_fs.workspace.page_files import NOT_DOWNLOADED, OnDisk, why_unwritable
+from outl_fs.workspace.page_paths import refusal_here
 from outl_fs.workspace.page_repairs import MOST_LINES, MOST_PAGES, lines_removed, page_repair
 from outl_fs.workspace.page_states import Mismatch, PageState, record_comparison
 from outl_fs.workspace.past import Past
@@ -175,7 +176,8 @@ def _describe(folder: FolderContext, mismatch: Mismatch) -> Finding:
         reason = why_unwritable(folder.index, rendering, disk)
         severity = Severity.ERROR if disk.sidecar_problem else Severity.WARN
         hint = "Remove that cause."
-        if slug_problem(slug) or (not disk.obstacle and len(folder.index.pages_like(slug)) > 1):
+        has_rival = not disk.obstacle and len(folder.index.pages_like(slug)) > 1
+        if slug_problem(slug) or refusal_here(slug) or has_rival:
             hint = f"{folder.command(f'page rename {shell_word(slug)} NEW')} gives it another name."
         return finding(BLOCKED, f"is left alone: {reason}", hint, severity)
     if state is PageState.UNLOGGED and (left := not_imported(folder, disk, None)):
