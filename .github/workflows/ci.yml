@@ -18,6 +18,9 @@ jobs:
       options: --privileged --init --volume /dev:/dev
     steps:
       - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-binary-path: /usr/local/bin/micromamba
       - run: .ci/run
 
   portable:

@@ -13,7 +13,7 @@ from outl_fs.cli.app import App, Group, shared_options
 
 # Name, then module and summary. The summaries are here so that --help imports no command.
 COMMANDS = {
-    "protect": ("protect", "Keep versions of a folder's files, and check it every hour."),
+    "protect": ("protect", "Keep versions of a folder's files, and raise the alarm at a loss."),
     "doctor": ("doctor", "Find what sync broke; with --repair, fix it after a backup."),
     "history": ("history", "Look at, restore and erase earlier versions of files."),
     "conflicts": ("conflicts", "List, compare and settle conflict copies in any folder."),
