@@ -2,8 +2,11 @@
 
 import errno
 import os
+import sys
 
 IN_USE = "Another program has it open"
+# Values of `winerror`. Python files them all under "permission denied".
+ACCESS_DENIED, SHARING_VIOLATION, LOCK_VIOLATION = 5, 32, 33
 
 _NEXT_STEPS = {
     errno.ENOSPC: "Free some space on that disk, then run the command again.",
@@ -23,11 +26,10 @@ _CLOSE_IT = (
     "Close the editor, terminal or other program that is using it or a file in it, "
     "then run the command again."
 )
-_DOWNLOAD_IT = (
-    'Choose "Keep Downloaded" for its folder in Finder, or "Always keep on this device" in '
-    "File Explorer. Then run the command again."
-)
-_SHARING_ERRORS = (32, 33)  # Windows's numbers. Python files them under "permission denied".
+_DOWNLOAD_ADVICE = {
+    "darwin": 'In Finder, Control-click the folder and choose "Keep Downloaded".',
+    "win32": 'In File Explorer, right-click the folder and choose "Always keep on this device".',
+}
 _TOO_LARGE_TO_READ = "No file of that kind is so large. See what it holds, and move it away."
 _GENERAL_STEP = "Check that the disk or share is connected and healthy, then try again."
 
@@ -53,6 +55,11 @@ def newer_format(what: object) -> OutlError:
     return OutlError("NEWER_FORMAT", f"{what} is from a newer outl-fs", "Upgrade outl-fs.")
 
 
+def download_advice() -> str:
+    """A sentence on how to have a folder's files kept on this device, in its system's words."""
+    return _DOWNLOAD_ADVICE.get(sys.platform, "Have your sync tool keep the folder downloaded.")
+
+
 def means_not_downloaded(error: OSError) -> bool:
     """Whether it is what macOS tells a background process of a file that is only in the cloud."""
     return error.errno == errno.EDEADLK
@@ -61,7 +68,7 @@ def means_not_downloaded(error: OSError) -> bool:
 def cause_of(error: OSError) -> str:
     if means_not_downloaded(error):
         return "Not downloaded"
-    if getattr(error, "winerror", None) in _SHARING_ERRORS:
+    if getattr(error, "winerror", None) in (SHARING_VIOLATION, LOCK_VIOLATION):
         return IN_USE
     return error.strerror or str(error)
 
@@ -73,7 +80,7 @@ def explain(error: OSError | OutlError) -> OutlError:
     path = error.filename2 or error.filename
     where = f"{os.fsdecode(path)}: " if isinstance(path, str | bytes | os.PathLike) else ""
     if means_not_downloaded(error):
-        return OutlError("NOT_DOWNLOADED", where + cause_of(error), _DOWNLOAD_IT)
+        return OutlError("NOT_DOWNLOADED", where + cause_of(error), download_advice())
     if cause_of(error) == IN_USE:
         return OutlError("BUSY", where + IN_USE, _CLOSE_IT)
     step = _NEXT_STEPS.get(error.errno or 0, _GENERAL_STEP)

@@ -16,6 +16,7 @@ from outl_fs.conflicts.proposals import Method, Proposal, base_for
 from outl_fs.conflicts.settle import Choice, sides_of
 from outl_fs.errors import Skipped, explain
 from outl_fs.sync.relation import Relation
+from outl_fs.system.files import lstat
 
 _NOT_MERGED = {
     Relation.UNKNOWN: "a version is not downloaded, or cannot be read",
@@ -117,7 +118,7 @@ def _belongs_to_outl(conflict: Conflict) -> bool:
 
 def _is_huge(path: Path) -> bool:
     try:
-        return path.lstat().st_size > LARGEST_MERGED
+        return lstat(path).st_size > LARGEST_MERGED
     except OSError:
         return False
 

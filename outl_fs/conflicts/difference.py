@@ -12,7 +12,7 @@ from outl_fs.conflicts.finder import Conflict
 from outl_fs.errors import OutlError, Skipped
 from outl_fs.history.lookup import text_lines
 from outl_fs.sync.content import WIDE_MARKS
-from outl_fs.sync.placeholders import is_not_downloaded
+from outl_fs.sync.placeholders import is_not_downloaded, not_downloaded
 from outl_fs.sync.relation import read_lines
 from outl_fs.system.files import status_of
 
@@ -35,7 +35,7 @@ def difference_of(conflict: Conflict, instead: Path | None = None) -> Difference
     paths = instead or conflict.original, conflict.path
     for path in paths:
         if is_not_downloaded(path):
-            raise OutlError("INVALID_ARG", f"{path} is not downloaded", "Download it first.")
+            raise not_downloaded(path, "INVALID_ARG")
     original, copy = map(_side, paths)
     old, new = map(_lines, paths)
     if old is None or new is None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 from outl_fs.conflicts.judge import judge_copy, original_path
 from outl_fs.conflicts.weak_names import CopyFilter
 from outl_fs.device.store import DeviceStore
-from outl_fs.errors import OutlError
+from outl_fs.errors import OutlError, download_advice
 from outl_fs.folders.presence import Presence, look_at
 from outl_fs.oplog.listing import list_logs
 from outl_fs.sync.named import Named, find_copies
@@ -23,7 +23,7 @@ from outl_fs.workspace.inspection import Inspection
 
 _NEXT_STEPS = {
     Presence.DENIED: "Make it readable, then run this again.",
-    Presence.NOT_DOWNLOADED: "Have your sync tool download it, then run this again.",
+    Presence.NOT_DOWNLOADED: download_advice(),
 }
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -17,6 +16,7 @@ from outl_fs.errors import OutlError, Skipped
 from outl_fs.history.text import readable
 from outl_fs.merge.files import Draft, Unmergeable, draft
 from outl_fs.repair.model import Repair
+from outl_fs.system import patient
 from outl_fs.system.console import is_terminal
 from outl_fs.system.files import read_file
 from outl_fs.system.programs import (
@@ -109,7 +109,7 @@ class HandMerge:
                 first.apply()
             except Skipped as reason:
                 raise Skipped(f"{reason}; the draft is in {drafts}") from None
-            shutil.rmtree(drafts, ignore_errors=True)
+            patient.rmtree(drafts, ignore_errors=True)
 
         return [first._replace(apply=apply), *rest]
 
@@ -140,7 +140,7 @@ class HandMerge:
                 raise
         content, kept = read_file(file, _LARGEST) or b"", f"the draft is in {file}"
         if content == start and (status or not is_complete) and not has_work:
-            shutil.rmtree(drafts)
+            patient.rmtree(drafts, ignore_errors=True)
             raise Skipped(f"{tool} saved no change")
         if status or (content == start and not is_complete):
             raise Skipped(f"{tool} did not finish the merge; {kept}")

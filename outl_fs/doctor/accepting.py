@@ -15,7 +15,7 @@ from outl_fs.errors import Skipped
 from outl_fs.folders.accepted import accepted_file, accepted_in
 from outl_fs.repair.model import Repair, RepairKind
 from outl_fs.sync.placeholders import is_dataless
-from outl_fs.system.files import entries_of, read_file
+from outl_fs.system.files import entries_of, lstat, read_file
 from outl_fs.system.text import shell_word, short_hash
 from outl_fs.system.word_sets import encode_words, write_words
 
@@ -42,9 +42,9 @@ def state_of(path: Path) -> str:
         current = pending.pop()
         name = str(current.relative_to(path))
         try:
-            status = current.lstat()
+            status = lstat(current)
             if stat.S_ISDIR(status.st_mode) and not is_dataless(status):
-                pending += [Path(entry.path) for entry in entries_of(current)]
+                pending += [current / entry.name for entry in entries_of(current)]
             else:
                 states.append(f"{name} {status.st_size} {status.st_mtime_ns}")
                 states.append(_content_hash(current, status))

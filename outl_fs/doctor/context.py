@@ -146,6 +146,8 @@ class FolderContext(Inspection):
     @cached_property
     def syncthing(self) -> "Share | None":
         """The Syncthing folder that this is, or lies in."""
+        if self.look.presence is Presence.NO_ANSWER:
+            return None  # Reading its .stignore could hang.
         if self.is_present and all(each.provider != "syncthing" for each in self.providers):
             return None
         from outl_fs.sync.syncthing_share import share_over

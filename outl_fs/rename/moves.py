@@ -14,7 +14,7 @@ from outl_fs.rename.targets import is_hidden
 from outl_fs.repair.moving import is_respelling, third_name
 from outl_fs.sync.content import is_binary_name, is_prose_name, is_text_name
 from outl_fs.sync.names import classify_directory
-from outl_fs.sync.placeholders import is_not_downloaded, stands_for
+from outl_fs.sync.placeholders import is_not_downloaded, not_downloaded, stands_for
 from outl_fs.sync.portable import MOST_BYTES, unportable, unused_name
 from outl_fs.system.files import is_link
 from outl_fs.system.text import folded
@@ -135,12 +135,12 @@ class Moves:
         if refusal := refusal_to_touch(here, there.name) or refusal_to_touch(there):
             raise refusal
         if is_not_downloaded(here):
-            raise OutlError("NOT_DOWNLOADED", f"{here} is not downloaded", "Download it first.")
+            raise not_downloaded(here)
         if not os.path.lexists(here):
             raise OutlError("FILE_NOT_FOUND", f"there is no {here}", "Check the path.")
         if source == destination:  # As text, since paths on Windows are equal in any case.
             raise OutlError("INVALID_ARG", f"{here} has that name already", "Choose another.")
-        if destination.startswith(f"{source}/"):
+        if here in there.parents:
             raise OutlError(
                 "INVALID_ARG", f"{here} cannot move into itself", "Choose another place."
             )
@@ -214,7 +214,7 @@ def require_folder_for(here: Path, there: Path) -> None:
     """Refuse a move unless the folder that it goes to is there or can be made."""
     above = next(each for each in there.parents if os.path.lexists(each) or is_not_downloaded(each))
     if is_not_downloaded(above):
-        raise OutlError("NOT_DOWNLOADED", f"{above} is not downloaded", "Download it first.")
+        raise not_downloaded(above)
     if is_link(above):
         message = f"{above} is a symbolic link, which is not followed"
         raise OutlError("INVALID_ARG", message, "Name the folder that it leads to.")

@@ -6,7 +6,6 @@ the other direction would do it. Links to a name that cannot go back stay as the
 Each note gets a new time, since other devices would take its old one for a rollback.
 """
 
-import os
 from collections.abc import Callable
 from contextlib import closing
 from functools import cache
@@ -32,6 +31,7 @@ from outl_fs.repair.undo import (
     preview_undo,
     require_renamed,
 )
+from outl_fs.system.files import lstat
 
 
 class Reversal:
@@ -130,7 +130,7 @@ class Reversal:
             self._notes_left.append(_left(UPDATE_LINKS, symlink, detail))
 
     def _is_older(self, note: str) -> bool:
-        return os.lstat(self.root / note).st_mtime < self._undo.backup.created
+        return lstat(self.root / note).st_mtime < self._undo.backup.created
 
     def _report_dead_links(
         self, relinker: Relinker, note: str, content: bytes, original: bytes

@@ -2,7 +2,7 @@
 
 import os
 
-from outl_fs.errors import OutlError, means_not_downloaded
+from outl_fs.errors import OutlError, download_advice, means_not_downloaded
 from outl_fs.system import files
 from outl_fs.system.files import status_of
 
@@ -33,8 +33,6 @@ def stands_for(name: str) -> str | None:
 
 
 def not_downloaded(path: files.AnyPath, code: str = "NOT_DOWNLOADED") -> OutlError:
-    from outl_fs.sync.providers import download_advice  # Imported late: the table is large.
-
     return OutlError(code, f"{path} is not downloaded", download_advice())
 
 

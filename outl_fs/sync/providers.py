@@ -70,10 +70,6 @@ _DROPBOX_ATTRIBUTE = {
     "~/Library/CloudStorage the attribute is 'com.apple.fileprovider.ignore#P'.",
     "win32": "In PowerShell, run `Set-Content -Path {word} -Stream com.dropbox.ignored -Value 1`.",
 }.get(sys.platform, "Run `attr -s com.dropbox.ignored -V 1 {word}` in the Dropbox folder.")
-_DOWNLOAD_ADVICE = {
-    "darwin": 'In Finder, Control-click the folder and choose "Keep Downloaded".',
-    "win32": 'In File Explorer, right-click the folder and choose "Always keep on this device".',
-}
 
 _TABLE = (
     Provider(
@@ -326,11 +322,6 @@ UNATTRIBUTED = Provider(
         Pattern(r"\.baiduyun", r"\.?(?P<stem>.*)\.baiduyun\.uploading\.cfg"),
     ),
 )
-
-
-def download_advice() -> str:
-    """A sentence on how to have a folder's files kept on this device, in its system's words."""
-    return _DOWNLOAD_ADVICE.get(sys.platform, "Have your sync tool keep the folder downloaded.")
 
 
 @functools.cache

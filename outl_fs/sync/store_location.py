@@ -1,6 +1,5 @@
 """Everything that would take a device's own folder to another machine."""
 
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -9,7 +8,7 @@ from outl_fs.sync.detect import Detected, roots_over
 from outl_fs.sync.dotfiles import managers_of
 from outl_fs.sync.exclusion import is_excluded
 from outl_fs.sync.providers import PROVIDERS
-from outl_fs.system.files import real_path
+from outl_fs.system.files import is_link, real_path
 from outl_fs.system.markers import enclosing_workspace
 
 
@@ -27,7 +26,7 @@ def carriers_of(directory: str, members: Sequence[str]) -> list[Carrier]:
     resolved = Path(real_path(directory))
     entries = [Path(directory, member) for member in members]
     found = list(_over(resolved, [resolved / member for member in members]))
-    for entry in filter(os.path.islink, entries):
+    for entry in filter(is_link, entries):
         target = Path(real_path(entry))
         found += _over(target, [target])
     for entry in entries:

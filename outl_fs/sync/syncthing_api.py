@@ -38,6 +38,10 @@ class NotFound(NoAnswer):
     """It has no such folder or file, or that folder is not running. It can be asked more."""
 
 
+class _Status(msgspec.Struct):
+    own_id: str = msgspec.field(name="myID")
+
+
 class _Reader(io.RawIOBase):
     """A socket's own timeout starts again with each byte, so a server that drips outlasts it."""
 
@@ -68,6 +72,9 @@ class Api:
 
     def __exit__(self, *exception: object) -> None:
         self._close()
+
+    def own_id(self) -> str:
+        return self.get("system/status", _Status).own_id
 
     def get(self, path: str, shape: type[Answer], **query: str) -> Answer:
         try:

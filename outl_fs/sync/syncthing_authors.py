@@ -51,17 +51,13 @@ class _File(msgspec.Struct):
     newest: IndexEntry = msgspec.field(name="global")
 
 
-class Status(msgspec.Struct):
-    own_id: str = msgspec.field(name="myID")
-
-
 def authors_of(share: Share, changes: Mapping[str, Change]) -> Iterator[tuple[str, str]]:
     """The key of each change and its device's name, or "" if Syncthing will never know.
 
     A change is left out if Syncthing may know later, or gives no answer now.
     """
     with suppress(NoAnswer), Api(share.config) as api:
-        own_id = short_id(api.get("system/status", Status).own_id)
+        own_id = short_id(api.own_id())
         for key, change in changes.items():
             name = unicodedata.normalize("NFC", share.prefix + change.path)
             try:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import msgspec
 
 from outl_fs.sync.syncthing_api import Api, NoAnswer
-from outl_fs.sync.syncthing_authors import Status
 from outl_fs.sync.syncthing_share import Share
 
 _MOST_FAILURES = 10_000
@@ -57,7 +56,7 @@ def health_of(share: Share) -> Health:
     """Raises NoAnswer."""
     folder = share.folder.id
     with Api(share.config) as api:
-        own_id = api.get("system/status", Status).own_id
+        own_id = api.own_id()
         if own_id not in share.folder.device_ids:
             raise NoAnswer("another Syncthing answers at its address")
         status = api.get("db/status", _FolderStatus, folder=folder)

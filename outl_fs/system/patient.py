@@ -12,11 +12,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from outl_fs.errors import IN_USE
+from outl_fs.errors import ACCESS_DENIED, IN_USE, LOCK_VIOLATION, SHARING_VIOLATION
 from outl_fs.system.files import AnyPath, lstat, native_path, status_of
 
 _PAUSES = (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5)
-_ACCESS_DENIED, _SHARING_VIOLATION, _LOCK_VIOLATION = 5, 32, 33
 
 
 def replace(source: AnyPath, target: AnyPath, last_look: Callable[[], None] | None = None) -> None:
@@ -52,9 +51,9 @@ def rmtree(path: AnyPath, *, ignore_errors: bool = False) -> None:
 
     def try_again(call: object, failed: str, raised: tuple[object, BaseException, object]) -> None:
         try:
-            if call is os.unlink and _may_pass(raised[1]):
+            if call is os.unlink and _is_worth_retrying(raised[1]):
                 unlink(failed)
-            elif call is os.rmdir and _may_pass(raised[1]):
+            elif call is os.rmdir and _is_worth_retrying(raised[1]):
                 rmdir(failed)
             else:
                 raise raised[1]
@@ -65,8 +64,8 @@ def rmtree(path: AnyPath, *, ignore_errors: bool = False) -> None:
     shutil.rmtree(native_path(path), onerror=try_again)
 
 
-def _may_pass(error: BaseException) -> bool:
-    return getattr(error, "winerror", None) in (_ACCESS_DENIED, _SHARING_VIOLATION, _LOCK_VIOLATION)
+def _is_worth_retrying(error: BaseException) -> bool:
+    return getattr(error, "winerror", None) in (ACCESS_DENIED, SHARING_VIOLATION, LOCK_VIOLATION)
 
 
 def _persist(
@@ -81,7 +80,7 @@ def _persist(
         attempt()
         return
     except OSError as error:
-        if not _may_pass(error):
+        if not _is_worth_retrying(error):
             raise
         refusal = error
     before = None if doomed is None else status_of(doomed)
@@ -127,10 +126,10 @@ def _retry(
             attempt()
             return
         except OSError as error:
-            if not _may_pass(error):
+            if not _is_worth_retrying(error):
                 raise
             refusal = error
-    if sys.platform == "win32" and refusal.winerror == _ACCESS_DENIED:
+    if sys.platform == "win32" and refusal.winerror == ACCESS_DENIED:
         from outl_fs.system.windows import is_denied
 
         if is_denied(path, new_path):

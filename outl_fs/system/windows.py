@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from ctypes import wintypes
 
-from outl_fs.errors import IN_USE
+from outl_fs.errors import ACCESS_DENIED, IN_USE, LOCK_VIOLATION, SHARING_VIOLATION
 
 assert sys.platform == "win32"
 
@@ -40,7 +40,6 @@ _FOLDERS_TOO_AND_NOT_FOLLOWING = 0x02000000 | 0x00200000
 _LOCK_AT_ONCE, _LOCK_EXCLUSIVELY = 1, 2
 _DRIVE_REMOTE = 4
 _FAIL_WITHOUT_DIALOG = 1
-_ACCESS_DENIED, _SHARING_VIOLATION, _LOCK_VIOLATION = 5, 32, 33
 _INVALID_NAME = 123
 # No medium in the drive, no such server, no such share. Python takes them for denied or absent.
 _OUT_OF_REACH = (21, 53, 67)
@@ -171,7 +170,7 @@ def open_descriptor(path: _AnyPath, flags: int, mode: int = 0o777) -> int:
             return os.open(native_path(path), flags, mode)
         except PermissionError as error:
             denial, refusal = error, _refusal(path, access, _SHARE_READ_WRITE)
-            if refusal not in (None, _SHARING_VIOLATION):
+            if refusal not in (None, SHARING_VIOLATION):
                 raise
     if refusal is None:
         raise denial
@@ -184,7 +183,7 @@ def is_denied(path: _AnyPath, new_path: _AnyPath | None) -> bool:
     if new_path is not None:
         adding = _ADD_SUBDIRECTORY if os.path.isdir(native_path(path)) else _ADD_FILE
         needs += [(new_path, _DELETE), (os.path.dirname(os.path.abspath(new_path)), adding)]
-    return any(_refusal(each, access) == _ACCESS_DENIED for each, access in needs)
+    return any(_refusal(each, access) == ACCESS_DENIED for each, access in needs)
 
 
 def try_lock_byte(descriptor: int, offset: int, *, shared: bool) -> bool:
@@ -192,7 +191,7 @@ def try_lock_byte(descriptor: int, offset: int, *, shared: bool) -> bool:
     flags = _LOCK_AT_ONCE if shared else _LOCK_AT_ONCE | _LOCK_EXCLUSIVELY
     if _kernel.LockFileEx(handle, flags, 0, 1, 0, ctypes.byref(_Overlapped(offset=offset))):
         return True
-    if ctypes.get_last_error() == _LOCK_VIOLATION:
+    if ctypes.get_last_error() == LOCK_VIOLATION:
         return False
     raise ctypes.WinError(ctypes.get_last_error())
 

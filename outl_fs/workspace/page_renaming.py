@@ -22,7 +22,7 @@ from outl_fs.workspace.editor import Editor
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.limits import MAX_SLUG_BYTES
 from outl_fs.workspace.new_pages import require_free_slug
-from outl_fs.workspace.page_files import OnDisk, rendering_of, why_not_replaceable
+from outl_fs.workspace.page_files import OnDisk, Rendering, rendering_of, why_not_replaceable
 from outl_fs.workspace.page_links import Relinker, mentions_in
 from outl_fs.workspace.page_paths import refusal_here
 from outl_fs.workspace.reconcile.pending import PendingEdits
@@ -83,8 +83,30 @@ class PageRename:
         if (old and old.is_newer) or self._replica.loss(editor.index).newer:
             message = f"a newer outl has written here, so `{self._slug}` is not renamed"
             raise OutlError("NEWER_FORMAT", message, "Upgrade outl-fs.")
-        if slug_of(page) != self._new_slug and old and not old.obstacle:
+        if slug_of(page) == self._new_slug:
+            return
+        self._require_unmixed_files(editor.index)
+        if old and not old.obstacle:
             pending.import_first(page)
+
+    def _require_unmixed_files(self, index: Index) -> None:
+        """Where case is ignored, sync can leave one page's file beside another's sidecar."""
+        alike = index.pages_like(self._slug)
+        if len(alike) < 2:
+            return
+        disk = self._replica.files.read(f"{PAGES_FOLDER}/{self._slug}")
+        if disk.markdown is None or disk.sidecar is None or disk.is_in_step:
+            return
+        shares = {page.id: _share_in(disk.markdown, rendering_of(index, page)) for page in alike}
+        likest = max(alike, key=lambda page: shares[page.id])
+        if shares.get(disk.sidecar.page_id, 1) < shares[likest.id]:
+            markdown, sidecar = self._replica.files.paths(disk.stem)
+            raise OutlError(
+                "SLUG_CONFLICT",
+                f"{markdown} has the text of page `{slug_of(likest)}` and another page's sidecar",
+                f"Move it and {sidecar.name} out of the workspace, and run this again. "
+                "The logs have both pages. Then copy back any lines that only that file has.",
+            )
 
     def draft(self, editor: Editor, pending: PendingEdits) -> Renamed:
         index = editor.index
@@ -153,6 +175,12 @@ class PageRename:
         yield from projection.project(index, replica, {page_id: None})
         # A page with a like slug may have had no file until now.
         projection.catch_up(index, replica, [each.id for each in index.pages_like(self._slug)])
+
+
+def _share_in(markdown: bytes, rendering: Rendering) -> float:
+    """How much of a page's lines a file has, from 0 to 1."""
+    lines = set(rendering.markdown.splitlines())
+    return len(lines.intersection(markdown.splitlines())) / max(len(lines), 1)
 
 
 def _blocks_naming(index: Index, relinker: Relinker) -> Iterator[tuple[Node, Node]]:

@@ -171,6 +171,22 @@ def test_either_of_two_colliding_pages_can_be_renamed(outl, slug, with_file):
     assert problems(outl) == []
 
 
+@pytest.mark.parametrize("slug", ["plan", "Plan"])
+def test_a_file_with_a_like_pages_sidecar_is_not_mixed_into_that_page(outl, tmp_path, slug):
+    collide(outl, with_file=True)
+    pages = outl.root / "pages"
+    (pages / "Plan.outl").replace(pages / "plan.outl")  # As on a disk that ignores case.
+    (pages / "Plan.md").unlink()
+    (pages / "plan.md").write_text("- lower\n- typed\n")
+    assert outl.refusal("page", "rename", slug, "new") == "SLUG_CONFLICT"
+    for name in ("plan.md", "plan.outl"):
+        (pages / name).rename(tmp_path / name)
+    outl.run("page", "rename", slug, "new")
+    expected = {"plan": "- lower\n", "Plan": "- upper\n"}
+    expected["new"] = expected.pop(slug)
+    assert files(outl.root) == expected
+
+
 def test_names_without_letters_are_no_links_to_untitled(outl):
     add(outl.root, "untitled", "[[🚀]] #--- [[Untitled]]")
     outl.run("page", "rename", "UNTITLED", "plans")

@@ -135,7 +135,7 @@ def test_what_is_not_downloaded_is_reported(vault):
     vault.put({"a?.md": "x", ".b?.md.icloud": "", ".n.md.icloud": ""})
     text = vault.run("rename", "--portable", status=1).decode()
     assert "n.md is not downloaded, so links in it do not follow" in text
-    assert "b?.md is not downloaded. Download it first." in text
+    assert "b?.md is not downloaded. Have your sync tool keep the folder downloaded." in text
     assert vault.read("a.md") == "x"
 
 

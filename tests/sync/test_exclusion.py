@@ -7,9 +7,10 @@ import sys
 
 import pytest
 
+from outl_fs.errors import download_advice
 from outl_fs.sync.detect import Detected
 from outl_fs.sync.exclusion import is_excluded
-from outl_fs.sync.providers import PROVIDERS, download_advice
+from outl_fs.sync.providers import PROVIDERS
 from tests.support.folders import PlainFolder
 from tests.support.needs import need_programs
 

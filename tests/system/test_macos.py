@@ -10,9 +10,8 @@ from unittest.mock import ANY
 
 import pytest
 
+from outl_fs import errors
 from outl_fs.device import locations
-from outl_fs.errors import explain
-from outl_fs.sync import providers
 from outl_fs.system import durable
 from tests.support.dataless import Cloud
 
@@ -23,14 +22,13 @@ MACOS = SimpleNamespace(platform="darwin")
 def cloud(request, outl, tmp_path, monkeypatch):
     outl.run("page", "create", "plan")
     outl.run("doctor")
-    monkeypatch.setattr(providers, "sys", MACOS)
+    monkeypatch.setattr(errors, "sys", MACOS)
     made = Cloud(monkeypatch, tmp_path / "fetches", in_background=request.param == "background")
     yield made
     made.download_all()
 
 
-NOT_READ = ("sync.placeholder", "workspace.offline", "doctor.incomplete")
-CUSTOM_CHECKS = ".outl/checks"  # Looked for even inside an evicted `.outl`.
+NOT_READ = ("sync.placeholder", "workspace.offline", "doctor.incomplete", "check.unreadable")
 EVICTED = [".", ".outl", ".outl/workspace-id", ".outl/config.toml", "ops", "pages", "pages/plan.md"]
 
 
@@ -41,21 +39,39 @@ def test_nothing_dataless_is_fetched_or_taken_for_lost(outl, cloud, evicted):
     report = outl.data("doctor", status=ANY)
     assert not report["complete"]
     for finding in report["findings"]:
-        if finding["severity"] != "info" and finding["path"] != CUSTOM_CHECKS:
+        if finding["severity"] != "info":
             assert finding["id"] in NOT_READ, finding
             assert "Keep Downloaded" in finding["hint"], finding
     for command in ("page get plan", "daily append more", "workspace list", "init"):
         answer = json.loads(outl.run(*command.split(), "--json", status=ANY))
         assert answer["ok"] or "Keep Downloaded" in answer["error"]["message"], command
-    assert [each for each in cloud.fetches if CUSTOM_CHECKS not in each] == []
+    assert cloud.fetches == []
     cloud.download_all()
     after = outl.data("workspace", "info")
     assert (after["workspace_id"], after["actor"]) == (identity["workspace_id"], identity["actor"])
     outl.run("doctor")
 
 
-def test_a_background_process_is_told_what_edeadlk_means():
-    error = explain(OSError(errno.EDEADLK, os.strerror(errno.EDEADLK), "a.md"))
+@pytest.mark.parametrize("evicted", [".outl", ".outl/checks", ".outl/checks/mine"])
+def test_an_evicted_check_is_not_fetched_and_stays_approved(outl, cloud, evicted):
+    script = outl.root / ".outl/checks/mine/run"
+    script.parent.mkdir(parents=True)
+    script.write_text("#!/bin/sh\n")
+    script.chmod(0o755)
+    outl.run("check", "approve", "mine", "--confirm")
+    before = outl.data("check", "list")
+    cloud.evict(outl.root / evicted)
+    findings = outl.data("doctor", status=ANY)["findings"]
+    [unread] = [each for each in findings if each["id"] == "check.unreadable"]
+    assert "Keep Downloaded" in unread["hint"]
+    assert cloud.fetches == []
+    cloud.download_all()
+    assert outl.data("check", "list") == before
+
+
+def test_a_background_process_is_told_what_edeadlk_means(monkeypatch):
+    monkeypatch.setattr(errors, "sys", MACOS)
+    error = errors.explain(OSError(errno.EDEADLK, os.strerror(errno.EDEADLK), "a.md"))
     assert (error.code, error.message) == ("NOT_DOWNLOADED", "a.md: Not downloaded")
     assert "Keep Downloaded" in error.hint
 

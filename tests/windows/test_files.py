@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from outl_fs.conflicts import contents
+from outl_fs.doctor.accepting import state_of
 from outl_fs.errors import Skipped, explain
 from outl_fs.folders.known import has_files
 from outl_fs.history.opening import HistoryDamaged, damaged_files, open_history
@@ -21,6 +22,7 @@ from outl_fs.system import durable, patient
 from outl_fs.system.attributes import Attributes, attributes_for
 from outl_fs.system.files import lstat, native_path, read_file, read_with_status, signature
 from outl_fs.system.trees import whole_tree
+from tests.support.folders import PlainFolder
 from tests.support.windows_rules import limit_paths, make_junction
 
 
@@ -129,6 +131,9 @@ def test_a_junction_is_never_walked_copied_or_deleted_through(note, tmp_path, mo
     assert [node.path for node in whole_tree(folder)] == [folder, folder / "link"]
     assert list(scan(folder).files()) == []
     assert has_files(folder)
+    accepted = state_of(folder)
+    (folder / "link/b.md").write_bytes(b"new")
+    assert state_of(folder) == accepted
     for retired in (folder, folder / "link"):
         with pytest.raises(Skipped, match="is a link"):
             contents.contents_of(retired)
@@ -182,3 +187,12 @@ def test_our_own_unfinished_query_does_not_keep_a_damaged_history_in_place(tmp_p
     with pytest.raises(HistoryDamaged), open_history(tmp_path) as history:
         read_until_the_damage(history)
     assert len(damaged_files(tmp_path)) == 1
+
+
+def test_the_hint_for_an_impossible_date_gives_a_command(tmp_path, no_children):
+    vault = PlainFolder(tmp_path / "my vault", {"a.md": "a\n", "b.md": "b\n"})
+    os.utime(vault.root / "a.md", (1, 1))
+    command = f'Get-Item -Force -LiteralPath "{vault.root / "a.md"}" | ForEach-Object {{'
+    assert command in vault.one("file.bad-time")["hint"]
+    os.utime(vault.root / "b.md", (1, 1))
+    assert f'-File -LiteralPath "{vault.root}" | Where-Object' in vault.one("file.bad-time")["hint"]

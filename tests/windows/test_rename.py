@@ -43,3 +43,9 @@ def test_org_links_by_whole_path_keep_their_slashes(vault):
     vault.run("rename", "plans", "done")
     expected = "[[file:~/vault/done/trip.md]] [[file://server/share/b.md]]\n"
     assert (vault.root / "a.org").read_text() == expected
+
+
+def test_a_folder_spelled_in_another_case_cannot_move_into_itself(vault):
+    before = snapshot(vault.root)
+    assert vault.refusal("rename", "plans", r"PLANS\inner") == "INVALID_ARG"
+    assert snapshot(vault.root) == before

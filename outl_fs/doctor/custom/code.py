@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from outl_fs.doctor.kinds import CUSTOM_NAME
 from outl_fs.errors import OutlError
-from outl_fs.system.files import entries_of, read_with_status, status_of
+from outl_fs.system.files import entries_of, is_link, lstat, read_with_status, scandir, status_of
 from outl_fs.system.text import shell_word, short_hash
 
 ENTRY_POINT = "run"
@@ -49,7 +49,7 @@ class Code(NamedTuple):
 def checks_directory(root: Path) -> Path:
     directory = root / ".outl" / "checks"
     for each in (directory.parent, directory):
-        if each.is_symlink():
+        if is_link(each):
             raise _unsafe(each, "a symbolic link")
     return directory
 
@@ -63,15 +63,17 @@ def directory_of(root: Path, name: str) -> Path:
 
 def names_in(root: Path) -> list[str]:
     """The checks of a workspace. Raises OSError if it cannot be told whether there are any."""
+    directory = root / ".outl" / "checks"
     try:
-        if not stat.S_ISDIR(os.stat(root / ".outl" / "checks").st_mode):
+        # `status_of` comes first, since it looks into no folder that is only in the cloud.
+        if status_of(directory) is None or not stat.S_ISDIR(os.stat(directory).st_mode):
             return []
     except (FileNotFoundError, NotADirectoryError):
         return []
     return [
         each.name
         for each in entries_of(checks_directory(root))
-        if not each.name.startswith(".") and (each.is_symlink() or each.is_dir())
+        if not each.name.startswith(".") and (is_link(each.path) or each.is_dir())
     ]
 
 
@@ -85,7 +87,7 @@ def read_code(root: Path, name: str) -> Code:
     directory = directory_of(root, name)
     if status_of(directory) is None:
         raise no_such_check(root, name)
-    if directory.is_symlink():
+    if is_link(directory):
         raise _unsafe(directory, "a symbolic link")
     members: list[Member] = []
     room = SIZE_LIMIT
@@ -113,13 +115,13 @@ def read_code(root: Path, name: str) -> Code:
 
 
 def _walk(directory: Path) -> Iterator[tuple[Path, os.stat_result]]:
-    with os.scandir(directory) as entries:
+    with scandir(directory) as entries:
         names = sorted(each.name for each in islice(entries, ENTRY_LIMIT + 1))
     for path in (directory / name for name in names):
-        status = path.lstat()
+        status = lstat(path)
         if not stat.S_ISREG(status.st_mode) and not stat.S_ISDIR(status.st_mode):
-            is_link = stat.S_ISLNK(status.st_mode)
-            raise _unsafe(path, "a symbolic link" if is_link else "a special file")
+            what = "a symbolic link" if stat.S_ISLNK(status.st_mode) else "a special file"
+            raise _unsafe(path, what)
         yield path, status
         if stat.S_ISDIR(status.st_mode):
             yield from _walk(path)

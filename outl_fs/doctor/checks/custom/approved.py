@@ -11,7 +11,7 @@ from outl_fs.doctor.custom.approval import Approvals, CheckApproval
 from outl_fs.doctor.custom.code import INSIDE_A_CHECK, Code
 from outl_fs.doctor.custom.output import CUSTOM, findings_in, shortened
 from outl_fs.doctor.findings import Check, Finding, Kind, Recording, Severity, Summary
-from outl_fs.errors import OutlError, cause_of
+from outl_fs.errors import OutlError, cause_of, explain
 from outl_fs.system.text import counted
 
 _WHY_NOT = {
@@ -64,7 +64,7 @@ def check_custom(folder: FolderContext) -> Iterator[Finding | Summary | Recordin
     try:
         present = approvals.read()
     except OSError as error:
-        yield _unreadable(_FOLDER, cause_of(error))
+        yield _unreadable(_FOLDER, cause_of(error), explain(error))
     except OutlError as error:
         if error.code != "UNSAFE_PATH":
             raise
@@ -85,7 +85,7 @@ def _check_marker(folder: FolderContext) -> Iterator[Finding]:
     except (FileNotFoundError, NotADirectoryError):
         return
     except OSError as error:
-        yield _unreadable(".outl", cause_of(error))
+        yield _unreadable(".outl", cause_of(error), explain(error))
 
 
 def _is_selected(name: str, ids: frozenset[str]) -> bool:
@@ -119,15 +119,16 @@ def _run_approved(
         yield Summary(f"ran {counted(ran, 'check')}")
 
 
-def _unreadable(path: str, cause: str) -> Finding:
+def _unreadable(path: str, cause: str, problem: OutlError) -> Finding:
     message = f"{path} cannot be read ({cause}), so no custom check in it was run"
-    return UNREADABLE.finding(message, path=path, hint=UNREADABLE.cure)
+    hint = problem.hint if problem.code == "NOT_DOWNLOADED" else UNREADABLE.cure
+    return UNREADABLE.finding(message, path=path, hint=hint)
 
 
 def _unapproved(folder: FolderContext, approval: CheckApproval) -> Finding:
     name, status, problem = approval.name, approval.status, approval.problem
     if problem and approval.is_unreadable and status is not Status.REJECTED:
-        return _unreadable(_path_of(name), problem.message)
+        return _unreadable(_path_of(name), problem.message, problem)
     message = f"the check `{name}` {_WHY_NOT[status]}, so it was not run"
     if problem:
         message, hint = f"{message}: {problem.message}", problem.hint

@@ -14,7 +14,7 @@ from outl_fs.doctor.context import DeviceContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
 from outl_fs.errors import Skipped, cause_of
 from outl_fs.repair.model import Repair, RepairKind, Unattended
-from outl_fs.system import host
+from outl_fs.system import host, patient
 from outl_fs.system.text import counted, shell_word
 from outl_fs.system.times import DAY
 
@@ -181,7 +181,7 @@ def check_scratch(device: DeviceContext) -> Iterator[Finding]:
 def _delete(scratch: Path) -> None:
     if not gc.is_abandoned(scratch):
         raise Skipped(f"{scratch} has changed or gone since it was listed")
-    scratch.unlink(missing_ok=True)
+    patient.unlink(scratch, missing_ok=True)
 
 
 CHECKS = (

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 from outl_fs.doctor.accepting import accept_command
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
+from outl_fs.errors import download_advice
 from outl_fs.sync.detect import Detected, detect
 from outl_fs.sync.exclusion import is_excluded
 from outl_fs.sync.named import Named
-from outl_fs.sync.providers import PROVIDERS, download_advice
+from outl_fs.sync.providers import PROVIDERS
 
 if TYPE_CHECKING:
     from outl_fs.doctor.conflict_hints import Hints

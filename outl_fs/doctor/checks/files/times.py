@@ -4,6 +4,7 @@ import posixpath
 import sys
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from outl_fs.doctor.accepting import accept_command
 from outl_fs.doctor.checks.files.losses import PATHS_LISTED
@@ -57,14 +58,23 @@ def _finding(folder: FolderContext, paths: list[str]) -> Finding:
 
 
 def _cure(folder: FolderContext, only: str | None) -> str:
-    if sys.platform == "win32":
-        return "save each file again"
     root = folder.layout.root
+    if sys.platform == "win32":
+        return f"run in PowerShell `{_powershell_cure(root, only)}`"
     if only:
         return f"run `touch -c {shell_word(root / only)}`"
     tomorrow = time.strftime("%Y-%m-%d", time.localtime(time.time() + DAY))
     wrong = rf"\( ! -newermt 1971-01-02 -o -newermt {tomorrow} \)"
     return f"run `find {shell_word(root)} -type f {wrong} -exec touch -c {{}} +`"
+
+
+def _powershell_cure(root: Path, only: str | None) -> str:
+    touch = "ForEach-Object { $_.LastWriteTime = Get-Date }"
+    if only:
+        return f"Get-Item -Force -LiteralPath {shell_word(root / only)} | {touch}"
+    files = f"Get-ChildItem -Force -Recurse -File -LiteralPath {shell_word(root)}"
+    wrong = "$_.LastWriteTime.Year -le 1970 -or $_.LastWriteTime -gt (Get-Date).AddDays(1)"
+    return f"{files} | Where-Object {{ {wrong} }} | {touch}"
 
 
 CHECKS = (Check("Files", check_times, (BAD_TIME,)),)

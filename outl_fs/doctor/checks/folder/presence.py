@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
 from outl_fs.doctor.kinds import is_wanted
-from outl_fs.errors import OutlError
+from outl_fs.errors import OutlError, download_advice
 from outl_fs.folders.presence import Presence, find_renamed
 from outl_fs.sync.placeholders import would_download
-from outl_fs.sync.providers import download_advice
 from outl_fs.system.text import shell_word
 from outl_fs.workspace.settings import read_claim
 
