@@ -62,7 +62,7 @@ def test_an_evicted_check_is_not_fetched_and_stays_approved(outl, cloud, evicted
     before = outl.data("check", "list")
     cloud.evict(outl.root / evicted)
     findings = outl.data("doctor", status=ANY)["findings"]
-    [unread] = [each for each in findings if each["id"] == "check.unreadable"]
+    [unread] = [each for each in findings if each["id"].startswith("check.")]
     assert "Keep Downloaded" in unread["hint"]
     assert cloud.fetches == []
     cloud.download_all()

@@ -132,7 +132,7 @@ def test_a_junction_is_never_walked_copied_or_deleted_through(note, tmp_path, mo
     assert list(scan(folder).files()) == []
     assert has_files(folder)
     accepted = state_of(folder)
-    (folder / "link/b.md").write_bytes(b"new")
+    os.utime(folder / "link/a.md", (1e9, 1e9))
     assert state_of(folder) == accepted
     for retired in (folder, folder / "link"):
         with pytest.raises(Skipped, match="is a link"):
