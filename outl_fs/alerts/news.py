@@ -25,6 +25,8 @@ _LOCK_SECONDS = 180
 
 _HIDE_EVERYTHING = frozenset({INCOMPLETE.id, "workspace.offline"})
 _HIDES_THE_LOGS = "log.unreadable"
+# The first key of such a finding is that of its loss in the history.
+_LOSSES_WITH_NO_TIME = frozenset({"file.emptied", "file.zeroed", "file.damaged"})
 
 # The findings that are about one thing, by a key that stays the same as it gets better or worse.
 Problems = dict[str, list[Finding]]
@@ -45,12 +47,20 @@ def _needs_a_person(finding: Finding) -> bool:
 
 
 def _key(finding: Finding) -> str:
-    # A custom check can report unrelated problems under one id and path.
-    message = finding.message if finding.id.startswith("custom.") else None
-    # A note that is lost again is news again, even if nobody saw it come back in between.
-    event = finding.details.get("first") if finding.id.startswith("file.") else None
-    marks = (finding.id, finding.path, finding.details.get("line"), message or event)
+    marks = (finding.id, finding.path, finding.details.get("line"), _instance(finding))
     return short_hash(ascii(marks))
+
+
+def _instance(finding: Finding) -> object:
+    """What tells apart the problems that have one id and path."""
+    if finding.id.startswith("custom."):
+        return finding.message
+    if finding.id == "sync.stalled":
+        return finding.details.get("reason")
+    # A note that is lost again is news again, even if nobody saw it come back in between.
+    if finding.id in _LOSSES_WITH_NO_TIME and finding.keys:
+        return finding.keys[0]
+    return finding.details.get("first") if finding.id.startswith("file.") else None
 
 
 class Record(NamedTuple):

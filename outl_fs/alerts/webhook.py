@@ -12,17 +12,28 @@ _PATIENCE_SECONDS = 10
 _LONGEST_BODY = 4000
 _LONGEST_TITLE = 200
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+_INVISIBLE = " \t\r\n\xa0\u200b\ufeff"
+_WRAPPERS = ("<>", '""', "''", "\u201c\u201d")
 
 
-def require_url(url: str) -> None:
+def clean_url(pasted: str) -> str:
+    """The URL without the space, quotes or brackets around it. Raises if it is not usable."""
+    url = pasted.strip(_INVISIBLE)
+    if url[:1] + url[-1:] in _WRAPPERS:
+        url = url[1:-1]
     try:
         parts = urlsplit(url)
         is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         is_usable = False
     if not is_usable or " " in url or not url.isprintable():
-        hint = "Give one such as https://ntfy.sh/YOUR-TOPIC, with no spaces."
+        hint = "Give one such as https://ntfy.sh/YOUR-TOPIC, with its https:// and no spaces."
         raise OutlError("INVALID_ARG", "--notify needs an http or https URL", hint)
+    # It would be posted to a host named like the user.
+    if "@" in parts.fragment:
+        message = "the URL for --notify has a # before its @"
+        raise OutlError("INVALID_ARG", message, "In a password, write # as %23.")
+    return url
 
 
 def post(url: str, alert: Alert) -> str | None:

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, Protocol
 from outl_fs.alerts import desktop, notifications, webhook
 from outl_fs.alerts.news import OpenProblem, open_problems
 from outl_fs.alerts.notifications import AFTER, DESKTOP, MAIL, WEBHOOK, Delivery
-from outl_fs.alerts.wording import Alert
+from outl_fs.alerts.wording import DEVICE, Alert
 from outl_fs.catalog.database import Catalog
-from outl_fs.catalog.refresh import add_folder, refreshed_entries, root_of
+from outl_fs.catalog.entries import FORGOTTEN
+from outl_fs.catalog.refresh import add_folder, follow_plain_folders, refreshed_entries, root_of
 from outl_fs.catalog.schedule import Job, Run, ScheduleRecords
 from outl_fs.catalog.schedulers import is_installed
 from outl_fs.catalog.schedulers.choice import (
@@ -55,7 +56,7 @@ def start(
     What is None stays as it is. An empty `after` or `notify` removes that.
     """
     if notify:
-        webhook.require_url(notify)
+        notify = webhook.clean_url(notify)
     catalog, records = Catalog(store), ScheduleRecords(store)
     roots = [root_of(folder) for folder in folders]
     plan = plan_job(store, scheduler, every, after, watch)
@@ -83,7 +84,9 @@ def start(
 def stop(store: DeviceStore) -> tuple[list[str], list[str]]:
     """Remove the job, the watcher and the webhook. Returns who had the job, and notices."""
     removed, notices = remove_job(store)
-    return removed, notices + _stop_watcher(store)
+    notices += _stop_watcher(store)
+    ScheduleRecords(store).forget_problems()
+    return removed, notices
 
 
 def revive_watcher(store: DeviceStore) -> list[str]:
@@ -272,15 +275,24 @@ class JobStatus(NamedTuple):
         return self.job is not None and (self.watcher is not None or not self.wants_watcher)
 
 
+def _standing_problems(
+    store: DeviceStore, records: ScheduleRecords
+) -> list[tuple[str, OpenProblem]]:
+    """Those of a folder that was forgotten, or has moved, stay on record until the next run."""
+    by_root = open_problems(records)
+    with suppress(OSError, OutlError):
+        entries = follow_plain_folders(Catalog(store)) if by_root else []
+        listed = {DEVICE, *(entry.root for entry in entries if entry.retired != FORGOTTEN)}
+        if entries:
+            by_root = {root: found for root, found in by_root.items() if root in listed}
+    problems = [(root, problem) for root, found in by_root.items() for problem in found.values()]
+    return sorted(problems, key=lambda pair: pair[1].severity is not Severity.ERROR)
+
+
 def job_status(store: DeviceStore) -> JobStatus:
     records, now = ScheduleRecords(store), time.time()
     job, runs = records.job(), records.runs()[::-1]
-    problems = [
-        (root, problem)
-        for root, found in open_problems(records).items()
-        for problem in found.values()
-    ]
-    problems.sort(key=lambda pair: pair[1].severity is not Severity.ERROR)
+    problems = _standing_problems(store, records)
     watcher = None
     with suppress(OutlError):
         watcher = control.ask_service(store, control.STATUS)

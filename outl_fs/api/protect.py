@@ -60,7 +60,7 @@ def protect(
 ) -> Protected:
     """Running it again records what has changed, and alters nothing else."""
     if notify:
-        webhook.require_url(notify)
+        notify = webhook.clean_url(notify)
     root, catalog = _require_folder(store, path), Catalog(store)
     _require_copies_allowed(store, root)
     _require_not_covered(catalog, root)

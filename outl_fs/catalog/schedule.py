@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from outl_fs.device.store import DeviceStore
-from outl_fs.system import durable, host
+from outl_fs.system import durable, host, patient
 from outl_fs.system.documents import DamagedDocument, decode_document, encode_document
 from outl_fs.system.files import read_file
 
@@ -105,9 +105,14 @@ class ScheduleRecords:
     def set_wants_watcher(self, choice: bool | None) -> None:
         self._set_or_drop("watcher", choice)
 
+    def forget_problems(self) -> None:
+        """With nothing left to look, what stood would be listed for ever."""
+        self._set_or_drop("open", None)
+        self._set_or_drop("told", None)
+
     def _set_or_drop(self, name: str, value: object) -> None:
         if value is None:
-            self._path(name).unlink(missing_ok=True)
+            patient.unlink(self._path(name), missing_ok=True)
         elif value != self.read(name):
             self.write(name, value)
 

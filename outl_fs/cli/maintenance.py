@@ -299,6 +299,8 @@ def _status_lines(found: api.JobStatus) -> list[str]:
     for folder in found.watcher["folders"] if found.watcher else ():
         if folder["fallback"]:
             lines.append(f"{folder['root']} is polled, which is slower: {folder['fallback']}")
+        elif folder["state"] == "missing":
+            lines.append(f"{folder['root']} is missing or empty")
         elif folder["state"] not in ("starting", "watching"):
             lines.append(f"{folder['root']} is {folder['state']}")
     return lines

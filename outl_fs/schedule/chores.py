@@ -1,6 +1,5 @@
 """Clearing out the device's own leftovers. Nothing here touches a synced folder."""
 
-import shutil
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -20,7 +19,7 @@ from outl_fs.folders.presence import lost_among
 from outl_fs.folders.record import KnownFolder
 from outl_fs.repair.engine import Outcome, carry_out
 from outl_fs.repair.model import Repair, RepairKind, Unattended
-from outl_fs.system import locks
+from outl_fs.system import locks, patient
 from outl_fs.system.files import entries_of
 
 PRUNE_CACHE = RepairKind(
@@ -112,6 +111,6 @@ def _orphaned_caches(store: DeviceStore, roots_to_keep: Collection[str]) -> Iter
 def _delete(cache: Path) -> None:
     try:
         with locks.exclusive(cache / "lock", 0):
-            shutil.rmtree(cache)
+            patient.rmtree(cache)
     except OutlError:
         raise Skipped(f"{cache} is in use") from None

@@ -1,5 +1,6 @@
 """What scheduled runs remember of each folder, and what they do with one."""
 
+import math
 import os
 import time
 from functools import partial
@@ -91,8 +92,9 @@ class FolderChecker:
         """A workspace may be made, filled and lost between two weekly runs."""
         same = (each for each in folder.device.folders if each.root == folder.root)
         files = (file for each in same for file in Witness(each.witness_directory).files())
-        runs = self._records.runs()
-        return bool(runs) and any(file.stat().st_mtime > runs[-1].at for file in files)
+        runs, job = self._records.runs(), self._records.job()
+        since = runs[-1].at if runs else job.installed_at if job else math.inf
+        return any(file.stat().st_mtime > since for file in files)
 
     def _examine_absent(self, folder: FolderContext, root: str) -> FolderReport:
         report, before = examine(folder), self._before.get(root)
@@ -107,11 +109,12 @@ class FolderChecker:
             return report
         if folder.entry and folder.entry.workspace_id is None:
             return report  # Someone added it by hand, so it matters until they forget it.
-        if before is None and self._was_in_use_since_last_run(folder):
+        is_protected = folder.settings.get("history")  # So it, too, matters until forgotten.
+        if before is None and (is_protected or self._was_in_use_since_last_run(folder)):
             before = FolderTimes(self._now)
         if before:
             missing_since = before.missing_since or self._now
-            if self._now - missing_since < GRACE_SECONDS:
+            if is_protected or self._now - missing_since < GRACE_SECONDS:
                 self._after[root] = before._replace(missing_since=missing_since)
                 return report
         # No run saw it, or its month is over: it is an old deletion, not news.

@@ -12,7 +12,7 @@ from outl_fs.sync.names import classify_directory
 from outl_fs.sync.outl_files import is_working_file
 from outl_fs.sync.providers import is_archive
 from outl_fs.sync.walk import is_only_in_the_cloud
-from outl_fs.system.files import has_dataless_flag, is_folder, status_of
+from outl_fs.system.files import has_dataless_flag, is_folder, lstat, scandir, status_of
 from outl_fs.system.globs import path_matcher
 
 EVERYTHING = ""  # In place of a path: anything may have changed.
@@ -90,7 +90,7 @@ class Poller:
             prefix = pending.pop()
             before = earlier.get(prefix, _Listing((), {}))
             try:
-                signature = _signature(os.stat(f"{self._root}/{prefix}"))
+                signature = _signature(lstat(self._root / prefix))
                 is_stale = thorough or signature != before.signature or prefix.startswith("ops/")
                 now = self._list(prefix, signature, before) if is_stale else before
             except OSError:
@@ -104,7 +104,7 @@ class Poller:
 
     def _list(self, prefix: str, signature: _Signature, before: _Listing) -> _Listing:
         entries: dict[str, _Signature | None] = {}
-        with os.scandir(f"{self._root}/{prefix}") as listing:
+        with scandir(self._root / prefix) as listing:
             for entry in listing:
                 path = prefix + entry.name
                 # The last listing's verdict is reused, as judging a name is slow.
@@ -112,12 +112,12 @@ class Poller:
                     is_noise = before.entries[path] is None
                 else:
                     is_noise = self._is_noise(path)
-                with suppress(FileNotFoundError):
+                with suppress(OSError):
                     if is_noise:
                         entries[path] = None
                     elif is_folder(entry) and not is_only_in_the_cloud(entry):
                         entries[path] = _FOLDER
                     else:
-                        entries[path] = _signature(entry.stat(follow_symlinks=False))
+                        entries[path] = _signature(lstat(entry.path))
         subfolders = tuple(f"{path}/" for path, each in entries.items() if each == _FOLDER)
         return _Listing(signature, entries, subfolders)

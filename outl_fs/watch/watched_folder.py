@@ -30,6 +30,8 @@ from outl_fs.watch.polling import EVERYTHING
 _SETTLE_SECONDS = 0.7
 # A folder that never settles is still checked, so that its ops are witnessed.
 _LONGEST_WAIT_SECONDS = 3.0
+# A loss of many files that has not grown for this long is told, though other files keep changing.
+_STEADY_SECONDS = 2.5
 # For what changes outside the folder: settings, the catalog, a loss that was accepted.
 _ROUTINE_SECONDS = 300.0
 _RETRY_SECONDS = 30.0
@@ -54,6 +56,17 @@ def finding_data(finding: Finding) -> dict[str, object]:
         "hint": finding.hint,
         "details": dict(finding.details),
     }
+
+
+_Extent = tuple[str, object, object]
+
+
+def _extent(finding: Finding) -> _Extent | None:
+    """Of a finding about many files, which a transfer under way would change."""
+    count = finding.details.get("count")
+    if finding.id.startswith("file.") and count not in (None, 1):
+        return finding.id, finding.details.get("first"), count
+    return None
 
 
 def _check(store: DeviceStore, entry: Entry) -> Iterator[dict[str, LogEnd] | CheckResult]:
@@ -99,6 +112,7 @@ class WatchedFolder:
         self._failed_merges: set[str] = set()
         self._unsettled: dict[str, float] = {}  # When each path last changed.
         self._first_unchecked_change_at = math.inf
+        self._steady_since: dict[_Extent, float] = {}
 
     @property
     def is_stopped(self) -> bool:
@@ -282,6 +296,11 @@ class WatchedFolder:
                 self._state = "away"
                 self._emit("away")
         else:
+            self._steady_since = {
+                extent: self._steady_since.get(extent, self.check_started_at)
+                for extent in map(_extent, result.findings)
+                if extent
+            }
             self._report(result.findings, result.op_count)
             self._alert(result.findings, is_merging=bool(result.merged and result.merged.retry_in))
             # A folder that was renamed sends no more events, and is found through the catalog.
@@ -347,11 +366,10 @@ class WatchedFolder:
         """Whether the files behind a finding are still. If not, another check is on its way."""
         if finding.id == INCOMPLETE.id:
             return True
-        is_of_many_files = finding.id.startswith("file.") and finding.details.get("count") not in (
-            None,
-            1,
-        )
-        if EVERYTHING in self._unsettled or finding.id == "workspace.offline" or is_of_many_files:
+        if extent := _extent(finding):
+            steady_for = self.check_started_at - self._steady_since.get(extent, math.inf)
+            return not self._unsettled or steady_for >= _STEADY_SECONDS
+        if EVERYTHING in self._unsettled or finding.id == "workspace.offline":
             return not self._unsettled
         if finding.id.startswith("log."):
             # Ops that one log lacks may be arriving in another.

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import shutil
 import subprocess
 from types import SimpleNamespace
 
@@ -87,7 +88,17 @@ def test_the_url_is_never_shown(vault, webhook, machine):
     assert not record.exists()
 
 
-@pytest.mark.parametrize("url", ["ntfy.sh/t", "file:///t", "http://", "http://a:b/", "http://a/\n"])
+@pytest.mark.parametrize("pasted", ["{} ", "\ufeff{}\r\n", "<{}>", "'{}'", "\u201c{}\u201d"])
+def test_a_url_is_taken_as_people_paste_it(vault, webhook, pasted):
+    vault.run(*START, "--notify", pasted.format(webhook.url))
+    vault.run(*TEST)
+    assert len(webhook.posts) == 1
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["ntfy.sh/t", "file:///t", "http://", "http://a:b/", "http://a/\nb", " ", "http://me:1#x@a/"],
+)
 def test_what_is_no_url_installs_nothing(vault, url):
     error = json.loads(vault.run(*START, "--notify", url, "--json", status=1))["error"]
     assert (error["code"], vault.data(*STATUS)["installed"]) == ("INVALID_ARG", False)
@@ -200,3 +211,37 @@ def test_a_toast_gets_its_text_as_data_and_counts_if_enabled(stand_ins, monkeypa
     assert (problem is None) == (setting == "Enabled")
     assert powershell.with_name("shown").read_text() == "it's $(a).md"
     assert "$(a)" not in powershell.with_name("powershell.exe.calls").read_text()
+
+
+@pytest.mark.parametrize("ruined", [b"", bytes(900)], ids=["emptied", "zeroed"])
+def test_a_note_that_is_salvaged_and_lost_again_between_two_runs_is_news(vault, ruined):
+    vault.notes[0].write_bytes(ruined)
+    [first] = news(vault)
+    assert news(vault) == []
+    vault.run("salvage")
+    vault.notes[0].write_bytes(ruined)
+    assert (news(vault), news(vault)) == ([first], [])
+
+
+def test_a_protected_workspace_that_goes_before_the_first_run_is_an_error(vault, machine, webhook):
+    notes = machine.init(machine.home / "notes")
+    machine.run("protect", notes, "--notify", webhook.url)
+    shutil.rmtree(notes)
+    machine.run(*RUN, status=1)
+    assert f"{notes} does not exist" in webhook.posts[0].text
+    machine.run("workspace", "forget", notes)
+    machine.run(*RUN)
+
+
+@pytest.mark.parametrize("ending", ["forgotten", "moved", "stopped"])
+def test_status_lists_nothing_that_no_check_will_clear(vault, machine, ending):
+    vault.run(*START)
+    lose(vault)
+    news(vault)
+    if ending == "forgotten":
+        machine.run("workspace", "forget", vault.root)
+    elif ending == "moved":
+        machine.run("salvage", vault.root.rename(machine.home / "moved"))
+    else:
+        machine.run("maintenance", "stop")
+    assert json.loads(machine.run(*STATUS, "--json", status=1).stdout)["data"]["standing"] == []

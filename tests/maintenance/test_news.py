@@ -24,6 +24,10 @@ def lost(count=2, severity=Severity.ERROR, path="ops/a.jsonl"):
     )
 
 
+def stalled(reason):
+    return kind("sync.stalled").finding("stalled", details={"reason": reason})
+
+
 def scheduled(findings, now=NOW, unchecked=()):
     folder = FolderReport(Path("/notes"), None, None, [], None, [Area("Logs", [], findings)])
     news = StoredNews(ScheduleRecords(DeviceStore()), now, now)
@@ -52,6 +56,8 @@ def news_of(request):
         ([lost()], [lost(severity=Severity.WARN)], False),
         ([lost()], [lost(path="ops/b.jsonl")], True),
         ([lost(2)], [lost(2), lost(1)], True),
+        ([stalled("paused")], [stalled("paused")], False),
+        ([stalled("paused")], [stalled("marker-missing")], True),
         ([lost(1), lost(2)], [lost(2), lost(1)], False),
     ],
 )

@@ -116,6 +116,25 @@ def test_an_alert_is_retried_and_a_restart_repeats_nothing(machine, stand_ins, w
     assert [len(json.loads(line)["data"]["news"]) for line in reports] == [2, 0]
 
 
+def test_a_mass_deletion_is_told_while_another_file_keeps_changing(
+    machine, stand_ins, webhook, tmp_path
+):
+    vault = Vault(tmp_path / "vault")
+    vault.run("maintenance", "start", "--notify", webhook.url)
+
+    def type_and_listen():
+        with open(vault.root / "typing.md", "a") as note:
+            note.write("word ")
+        return webhook.posts
+
+    with Watcher(machine, "--service") as watcher:
+        watcher.wait_for("watching")
+        for note in vault.notes[:6]:
+            note.unlink()
+        wait_until(type_and_listen, "the alert")
+    assert webhook.posts[0].title.startswith("6 notes were deleted")
+
+
 def test_under_cron_the_job_restarts_it_and_stop_ends_it(machine, stand_ins, notes):
     machine.run("maintenance", "start", "--scheduler", "cron", "--watch")
     first = machine.data("maintenance", "status", "--strict")["watcher"]["pid"]
