@@ -1,5 +1,6 @@
 """Clearing out the device's own leftovers. Nothing here touches a synced folder."""
 
+import sys
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -111,6 +112,10 @@ def _orphaned_caches(store: DeviceStore, roots_to_keep: Collection[str]) -> Iter
 def _delete(cache: Path) -> None:
     try:
         with locks.exclusive(cache / "lock", 0):
-            patient.rmtree(cache)
+            # Windows deletes no file that is open, so there the lock has to go afterwards.
+            if sys.platform != "win32":
+                patient.rmtree(cache)
+                return
     except OutlError:
         raise Skipped(f"{cache} is in use") from None
+    patient.rmtree(cache)

@@ -58,3 +58,11 @@ def test_an_overwritten_note_is_noticed_and_brought_back(machine, tmp_path):
         None,
     )
     assert psutil.wait_procs(family, 30)[1] == []
+
+
+def test_a_run_deletes_an_unused_cache_with_its_lock(machine):
+    cache = DeviceStore().cache_directory / ("a" * 32)
+    cache.mkdir(parents=True)
+    (cache / "index.sqlite").write_text("of a folder that is gone")
+    machine.run("maintenance", "run")
+    assert not cache.exists()
