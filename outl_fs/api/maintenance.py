@@ -30,6 +30,7 @@ from outl_fs.system.text import printable
 from outl_fs.watch import control
 
 _WATCHER_SECONDS = 10
+_FAILURE_TOLD = "failure-told"
 
 
 class Started(NamedTuple):
@@ -220,14 +221,15 @@ def _is_output_read(store: DeviceStore, job: Job | None, reporter: Reporter) -> 
 
 
 def _alert_of_failure(records: ScheduleRecords, failure: OutlError) -> None:
+    """A failure that repeats is sent until a channel has taken it."""
     runs = records.runs()
-    if not runs or runs[-1].failure != str(failure):
-        details = (
-            f"{printable(failure.message)}\n`outl maintenance run` shows whether it still fails."
-        )
-        notifications.send(
-            records, Alert("The scheduled check of your notes failed", details, True)
-        )
+    is_repeat = bool(runs) and runs[-1].failure == str(failure)
+    if is_repeat and records.read(_FAILURE_TOLD) is True:
+        return
+    details = f"{printable(failure.message)}\n`outl maintenance run` shows whether it still fails."
+    alert = Alert("The scheduled check of your notes failed", details, True)
+    deliveries = notifications.send(records, alert, is_repeat=is_repeat)
+    records.write(_FAILURE_TOLD, any(each.is_taken for each in deliveries))
 
 
 def _call_hook(records: ScheduleRecords, report: bytes, reporter: Reporter) -> bool:

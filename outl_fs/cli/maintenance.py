@@ -21,6 +21,7 @@ from outl_fs.doctor.diagnose import Report
 from outl_fs.errors import OutlError
 from outl_fs.repair.engine import Status
 from outl_fs.schedule.run import Result
+from outl_fs.system.console import is_terminal
 from outl_fs.system.text import counted
 
 _PROBLEMS_SHOWN = 20
@@ -160,26 +161,17 @@ def _is_output_discarded() -> bool:
         output = os.fstat(sys.stdout.fileno())
         is_journal = os.environ.get("JOURNAL_STREAM") == f"{output.st_dev}:{output.st_ino}"
         if sys.platform == "win32":
-            return sys.stdout.isatty() and not _is_on_terminal()
+            return sys.stdout.isatty() and not is_terminal(sys.stdout)
         return is_journal or os.path.samestat(output, os.stat(os.devnull))
     except OSError:
         return False
-
-
-def _is_on_terminal() -> bool:
-    """`isatty` would not do: on Windows it is true of NUL as well."""
-    try:
-        os.get_terminal_size(sys.stdout.fileno())
-    except (OSError, ValueError):
-        return False
-    return sys.stdout.isatty()
 
 
 class _Reporter:
     def __init__(self, app: App) -> None:
         self._app = app
         self.is_discarded = _is_output_discarded()
-        self.is_on_terminal = _is_on_terminal()
+        self.is_on_terminal = is_terminal(sys.stdout)
 
     def notices(self, notices: Sequence[str]) -> None:
         notify(notices)

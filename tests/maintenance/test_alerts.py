@@ -245,3 +245,16 @@ def test_status_lists_nothing_that_no_check_will_clear(vault, machine, ending):
     else:
         machine.run("maintenance", "stop")
     assert json.loads(machine.run(*STATUS, "--json", status=1).stdout)["data"]["standing"] == []
+
+
+def test_a_failed_run_is_sent_until_a_channel_takes_it(vault, webhook):
+    vault.run(*START, "--notify", webhook.url)
+    (job,) = vault.root.parent.glob("store/fs/state/maintenance/*/job.json")
+    (job.parent / "told.lock").mkdir()
+    webhook.status = 500
+    vault.run(*RUN, status=1)
+    webhook.status = 200
+    vault.run(*RUN, status=1)
+    vault.run(*RUN, status=1)
+    assert len(webhook.refused) == 1
+    assert [post.title for post in webhook.posts] == ["The scheduled check of your notes failed"]

@@ -16,7 +16,7 @@ from outl_fs.catalog.schedulers.base import attempt, call, job_name
 from outl_fs.catalog.schedulers.invocation import Invocation
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
-from outl_fs.system import durable
+from outl_fs.system import durable, patient
 from outl_fs.system.programs import windows_program
 
 # Elements by name. Each holds text or more elements.
@@ -74,7 +74,7 @@ class TaskScheduler:
         # Its messages are translated, so only a query tells a refusal from a missing task.
         if done.returncode and self._definition(file):
             call(self._program, "/Delete", "/TN", file.stem, "/F")
-        file.unlink(missing_ok=True)
+        patient.unlink(file, missing_ok=True)
 
     def has_traces(self) -> bool:
         if self._job.exists() or self._watcher.exists():

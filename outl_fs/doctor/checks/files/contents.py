@@ -205,7 +205,7 @@ def _emptied(folder: FolderContext, path: str, source: Path | None) -> Finding:
     root, severity, shown = folder.layout.root, Severity.ERROR, None
     if source is None:
         severity = Severity.WARN
-        message = f"{path} is empty, and was not at an earlier scan"
+        message = f"{path} is empty, but had text at an earlier check"
         hint = _salvage_hint(folder)
     else:
         shown = os.path.relpath(source, root) if source.is_relative_to(root) else str(source)

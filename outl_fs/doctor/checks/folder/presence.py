@@ -73,7 +73,8 @@ def _advice(folder: FolderContext) -> str:
     if presence is Presence.NO_ANSWER:
         return "Check that its drive or share is connected and working."
     if presence.is_gone and known and (renamed := find_renamed(known)):
-        return f"It is at {renamed} now. To follow it, run `outl doctor {shell_word(renamed)}`."
+        follow = f"`outl doctor {shell_word(renamed)}`"
+        return f"It is at {renamed} now, and is not looked after there. To follow it, run {follow}."
     if presence is Presence.EMPTIED:
         return (
             "Pause sync before this reaches your other devices, and bring the files back from "
