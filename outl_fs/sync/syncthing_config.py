@@ -47,13 +47,14 @@ def parse_config(file: str, text: str) -> Config:
     # The template for new folders has no id, and names the whole home.
     folders = [_folder(tag, body) for tag, body in _elements("folder", text) if tag.get("id")]
     devices = {
-        short_id(tag["id"]): Device(tag["id"], tag["name"], _value("paused", body) == "true")
+        short_id(tag["id"]): Device(tag["id"], tag["name"], _is_true(_value("paused", body)))
         for tag, body in _elements("device", text)
         if tag.get("id") and "name" in tag  # Inside a folder, a device has no name.
     }
     tag, body = next(_elements("gui", text), ({}, ""))
-    address = "" if tag.get("enabled") == "false" else _value("address", body)
-    return Config(file, folders, devices, address, tag.get("tls") == "true", _value("apikey", body))
+    address = _value("address", body) if _is_true(tag.get("enabled", "true")) else ""
+    uses_tls = _is_true(tag.get("tls", ""))
+    return Config(file, folders, devices, address, uses_tls, _value("apikey", body))
 
 
 def _folder(tag: dict[str, str], body: str) -> Folder:
@@ -65,7 +66,7 @@ def _folder(tag: dict[str, str], body: str) -> Folder:
     return Folder(
         tag["id"],
         tag.get("path", ""),
-        _value("paused", body) == "true",
+        _is_true(_value("paused", body)),
         _value("markerName", body) or ".stfolder",
         archive,
         tuple(device["id"] for device, _ in _elements("device", body) if device.get("id")),
@@ -84,3 +85,8 @@ def _elements(name: str, text: str) -> Iterator[tuple[dict[str, str], str]]:
 def _value(name: str, text: str) -> str:
     _, body = next(_elements(name, text), ({}, ""))
     return html.unescape(body.strip())
+
+
+def _is_true(text: str) -> bool:
+    """A person who edits the file may use any spelling that Go accepts."""
+    return text.lower() in ("true", "t", "1")
