@@ -1,4 +1,4 @@
-"""Print the table in docs/performance.md, for the `outl` installed beside this Python."""
+"""Print the table in docs/internals/performance.md, for the `outl` installed beside this Python."""
 
 import argparse
 import tempfile

@@ -176,7 +176,7 @@ def shell(machine, schedulers):
 
 
 def test_getting_started_ends_with_a_note_and_a_job(shell, machine):
-    page = DOCS / "getting-started.md"
+    page = DOCS / "guides/getting-started.md"
     from_nothing = [span for span in inline_code(page) if re.match("outl .*~/", span)]
     steps = [block for block in blocks(page, "sh") if block.startswith("outl ")]
     assert "2 match the logs" in shell("\n".join([*from_nothing, *steps]))
@@ -186,7 +186,7 @@ def test_getting_started_ends_with_a_note_and_a_job(shell, machine):
 
 
 def test_the_examples_of_notes_write_what_they_say(shell, machine):
-    page = DOCS / "notes.md"
+    page = DOCS / "guides/notes.md"
     (machine.home / ".local/bin").mkdir(parents=True)
     (machine.home / ".local/bin/outl").symlink_to(OUTL)
     jobs = [block.split(maxsplit=5)[5] for block in blocks(page, "crontab")]

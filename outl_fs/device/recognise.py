@@ -1,4 +1,4 @@
-"""Which recorded directory, if any, is the one in front of us. docs/identity.md has the model."""
+"""Which recorded directory, if any, is the one in front of us: see docs/internals/identity.md."""
 
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum

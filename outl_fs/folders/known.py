@@ -1,4 +1,4 @@
-"""Which known folder a directory is. The rules are those that decide an actor, in docs/identity.md.
+"""Which known folder a directory is, by the rules for an actor in docs/internals/identity.md.
 
 No binding is needed or made, so a plain folder is recognised like a workspace.
 """

@@ -1,8 +1,8 @@
 """Telling a loss from an edit, by comparing a file with its earlier versions. There is no I/O here.
 
 Content alone is weak evidence, since people undo, cut and rewrite. The thresholds were measured on
-real editing: see docs/history.md. A rule only suspects. Whether the text went elsewhere, or git or
-outl made the change, is asked afterwards.
+real editing: see docs/reference/history.md. A rule only suspects. Whether the text went elsewhere,
+or git or outl made the change, is asked afterwards.
 """
 
 import base64

@@ -1,6 +1,6 @@
 """One folder's history on disk: a SQLite file, whose contents `zstd -d` unpacks.
 
-docs/history.md shows how to get a note out with stock tools.
+docs/reference/history.md shows how to get a note out with stock tools.
 """
 
 import os

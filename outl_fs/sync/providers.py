@@ -1,4 +1,4 @@
-"""Every sync provider, as one table. docs/providers.md says how to add one."""
+"""Every sync provider, as one table. docs/reference/providers.md says how to add one."""
 
 import functools
 import re

@@ -1,4 +1,4 @@
-"""docs/commands.md, from the click tree."""
+"""docs/reference/commands.md, from the click tree."""
 
 import inspect
 import re

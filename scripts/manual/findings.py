@@ -1,4 +1,4 @@
-"""docs/findings.md, from the ids that the checks declare."""
+"""docs/reference/findings.md, from the ids that the checks declare."""
 
 from itertools import groupby
 

@@ -7,9 +7,9 @@ from scripts.manual import commands, findings, routes, screenshot
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 PAGES = {
-    "commands.md": commands.page,
-    "findings.md": findings.page,
-    "routes.md": routes.page,
+    "reference/commands.md": commands.page,
+    "reference/findings.md": findings.page,
+    "reference/routes.md": routes.page,
     "doctor.svg": screenshot.svg,
 }
 

@@ -1,4 +1,4 @@
-"""docs/routes.md, from the registry's OpenAPI document."""
+"""docs/reference/routes.md, from the registry's OpenAPI document."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -41,7 +41,8 @@ def page() -> str:
     return document(
         "Routes",
         [
-            "A [registry](registry.md) speaks JSON. Its `/openapi.json` also has each key's type.",
+            "A [registry](../guides/registry.md) speaks JSON. "
+            "Its `/openapi.json` also has each key's type.",
             table(
                 ["Route", "Does", "Signed", "Request", "Answer"],
                 [(f"`{route}`", *rest) for route, *rest in operations()],

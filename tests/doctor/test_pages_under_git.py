@@ -13,7 +13,7 @@ from tests.support.machine import problems, with_id
 from tests.support.needs import need_programs
 
 DAY = "journals/2026-03-14.md"
-MANUAL = (Path(__file__).parents[2] / "docs/providers.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/reference/providers.md").read_text()
 RECIPE, CURE = re.findall(r"(?s)```sh\n(.*?)```", MANUAL.partition("## A workspace under git")[2])
 IDENTITY = {
     f"GIT_{role}_{part}": "a@example.invalid"

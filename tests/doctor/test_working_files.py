@@ -63,7 +63,7 @@ def test_a_note_with_a_like_name_is_still_a_note():
 
 
 def test_the_manuals_lines_keep_them_out_of_git_but_not_captures(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/providers.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/providers.md").read_text()
     lines = re.search(r"(?s)\.gitignore <<'END'\n(.*?)END", manual)[1]
     (tmp_path / ".gitignore").write_text(lines)
     subprocess.run(["git", "init", "-q"], check=True)

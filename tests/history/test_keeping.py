@@ -15,7 +15,7 @@ from tests.support.needs import need_programs
 from tests.support.vault import Vault, prose
 from tests.support.watching import Watcher
 
-MANUAL = Path(__file__).parents[2] / "docs/history.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/history.md"
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Runs many seeds of the simulation, on every core. See docs/testing.md."""
+"""Runs many seeds of the simulation, on every core. See docs/internals/testing.md."""
 
 import argparse
 import os
