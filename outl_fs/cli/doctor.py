@@ -4,24 +4,19 @@ import os
 
 import click
 
-from outl_fs.api.doctor import Checked, Doctor, protected_folder_here
+from outl_fs.api.doctor import Doctor, protected_folder_here
 from outl_fs.cli.app import App, Command, complete_workspace
-from outl_fs.cli.outcome import outcome_data, print_outcome, undo_advice
-from outl_fs.cli.output import print_json, print_table, say
+from outl_fs.cli.outcome import outcome_data
+from outl_fs.cli.output import print_json, print_table
 from outl_fs.cli.progress import progress_bar
 from outl_fs.cli.report import (
     accepted_data,
-    print_accepted,
-    print_report,
-    repair_offer,
     report_data,
-    totals,
 )
+from outl_fs.cli.verdict import Request, print_checked
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.context import Options
 from outl_fs.doctor.kinds import all_kinds, select_ids
-from outl_fs.repair.engine import Status
-from outl_fs.system.text import counted
 
 
 @click.command(cls=Command)
@@ -103,50 +98,12 @@ def doctor(
         if accept:
             data["accepted"] = accepted_data(checked.accepted, everywhere=everywhere)
         print_json(data)
-    elif quiet:
-        if checked.outcome:
-            print_outcome(checked.outcome, [Status.FAILED])
-        print_report(checked.report, quiet=True, in_full=bool(only))
     else:
-        _print_in_full(
+        print_checked(
             checked,
-            is_accepting=bool(accept),
-            is_selection=bool(only or skip),
-            lists_all=bool(only),
+            Request(only, skip, ignore, everywhere, force, is_accepting=bool(accept), quiet=quiet),
         )
     return 1 if checked.has_failed(strict=strict) else 0
-
-
-def _print_in_full(
-    checked: Checked, *, is_accepting: bool, is_selection: bool, lists_all: bool
-) -> None:
-    report, outcome = checked.report, checked.outcome
-    if outcome and outcome.actions:
-        print_outcome(outcome)
-        print_accepted(checked.accepted)
-        say()
-    print_report(report, quiet=False, in_full=lists_all)
-    say()
-    if outcome and outcome.actions:
-        failed = outcome.tally(Status.FAILED)
-        failures = f"{counted(failed, 'repair')} failed. " if failed else ""
-        say(f"{failures}Checked again: {totals(report)}. {undo_advice(outcome)}".rstrip())
-    elif is_accepting:
-        say(f"{totals(report).capitalize()}. That was accepted already.")
-    elif outcome:
-        say(f"{totals(report).capitalize()}. Nothing to repair.")
-    elif not report.is_healthy:
-        say(f"{totals(report).capitalize()}. Nothing was changed.")
-    elif is_selection:
-        say("The selected checks found nothing.")
-    else:
-        say("All healthy.")
-    if (outcome is None or is_accepting) and (offer := repair_offer(report)):
-        say(f"`outl doctor --repair` {offer}")
-    if not report.is_complete:
-        say("The check is incomplete: some files could not be read.")
-    if not report.folders:
-        say("Only this device was checked. For a folder too, run `outl doctor PATH`.")
 
 
 def _list_checks(app: App) -> None:
