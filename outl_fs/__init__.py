@@ -5,7 +5,7 @@ The names in `__all__` are the public API. Everything else may change between re
 
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Batch", "Block", "OutlError", "Page", "Workspace", "init_workspace", "open_workspace"]
 
 if TYPE_CHECKING:

@@ -8,10 +8,12 @@ import pytest
 from outl_fs.system import ulid
 from tests.stored.history import (
     DIARY,
+    DRAFTS,
     ENTRY,
     NOTES,
     OLD_PLACE,
     PRIVATE,
+    SHED,
     TRAVELLING,
     VAULT,
     live_through,
@@ -22,7 +24,7 @@ from tests.support.machine import problems, with_id
 from tests.support.watching import COPY
 
 # These depend on how today's clock stands to the day on which a fixture was made.
-OF_ITS_AGE = ("--skip", "maintenance.stopped,log.future-stamp,file.bad-time")
+OF_ITS_AGE = ("--skip", "maintenance.stopped,log.future-stamp,file.bad-time,sync.stalled")
 VARYING = re.compile(rf"[0-9a-f]{{32}}|{ulid.PATTERN}|\d{{8}}T\d{{6}}Z[^/]*|\d{{4}}-\d\d-\d\d")
 
 
@@ -39,7 +41,12 @@ def logs(laptop):
 
 
 def test_the_doctor_finds_what_was_wrong_and_remembers_what_was_accepted(laptop):
-    report = laptop.doctor("--all", *OF_ITS_AGE, "--skip", "file.truncated")
+    report = laptop.doctor("--all", *OF_ITS_AGE)
+    # These have tests of their own, since release 0.1 stored nothing of the kind.
+    later = {str(DIARY), str(DRAFTS), str(SHED)}
+    report["findings"] = [
+        x for x in report["findings"] if x["details"].get("workspace") not in later
+    ]
     assert problems(report) == ["doctor.incomplete", "log.lost-ops", "move.unfinished"]
     (unread,) = with_id(report, "doctor.incomplete")
     assert f"{TRAVELLING} is being moved" in unread["message"]
@@ -107,9 +114,24 @@ def test_the_last_scan_shows_that_a_file_was_emptied(laptop):
 
 @pytest.mark.parametrize("laptop", versions()[1:], indirect=True)
 def test_the_history_still_knows_a_loss_and_has_the_text(laptop):
-    assert problems(laptop.doctor(DIARY, *OF_ITS_AGE, "--only", "file")) == ["file.truncated"]
+    report = laptop.doctor(DIARY, *OF_ITS_AGE, "--only", "file")
+    assert problems(report) == ["file.truncated"]
+    assert with_id(report, "file.truncated")[0]["details"]["device"] == "phone"
     laptop.run("salvage", DIARY)
     assert laptop.outside(DIARY / "monday.md").read_text() == ENTRY
+
+
+@pytest.mark.parametrize("laptop", versions()[1:], indirect=True)
+def test_a_hand_edit_is_kept_and_a_killed_salvage_finishes(laptop):
+    laptop.run("salvage", DRAFTS)
+    assert "- Typed by hand\n" in laptop.outside(DRAFTS / "pages/letter.md").read_text()
+    laptop.run("salvage", SHED)
+    assert laptop.outside(SHED / "pages/tools.md").read_text().endswith("- Spade\n- Rake\n")
+
+
+@pytest.mark.parametrize("laptop", versions()[1:], indirect=True)
+def test_the_webhook_is_on_record(laptop):
+    assert "webhook" in laptop.data("maintenance", "status", status=1)["channels"]
 
 
 def test_the_job_and_its_run_are_on_record(laptop):

@@ -1,11 +1,8 @@
 """Whether Syncthing still carries a folder, and how carefully it is asked."""
 
-import json
 import os
-import socketserver
-import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import pytest
 
@@ -13,6 +10,7 @@ from outl_fs.sync import syncthing_api
 from tests.support.folders import PlainFolder
 from tests.support.mounts import wait_until
 from tests.support.syncthing import SyncthingGroup
+from tests.support.syncthing_mock import ANSWERS, answering, server
 from tests.support.vault import Vault
 
 KEY = "k3y-that-must-stay-secret"
@@ -75,44 +73,6 @@ def test_each_way_in_which_real_syncthing_stalls(tmp_path, days_pass):
     days_pass(10)
     laptop.follow(stalls(laptop)["not-running"], "ask-syncthing")
     assert "Syncthing was not asked" in laptop.text(status=0)
-
-
-ANSWERS = {
-    "system/status": {"myID": "AAAAAAA-1"},
-    "db/status": {"state": "idle", "needTotalItems": 30},
-    "system/connections": {"connections": {}},
-    "stats/device": {"BBBBBBB-2": {"lastSeen": "1970-01-01T00:00:00Z"}},
-}
-
-
-def answering(answers):
-    def reply(request, send):
-        body = json.dumps(answers[request.split()[1].partition("?")[0][len("/rest/") :]])
-        send(f"HTTP/1.0 200 OK\r\n\r\n{body}".encode())
-
-    return reply
-
-
-@contextmanager
-def server(reply=None, socket_file=None):
-    """Its port, and the requests that it has had."""
-    requests = []
-
-    class Handler(socketserver.BaseRequestHandler):
-        def handle(self):
-            with suppress(OSError):
-                requests.append(self.request.recv(4096).decode("latin-1"))
-                (reply or answering(ANSWERS))(requests[-1], self.request.sendall)
-
-    kind = socketserver.UnixStreamServer if socket_file else socketserver.TCPServer
-    with kind(socket_file or ("127.0.0.1", 0), Handler) as listener:
-        thread = threading.Thread(target=listener.serve_forever, args=[0.01])
-        thread.start()
-        try:
-            yield listener.server_address[1], requests
-        finally:
-            listener.shutdown()
-            thread.join()
 
 
 @pytest.fixture

@@ -1,15 +1,23 @@
 """The commands that leave one of everything that outl-fs stores. New kinds of file belong here."""
 
 import fcntl
+import os
 import signal
+import time
+from contextlib import chdir
+from datetime import UTC, datetime
 
 from outl_fs.system import ulid
 from tests.stored.laptop import DRIVE, HOME, MACHINE_ID
 from tests.support.needs import under_strace
+from tests.support.syncthing_mock import ANSWERS, answering, server
 from tests.support.watching import plant_conflict
 
 NOTES, OLD_PLACE, PRIVATE = HOME / "notes", HOME / "old-place", HOME / "private"
 VAULT, TRAVELLING, DIARY = HOME / "vault", HOME / "travelling", HOME / "diary"
+DRAFTS, SHED = HOME / "drafts", HOME / "shed"
+SYNCTHING_SOCKET = HOME / "syncthing.sock"
+WEBHOOK = "https://alerts.example/topic"  # Nothing is ever sent to it.
 ENTRY = "Walked to the mill and back along the river, and saw two herons on the weir.\n"
 
 
@@ -24,6 +32,9 @@ def live_through(laptop, mounts):
     _lose_a_note(laptop)
     laptop.run("maintenance", "start", "--scheduler", "cron", "--every", "daily")
     laptop.run("maintenance", "run", status=1)
+    laptop.run("maintenance", "start", "--no-watch", "--notify", WEBHOOK)
+    _overwrite_a_hand_edit(laptop)
+    _interrupt_a_salvage(laptop)
     _interrupt_a_move(laptop)
 
 
@@ -67,11 +78,34 @@ def _accept_damage(laptop):
 
 
 def _cut_a_protected_note_short(laptop):
-    laptop.outside(DIARY).mkdir()
-    laptop.outside(DIARY / "monday.md").write_text(ENTRY)
+    """Syncthing says that the phone did it, and is not running after that."""
+    laptop.outside(DIARY / ".stfolder").mkdir(parents=True)
+    note = laptop.outside(DIARY / "monday.md")
+    note.write_text(ENTRY)
+    laptop.outside(DIARY / "week.md").write_text("Rain every day.\n")
+    laptop.outside(DIARY / "week 2.md").write_text("Sun at last, so we dug the beds.\n")
     laptop.run("protect", DIARY, "--no-schedule")
-    laptop.outside(DIARY / "monday.md").write_text("-")
-    laptop.run("doctor", DIARY)
+    note.write_text("-")
+
+    config = laptop.outside(HOME / ".config/syncthing/config.xml")
+    config.parent.mkdir(parents=True)
+    config.write_text(
+        f'<folder id="diary" path="{DIARY}"><device id="AAAAAAA-1"/><device id="BBBBBBB-2"/>'
+        '</folder>\n<device id="BBBBBBB-2" name="phone"></device>\n'
+        f"<gui><address>{SYNCTHING_SOCKET}</address><apikey>made-up</apikey></gui>\n"
+    )
+    change = {
+        "modifiedBy": "BBBBBBB",
+        "modified": datetime.fromtimestamp(note.stat().st_mtime, UTC).isoformat(),
+        "size": 1,
+        "version": [f"BBBBBBB:{int(time.time())}"],
+    }
+    answers = ANSWERS | {"db/file": {"local": change, "global": change}}
+    # A socket's address is limited to about 100 bytes.
+    with chdir(laptop.home):
+        with server(answering(answers), SYNCTHING_SOCKET.name):
+            laptop.run("doctor", DIARY)
+        os.unlink(SYNCTHING_SOCKET.name)
 
 
 def _fill_the_catalog(laptop):
@@ -96,6 +130,33 @@ def _lose_a_note(laptop):
     _append(laptop, "Lost by sync")
     for file, content in older.items():
         file.write_bytes(content)
+
+
+def _overwrite_a_hand_edit(laptop):
+    laptop.init(DRAFTS)
+    laptop.outside(DRAFTS / ".stfolder").mkdir()
+    laptop.run("-w", DRAFTS, "page", "create", "letter", "--content", '{"text": "Dear Bo"}')
+    page = laptop.outside(DRAFTS / "pages/letter.md")
+    before = page.read_text()
+    page.write_text(before + "- Typed by hand\n")
+    laptop.run("doctor", DRAFTS)
+    page.write_text(before)
+    os.utime(page, (time.time() - 5, time.time() - 5))
+    laptop.run("doctor", DRAFTS)
+
+
+def _interrupt_a_salvage(laptop):
+    """It is killed with the change back in a log, and the page not yet written."""
+    laptop.init(SHED)
+    laptop.run("-w", SHED, "page", "create", "tools", "--content", '{"text": "Spade"}')
+    files = [*laptop.outside(SHED).glob("ops/*.jsonl"), *laptop.outside(SHED).glob("pages/tools.*")]
+    older = {file: file.read_bytes() for file in files}
+    laptop.run("-w", SHED, "block", "append", "--page", "tools", "--text", "Rake")
+    for file, content in older.items():
+        file.write_bytes(content)
+    laptop.prefix = [*under_strace("inject=fsync:signal=KILL"), "-P", SHED / "ops"]
+    laptop.run("salvage", SHED, status=-signal.SIGKILL)
+    laptop.prefix = []
 
 
 def _interrupt_a_move(laptop):
