@@ -9,6 +9,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
+from outl_fs.api.here import folder_here
 from outl_fs.conflicts.automatic import plan_automatic
 from outl_fs.conflicts.bases import BaseFinder
 from outl_fs.conflicts.block_search import conflicts_at
@@ -24,14 +25,21 @@ from outl_fs.conflicts.finder import (
     resolved,
 )
 from outl_fs.conflicts.hand_merge import HandMerge, add_hand_merges
-from outl_fs.conflicts.notes import Note, find_conflicts, has_markers, read_marked, read_note
+from outl_fs.conflicts.notes import (
+    MERGE_MARKED,
+    Note,
+    find_conflicts,
+    has_markers,
+    read_marked,
+    read_note,
+)
 from outl_fs.conflicts.plan import ConflictPlan, require_one_winner, sides_for_choice
 from outl_fs.conflicts.proposals import base_for_a_person
 from outl_fs.conflicts.settle import Choice
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError, Skipped, explain
+from outl_fs.repair.engine import Outcome, Status
 from outl_fs.system.files import real_path
-from outl_fs.system.markers import enclosing_workspace
 
 
 class Comparison(NamedTuple):
@@ -39,12 +47,12 @@ class Comparison(NamedTuple):
     difference: Difference
 
 
-def default_folder() -> Path:
-    """The workspace around the current directory, or else that directory.
+def default_folder(store: DeviceStore) -> Path:
+    """The folder of notes around the current directory, or else that directory.
 
-    Never the workspace that was last opened: someone standing in a vault means the vault.
+    Never the workspace that was last opened: someone standing in a folder means that folder.
     """
-    return enclosing_workspace(Path.cwd()) or Path.cwd()
+    return folder_here(store) or Path.cwd()
 
 
 def list_conflicts(store: DeviceStore, folder: Path, ignore: Sequence[str] = ()) -> Search:
@@ -104,7 +112,7 @@ def plan_redundant(
     return plan
 
 
-def plan_auto(
+def begin_auto(
     store: DeviceStore,
     path: Path,
     ignore: Sequence[str] = (),
@@ -112,10 +120,11 @@ def plan_auto(
     probable: bool = False,
     confirmed: bool = False,
     dry_run: bool = False,
-) -> ConflictPlan:
+) -> tuple[BlockOutcome, ConflictPlan]:
     """Plan to settle whatever has one right answer, in a folder or for one note.
 
-    If the plan has `blocks`, call `settle_blocks`, and carry out the plan that it returns instead.
+    Except in a dry run, the conflicts in a workspace's logs are settled at once, since the plan for
+    the copies depends on the pages that result.
     """
     _require_consent(probable=probable, confirmed=confirmed, dry_run=dry_run)
     plan = _plan_files(store, path, ignore, probable=probable)
@@ -123,15 +132,27 @@ def plan_auto(
     has_any = plan.blocks or plan.repairs or plan.left or plan.probable
     if plan.must_settle_all and not has_any:
         raise no_conflict(resolved(path))
-    return plan
+    if dry_run or not plan.blocks:
+        return BlockOutcome(plan.blocks, [], []), plan
+    blocks = settle_at(store, Path(real_path(path)), ignore)
+    return blocks, _plan_files(store, path, ignore, probable=probable)
 
 
-def settle_blocks(
-    store: DeviceStore, path: Path, ignore: Sequence[str] = (), *, probable: bool = False
-) -> tuple[BlockOutcome, ConflictPlan]:
-    """Settle the conflicts in a workspace's logs, then plan for the copies as they now stand."""
-    outcome = settle_at(store, Path(real_path(path)), ignore)
-    return outcome, _plan_files(store, path, ignore, probable=probable)
+def is_settled(plan: ConflictPlan, blocks: BlockOutcome, outcome: Outcome) -> bool:
+    """Whether nothing failed, and nothing stays that was asked for by name."""
+    return not (blocks.left or plan.is_unfinished(outcome) or outcome.tally(Status.FAILED))
+
+
+def next_steps(plan: ConflictPlan, outcome: Outcome) -> list[str]:
+    """What is left for a person to do once a plan is carried out."""
+    steps = []
+    if not outcome.tally(Status.FAILED):
+        for workspace in plan.edited_workspaces:
+            command = workspace.command("reconcile")
+            steps.append(f"to bring the kept text into the logs, run {command}")
+    if any(each.kind is MERGE_MARKED for each in outcome.actions):
+        steps.append("if git is in the middle of a merge, `git status` says how to finish it")
+    return steps
 
 
 def _plan_files(

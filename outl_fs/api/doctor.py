@@ -2,13 +2,9 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from outl_fs.catalog.database import Catalog
-from outl_fs.catalog.entries import BRIEFLY, select
-from outl_fs.catalog.settings import names_and_settings
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor import kinds
 from outl_fs.doctor.accepting import Acceptances
@@ -19,7 +15,6 @@ from outl_fs.errors import OutlError
 from outl_fs.repair.engine import Outcome, Status, carry_out
 from outl_fs.repair.model import Repair
 from outl_fs.system.globs import path_matcher
-from outl_fs.system.markers import enclosing_workspace
 from outl_fs.system.text import shell_word
 
 
@@ -132,18 +127,6 @@ class _Choice:
             command = f"outl doctor {shell_word(report.only_root)}"
         hint = f"`{command}` shows the findings, with their ids."
         raise OutlError("FINDING_NOT_FOUND", f"{message}, so nothing was accepted", hint)
-
-
-def protected_folder_here(store: DeviceStore) -> Path | None:
-    """The nearest folder at or above here that has `history` on, outside any workspace."""
-    catalog = Catalog(store, BRIEFLY)
-    with suppress(OSError, OutlError):
-        if catalog.exists and not enclosing_workspace(Path.cwd()):
-            settings, here = catalog.read(names_and_settings), Path.cwd()
-            entries = catalog.read(select)
-            roots = {Path(e.root) for e in entries if settings.settings(e.number).get("history")}
-            return next((each for each in (here, *here.parents) if each in roots), None)
-    return None
 
 
 def sweep(store: DeviceStore, *, dry_run: bool) -> Checked:

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from outl_fs.api.here import folder_here
 from outl_fs.api.locate import Notify
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.refresh import refreshed_entries
@@ -88,10 +89,13 @@ def record_history(store: DeviceStore, root: Path) -> None:
 
 
 def default_path(store: DeviceStore, notify: Notify) -> Path:
-    """The current directory. Where no history covers that, the protected folder if there is one."""
-    here, catalog = Path.cwd(), Catalog(store)
-    if not catalog.exists or next(_folders_around(KnownFolders(store), here), None):
-        return here
+    """The folder that we are in. Outside any, the protected folder if there is just one."""
+    here, folder, catalog = Path.cwd(), folder_here(store), Catalog(store)
+    for path in (folder, here):
+        if path and next(_folders_around(KnownFolders(store), path), None):
+            return path
+    if folder or not catalog.exists:
+        return folder or here
     config, entries = catalog.read(names_and_settings), refreshed_entries(catalog)
     roots = [entry.root for entry in entries if config.settings(entry.number).get("history")]
     roots = list(filter(LocalCopies(store).are_allowed, roots))
@@ -339,6 +343,12 @@ class FolderHistory:
             "other devices, git, and the versions or trash that your sync tool or editor keeps."
         )
         return remains
+
+
+def is_restored(plan: Restorer, outcome: Outcome) -> bool:
+    """Whether every file that was wanted is written, or in a dry run could be."""
+    is_whole = outcome.tally(Status.DONE) == len(outcome.actions)
+    return is_whole and not any(each.problem for each in plan.placements)
 
 
 def _showing_progress(repairs: list[Repair], progress: Progress) -> list[Repair]:

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
+from outl_fs.api.here import is_marked
 from outl_fs.device.moves import refuse_if_moving
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor import kinds
@@ -23,13 +24,12 @@ from outl_fs.history.opening import has_history, open_history
 from outl_fs.history.store import HistoryStore
 from outl_fs.oplog.ops import Op
 from outl_fs.repair.engine import Outcome, Status, attempt, backed_up
-from outl_fs.salvage.model import FilePlan, Folder, Selection, Unrecovered
+from outl_fs.salvage.model import FilePlan, Folder, Recovery, Remedy, Selection, Unrecovered
 from outl_fs.salvage.planning import Planner
 from outl_fs.salvage.writing import Disk
-from outl_fs.sync.versions import is_vault
 from outl_fs.system.files import absolute_path, real_path
 from outl_fs.system.globs import path_matcher
-from outl_fs.system.markers import enclosing_workspace, is_workspace
+from outl_fs.system.markers import is_workspace
 from outl_fs.system.text import shell_word
 from outl_fs.workspace.inspection import Inspection
 from outl_fs.workspace.layout import Layout
@@ -60,11 +60,25 @@ class Salvaged(NamedTuple):
     notices: list[str]
     overwritten: Sequence[Overwritten] = ()  # Hand edits that had not been imported.
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether all that is known to be lost is back, or in a dry run would be."""
+        if self.files.unrecovered or any(each.problem for each in self.overwritten):
+            return False
+        uncopied = self.ops.left.without_copy if self.ops and self.ops.left else []
+        return all(each.may_be_on_its_way for each in uncopied)
 
-def vault_here(store: DeviceStore) -> Path | None:
-    """The plain folder that the current directory is in, if it is recognised as one."""
-    here = Path.cwd()
-    return None if enclosing_workspace(here) else _root_over(store, here)
+
+def remedy_text(recovery: Recovery) -> str:
+    sources = " and ".join(recovery.sources)
+    if recovery.remedy is Remedy.KEPT_BOTH:
+        beside = " and ".join(recovery.beside)
+        return f"cannot be merged, so both are kept; the version from {sources} is {beside}"
+    if recovery.merged_from:
+        return f"merged with {' and '.join(recovery.merged_from)}, which is removed"
+    if recovery.remedy is Remedy.MERGED:
+        return f"restored from {sources}, and merged with what was written since"
+    return f"restored from {sources}"
 
 
 def salvage(
@@ -161,7 +175,7 @@ def _root_over(store: DeviceStore, path: Path) -> Path | None:
     if path.is_dir() and (Inspection(store, path).has_logs or folders.find(path)):
         return path
     for each in (path, *path.parents):
-        if str(each) in known or is_workspace(each) or is_vault(each):
+        if str(each) in known or is_workspace(each) or is_marked(each):
             return each
     return None
 

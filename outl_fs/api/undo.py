@@ -4,6 +4,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from outl_fs.api.here import folder_here
+from outl_fs.api.locate import Notify
 from outl_fs.backup.model import Backup
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.refresh import follow_plain_folders
@@ -28,6 +30,31 @@ def choose(store: DeviceStore, backup_id: str | None, folder: Path | None) -> Un
     return plan_undo(store, backup_id, _owner_at(store, folder) if folder else None)
 
 
+def choose_here(store: DeviceStore, notify: Notify) -> Undo:
+    """The latest command that a person ran, passing over those that changed only other folders.
+
+    It is undone whole, unlike with a folder that is named, as a repair also mends device records.
+    """
+    folder = folder_here(store)
+    latest = store.backups.find(None, lambda _: True)
+    if folder is None or latest is None:
+        return plan_undo(store, None)
+    owner = _owner_at(store, folder)
+
+    def is_wanted(backup: Backup) -> bool:
+        if backup.workspace == owner.root or not (backup.folders or backup.workspace):
+            return True
+        return _may_hold(store, backup, owner)
+
+    backup = store.backups.find(None, is_wanted)
+    elsewhere = f"`outl undo {latest.id}` undoes the latest command, which was in another folder."
+    if backup is None:
+        raise OutlError("BACKUP_NOT_FOUND", f"there is nothing to undo for {folder}", elsewhere)
+    if backup.id != latest.id:
+        notify([elsewhere])
+    return plan_undo(store, backup.id)
+
+
 def preview(store: DeviceStore, undo: Undo) -> list[Action]:
     if undo.renamed_in is None:
         return preview_undo(store, undo)
@@ -47,9 +74,12 @@ def carry_out(store: DeviceStore, undo: Undo) -> Outcome:
     return reversal.carry_out(partial(record_history, store, reversal.root))
 
 
-def left_part_of_a_rename(undo: Undo, outcome: Outcome) -> bool:
+def is_undone(undo: Undo, outcome: Outcome) -> bool:
+    """A file that has changed since is rightly left, but half a rename breaks links."""
+    if outcome.tally(Status.FAILED):
+        return False
     left = (each for each in outcome.actions if each.status is not Status.DONE)
-    return undo.renamed_in is not None and any(each.detail != ALREADY_IN_PLACE for each in left)
+    return undo.renamed_in is None or all(each.detail == ALREADY_IN_PLACE for each in left)
 
 
 def list_backups(store: DeviceStore, folder: Path | None) -> tuple[list[Backup], list[str]]:

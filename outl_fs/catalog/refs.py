@@ -85,18 +85,3 @@ def _other_id_at(entry: Entry) -> bool:
 
         return is_another(entry, probe(id_at, [entry.root]).get(entry.root))
     return is_another(entry, id_at(entry.root))
-
-
-def completions(store: DeviceStore) -> dict[str, str]:
-    """Every name and ref, with its root."""
-
-    def work(database: sqlite3.Connection) -> dict[str, str]:
-        names = names_and_settings(database).names_by_entry()
-        entries = select(database)
-        return {word: e.root for e in entries for word in (*names.get(e.number, ()), e.ref)}
-
-    catalog = Catalog(store, BRIEFLY)
-    try:
-        return catalog.read(work) if catalog.exists else {}
-    except (OSError, OutlError):
-        return {}

@@ -1,6 +1,6 @@
 """What every command shares: `-w`, `--json`, and the state that they fill in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -41,18 +41,19 @@ def _remember(context: click.Context, parameter: click.Parameter, value: object)
         setattr(app, parameter.name or "", value)
 
 
-def complete_workspace(context: click.Context, parameter: click.Parameter, start: str) -> list[Any]:
-    from click.shell_completion import CompletionItem
+def _completer(kind: str) -> Callable[[click.Context, click.Parameter, str], list[Any]]:
+    def complete(context: click.Context, parameter: click.Parameter, start: str) -> list[Any]:
+        from outl_fs.cli.completion import offers
 
-    from outl_fs.catalog.refs import completions
-    from outl_fs.device.store import DeviceStore
-    from outl_fs.system.text import printable
+        return offers(kind, context.ensure_object(App).workspace, start)
 
-    known = completions(DeviceStore()).items()
-    items = [
-        CompletionItem(word, help=printable(root)) for word, root in known if word.startswith(start)
-    ]
-    return items or [CompletionItem(start, type="dir")]
+    return complete
+
+
+complete_workspace = _completer("workspace")
+complete_slug = _completer("slug")
+complete_finding = _completer("finding")
+complete_backup = _completer("backup")
 
 
 def shared_options() -> list[click.Parameter]:

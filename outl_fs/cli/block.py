@@ -2,7 +2,7 @@
 
 import click
 
-from outl_fs.cli.app import App, Group, shared_options
+from outl_fs.cli.app import App, Group, complete_slug, shared_options
 from outl_fs.cli.input import (
     STDIN,
     canonical_id,
@@ -56,7 +56,9 @@ def get(app: App, block_id: str) -> None:
 
 
 @block.command()
-@click.option("--page", "slug", metavar="SLUG", help="Append to this page.")
+@click.option(
+    "--page", "slug", metavar="SLUG", shell_complete=complete_slug, help="Append to this page."
+)
 @click.option("--parent", metavar="ID", help="Append under this block.")
 @text_option
 @click.pass_obj
@@ -72,7 +74,9 @@ def append(app: App, slug: str | None, parent: str | None, text: str) -> None:
 
 
 @block.command("append-tree")
-@click.option("--page", "slug", metavar="SLUG", help="Append to this page.")
+@click.option(
+    "--page", "slug", metavar="SLUG", shell_complete=complete_slug, help="Append to this page."
+)
 @click.option("--parent", metavar="ID", help="Append under this block.")
 @click.option(
     "--tree",

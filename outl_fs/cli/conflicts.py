@@ -1,6 +1,5 @@
 """`outl conflicts`: `list`, `diff` and `resolve`."""
 
-import os
 import sys
 from collections.abc import Mapping, Sequence
 from itertools import groupby
@@ -10,7 +9,8 @@ from pathlib import Path
 import click
 
 from outl_fs.api import conflicts as api
-from outl_fs.cli.app import App, Group, shared_options
+from outl_fs.api.here import is_unnamed
+from outl_fs.cli.app import App, Group, complete_workspace, shared_options
 from outl_fs.cli.conflict_questions import ask_and_plan, describe_sides, show_difference
 from outl_fs.cli.outcome import conclude
 from outl_fs.cli.output import notify, print_diff, print_json, say
@@ -19,7 +19,6 @@ from outl_fs.conflicts.blocks import BlockConflict
 from outl_fs.conflicts.difference import text_difference
 from outl_fs.conflicts.finder import Conflict, Search, names_one_conflict
 from outl_fs.conflicts.judge import REDUNDANT
-from outl_fs.conflicts.notes import MERGE_MARKED
 from outl_fs.conflicts.plan import ConflictPlan
 from outl_fs.conflicts.proposals import Method, Proposal
 from outl_fs.conflicts.settle import Choice
@@ -39,11 +38,11 @@ def conflicts() -> None:
 
 
 @conflicts.command("list")
-@click.argument("path", required=False)
+@click.argument("path", required=False, shell_complete=complete_workspace)
 @click.option("--ignore", multiple=True, metavar="GLOB", help="Leave out what matches.")
 @click.pass_obj
 def list_copies(app: App, path: str | None, ignore: tuple[str, ...]) -> None:
-    """List the copies under PATH by original, with provider, date and relation."""
+    """List the conflict copies under PATH, and how each compares with its original."""
     store, folder = DeviceStore(), _path_to_search(app, path)
     search = api.list_conflicts(store, folder, ignore)
     blocks = api.list_block_conflicts(store, folder, ignore)
@@ -54,7 +53,7 @@ def list_copies(app: App, path: str | None, ignore: tuple[str, ...]) -> None:
 
 
 @conflicts.command()
-@click.argument("copy")
+@click.argument("copy", type=click.Path(readable=False))
 @click.pass_obj
 def diff(app: App, copy: str) -> None:
     """Show how COPY differs from its original. A note's own name stands for its copies."""
@@ -68,10 +67,14 @@ def diff(app: App, copy: str) -> None:
 
 
 @conflicts.command()
-@click.argument("paths", metavar="[PATH | COPY...]", nargs=-1)
+@click.argument("paths", metavar="[PATH | COPY...]", nargs=-1, type=click.Path(readable=False))
 @click.option("--auto", is_flag=True, help="Settle every conflict that has one right answer.")
-@click.option("--redundant", is_flag=True, help="Retire every identical or contained copy.")
-@click.option("--probable", is_flag=True, help="With --confirm: a folder's weak matches too.")
+@click.option(
+    "--redundant", is_flag=True, help="Remove every copy that adds nothing to its original."
+)
+@click.option(
+    "--probable", is_flag=True, help="With --confirm: also files that are only probably copies."
+)
 @click.option("--confirm", is_flag=True, help="Agree to --probable, or to settling a Resilio copy.")
 @click.option("--keep", type=click.Choice(["original", "copy", "both"]), help="The side to keep.")
 @click.option(
@@ -119,10 +122,7 @@ def resolve(
     _require(auto or redundant or is_attended, needs_flag)
     folder = _path_to_search(app, paths[0] if paths else None)
     if auto:
-        plan = api.plan_auto(store, folder, ignore, **consent)
-        blocks = BlockOutcome(plan.blocks, [], [])
-        if plan.blocks and not dry_run:
-            blocks, plan = api.settle_blocks(store, folder, ignore, probable=probable)
+        blocks, plan = api.begin_auto(store, folder, ignore, **consent)
         status = _finish(app, store, plan, " --auto", dry_run=dry_run, blocks=blocks)
         if plan.left and not app.as_json:
             notify([f"to decide on the rest, run `outl conflicts resolve {shell_word(folder)}`"])
@@ -142,10 +142,10 @@ def _require(condition: bool, message: str) -> None:
 def _path_to_search(app: App, path: str | None) -> Path:
     if path and names_one_conflict(Path(path)):
         return Path(path)
-    is_named = path is not None or app.workspace is not None or os.environ.get("OUTL_WORKSPACE")
-    if is_named and (folder := app.find_folder(path)):
+    named = app.workspace if path is None else path
+    if not is_unnamed(named) and (folder := app.find_folder(path)):
         return folder
-    return api.default_folder()
+    return api.default_folder(DeviceStore())
 
 
 def _finish(
@@ -165,19 +165,16 @@ def _finish(
     else:
         _print_plan(plan, blocks, dry_run=dry_run)
     notify(blocks.notices)
-    status, outcome = 0, Outcome(None, [])
+    outcome = Outcome(None, [])
     if not dry_run:
         outcome = plan.carry_out(store, f"conflicts resolve{flags}")
-        status = conclude(app, outcome, data)
+        conclude(app, outcome, data)
         if blocks.settled and not app.as_json:
             say(
                 f"Settled {counted(len(blocks.settled), 'block')}. That is a new change in the "
                 "logs, which `outl undo` does not reverse: edit the page instead."
             )
-        for workspace in plan.edited_workspaces if status == 0 else ():
-            notify([f"to bring the kept text into the logs, run {workspace.command('reconcile')}"])
-        if any(each.kind is MERGE_MARKED for each in outcome.actions):
-            notify(["if git is in the middle of a merge, `git status` says how to finish it"])
+        notify(api.next_steps(plan, outcome))
     elif app.as_json:
         planned = [
             {"kind": repair.kind.name, "path": repair.path, "detail": repair.description}
@@ -186,7 +183,7 @@ def _finish(
         print_json({**data, "planned": planned})
     if plan.was_interrupted:
         return _INTERRUPTED
-    return 1 if blocks.left or plan.is_unfinished(outcome) else status
+    return 0 if api.is_settled(plan, blocks, outcome) else 1
 
 
 def _comparison_data(comparison: api.Comparison) -> dict[str, object]:
@@ -317,7 +314,7 @@ def _print_unreadable(unreadable: Mapping[Path, str]) -> None:
 
 def _summary(conflict: Conflict) -> str:
     recognised = conflict.copy.recognised
-    facts = [recognised.provider or "unknown provider"]
+    facts = [recognised.provider or "unknown sync tool"]
     if recognised.date:
         facts.append(recognised.date)
     if conflict.is_ambiguous:

@@ -1,13 +1,12 @@
 """`outl doctor`."""
 
-import os
-
 import click
 
-from outl_fs.api.doctor import Doctor, protected_folder_here
-from outl_fs.cli.app import App, Command, complete_workspace
+from outl_fs.api.doctor import Doctor
+from outl_fs.api.here import named_or_here
+from outl_fs.cli.app import App, Command, complete_finding, complete_workspace
 from outl_fs.cli.outcome import outcome_data
-from outl_fs.cli.output import print_json, print_table
+from outl_fs.cli.output import notify, print_json, print_table
 from outl_fs.cli.progress import progress_bar
 from outl_fs.cli.report import (
     accepted_data,
@@ -25,7 +24,11 @@ from outl_fs.doctor.kinds import all_kinds, select_ids
 @click.option("--repair", is_flag=True, help="Back up, then apply the safe fixes.")
 @click.option("--force", is_flag=True, help="With --repair: also the fixes held back as too big.")
 @click.option(
-    "--accept", multiple=True, metavar="ID", help="Accept the present findings of this id."
+    "--accept",
+    multiple=True,
+    metavar="ID",
+    shell_complete=complete_finding,
+    help="Accept the present findings of this id.",
 )
 @click.option(
     "--path", "globs", multiple=True, metavar="GLOB", help="With --accept: only at matching paths."
@@ -33,9 +36,19 @@ from outl_fs.doctor.kinds import all_kinds, select_ids
 @click.option("-q", "--quiet", is_flag=True, help="Print only what needs a person.")
 @click.option("--strict", is_flag=True, help="Exit 1 on warnings too.")
 @click.option(
-    "--only", multiple=True, metavar="ID", help="Only this finding id or area, listed in full."
+    "--only",
+    multiple=True,
+    metavar="ID",
+    shell_complete=complete_finding,
+    help="Only this finding id or area, listed in full.",
 )
-@click.option("--skip", multiple=True, metavar="ID", help="Leave out this finding id or area.")
+@click.option(
+    "--skip",
+    multiple=True,
+    metavar="ID",
+    shell_complete=complete_finding,
+    help="Leave out this finding id or area.",
+)
 @click.option("--ignore", multiple=True, metavar="GLOB", help="Say nothing of matching paths.")
 @click.option("--no-cache", is_flag=True, help="Read everything again, trusting no earlier run.")
 @click.option("--list-checks", is_flag=True, help="List the finding ids, and check nothing.")
@@ -56,7 +69,7 @@ def doctor(
     no_cache: bool,
     list_checks: bool,
 ) -> int:
-    """Check this device, and the workspace or folder at PATH.
+    """Check the folder at PATH, or else the one that you are in, and this device.
 
     Without --repair or --accept nothing is changed. Exits 1 if an error is found.
     """
@@ -74,9 +87,7 @@ def doctor(
     if path or app.workspace:
         folder = app.find_folder(path)
     elif not everywhere:
-        is_unnamed = path is None and app.workspace is None and not os.environ.get("OUTL_WORKSPACE")
-        folder = protected_folder_here(DeviceStore()) if is_unnamed else None
-        folder = folder or app.find_folder(path)
+        folder = named_or_here(DeviceStore(), app.workspace if path is None else path, notify)
     # JSON lists paths in a finding's details, and a repair must not depend on what is shown.
     in_full = bool(only) and not app.as_json and not repair
     with progress_bar("Checking") as show:

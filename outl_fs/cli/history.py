@@ -10,7 +10,8 @@ from pathlib import Path
 
 import click
 
-from outl_fs.api.history import FolderHistory, Listing, default_path, whole_path
+from outl_fs.api.here import is_unnamed
+from outl_fs.api.history import FolderHistory, Listing, default_path, is_restored, whole_path
 from outl_fs.cli.app import App, Group, shared_options
 from outl_fs.cli.outcome import outcome_data, print_outcome, undo_advice
 from outl_fs.cli.output import answer, notify, print_diff, print_json, print_table, say
@@ -21,7 +22,7 @@ from outl_fs.history.lookup import Choice, Match, text_lines
 from outl_fs.history.model import Event, Form, Version
 from outl_fs.history.restoring import Placement, Restorer
 from outl_fs.history.text import readable
-from outl_fs.repair.engine import Outcome, Status
+from outl_fs.repair.engine import Outcome
 from outl_fs.system.text import counted, shell_word, size_text
 from outl_fs.system.times import local_text, utc_text
 from outl_fs.workspace.dates import parse_period
@@ -50,7 +51,7 @@ def history() -> None:
 @contextmanager
 def _opened(app: App, typed: str | None) -> Iterator[FolderHistory]:
     store = DeviceStore()
-    if app.workspace is not None or os.environ.get("OUTL_WORKSPACE"):
+    if not is_unnamed(app.workspace):
         path = whole_path(typed, app.find_folder())
     elif typed is None:
         path = default_path(store, notify)
@@ -269,8 +270,7 @@ def restore(
         print_json({**outcome_data(outcome), **data, "dry_run": dry_run})
     else:
         _print_restore(plan, outcome, dry_run=dry_run)
-    is_whole = outcome.tally(Status.DONE) == len(outcome.actions)
-    return 0 if is_whole and not any(each.problem for each in plan.placements) else 1
+    return 0 if is_restored(plan, outcome) else 1
 
 
 def _placement_data(placement: Placement) -> dict[str, object]:

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from outl_fs.cli.app import App, Group, shared_options
+from outl_fs.cli.app import App, Group, complete_slug, shared_options
 from outl_fs.cli.input import argument_text, one_line, read_content, require_confirmation
 from outl_fs.cli.output import print_table, say
 from outl_fs.cli.page_output import ids_data, outline_data, page_data, page_lines, text_lines
@@ -49,7 +49,7 @@ def _criteria(wanted: str) -> dict[str, str]:
 
 
 @page.command()
-@click.argument("slug")
+@click.argument("slug", shell_complete=complete_slug)
 @click.pass_obj
 def get(app: App, slug: str) -> None:
     """Show a page's blocks, with their ids."""
@@ -90,7 +90,7 @@ def create(
 
 
 @page.command()
-@click.argument("slug")
+@click.argument("slug", shell_complete=complete_slug)
 @click.option("--title", help="The new title.")
 @click.option("--icon", help="The new icon, or '' for none.")
 @click.pass_obj
@@ -106,7 +106,7 @@ def update(app: App, slug: str, title: str | None, icon: str | None) -> None:
 
 
 @page.command()
-@click.argument("slug")
+@click.argument("slug", shell_complete=complete_slug)
 @click.argument("new_slug", metavar="NEW")
 @click.pass_obj
 def rename(app: App, slug: str, new_slug: str) -> None:
@@ -135,7 +135,7 @@ def rename(app: App, slug: str, new_slug: str) -> None:
 
 
 @page.command()
-@click.argument("slug")
+@click.argument("slug", shell_complete=complete_slug)
 @click.pass_obj
 def render(app: App, slug: str) -> None:
     """Print a page as Markdown: the exact bytes, unless to a terminal."""
@@ -148,7 +148,7 @@ def render(app: App, slug: str) -> None:
 
 
 @page.command()
-@click.argument("slug")
+@click.argument("slug", shell_complete=complete_slug)
 @click.option("--confirm", is_flag=True, help="Required.")
 @click.pass_obj
 def delete(app: App, slug: str, confirm: bool) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import click
 
-from outl_fs.cli.app import App, Group, shared_options
+from outl_fs.cli.app import App, Group, complete_slug, shared_options
 from outl_fs.cli.input import argument_text, canonical_id, one_line
 from outl_fs.cli.page_output import text_lines
 from outl_fs.cli.session import acknowledge, opened, respond
@@ -56,7 +56,7 @@ def page_prop() -> None:
 
 
 @page_prop.command("set")
-@click.argument("slug")
+@click.argument("slug", shell_complete=complete_slug)
 @click.argument("assignment", metavar="KEY=VALUE")
 @click.pass_obj
 def set_on_page(app: App, slug: str, assignment: str) -> None:
@@ -70,7 +70,7 @@ def set_on_page(app: App, slug: str, assignment: str) -> None:
 
 
 @page_prop.command("get")
-@click.argument("slug")
+@click.argument("slug", shell_complete=complete_slug)
 @click.argument("key", type=_key)
 @click.pass_obj
 def get_from_page(app: App, slug: str, key: str) -> None:
@@ -81,7 +81,7 @@ def get_from_page(app: App, slug: str, key: str) -> None:
 
 
 @page_prop.command("list")
-@click.argument("slug")
+@click.argument("slug", shell_complete=complete_slug)
 @click.pass_obj
 def list_on_page(app: App, slug: str) -> None:
     """List the properties."""
@@ -93,7 +93,7 @@ def list_on_page(app: App, slug: str) -> None:
 
 
 @page_prop.command("delete")
-@click.argument("slug")
+@click.argument("slug", shell_complete=complete_slug)
 @click.argument("key", type=_key)
 @click.pass_obj
 def delete_from_page(app: App, slug: str, key: str) -> None:

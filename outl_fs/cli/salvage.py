@@ -1,7 +1,6 @@
 """`outl salvage`."""
 
 import glob
-import os
 import posixpath
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,7 +9,8 @@ from pathlib import Path
 import click
 
 from outl_fs.api import salvage as api
-from outl_fs.cli.app import App, Command, complete_workspace
+from outl_fs.api.here import is_unnamed, named_or_here
+from outl_fs.cli.app import App, Command, complete_finding, complete_workspace
 from outl_fs.cli.outcome import undo_advice
 from outl_fs.cli.output import answer, notify
 from outl_fs.cli.progress import progress_bar
@@ -31,7 +31,13 @@ _BACKUPS_STAY = "Backups were not touched; `outl undo --list` shows them."
 @click.option(
     "--dry-run", is_flag=True, help="Show the text that would return, and change nothing."
 )
-@click.option("--only", multiple=True, metavar="ID", help="Undo only findings with this id.")
+@click.option(
+    "--only",
+    multiple=True,
+    metavar="ID",
+    shell_complete=complete_finding,
+    help="Undo only findings with this id.",
+)
 @click.option(
     "--path",
     "globs",
@@ -46,8 +52,12 @@ _BACKUPS_STAY = "Backups were not touched; `outl undo --list` shows them."
     metavar="PATH",
     help="Also look in a backup, .stversions or one file.",
 )
-@click.option("--into", metavar="DIR", help="Rebuild there a workspace whose folder is gone.")
-@click.option("--discard", is_flag=True, help="Accept the loss, and erase this device's copy.")
+@click.option("--into", metavar="DIR", help="Rebuild there an outl workspace whose folder is gone.")
+@click.option(
+    "--discard",
+    is_flag=True,
+    help="In an outl workspace: give up lost changes, and erase this device's copy.",
+)
 @click.option("--confirm", is_flag=True, help="Needed by --discard, which cannot be undone.")
 @click.pass_obj
 def salvage(
@@ -66,9 +76,8 @@ def salvage(
     Files come from history, .stversions, .trash, logseq/bak and git. What was written since is
     merged in, or both versions are kept. Exits 1 if something could not be brought back.
 
-    In a workspace, lost ops go into new logs, from this device's witness, conflict copies of logs
-    and damaged lines. Blocks that share a position are given distinct positions. No log is
-    edited or removed.
+    In an outl workspace it also brings back changes that have gone from the logs, and puts blocks
+    that share a position in order. It only adds logs, and never edits or removes one.
     """
     if (only or globs) and (discard or into):
         raise click.UsageError("--only and --path go with neither --discard nor --into.")
@@ -78,15 +87,14 @@ def salvage(
         hint = "See what it is with --dry-run, then add --confirm."
         raise OutlError("CONFIRM_REQUIRED", "--discard erases what may be the last copy", hint)
     store = DeviceStore()
-    is_named = bool(path or app.workspace or os.environ.get("OUTL_WORKSPACE"))
+    named = app.workspace if path is None else path
     if into is not None:
-        gone = app.find_folder(path) if is_named else None
+        gone = None if is_unnamed(named) else app.find_folder(path)
         rebuilt = api.rebuild_into(store, gone, Path(into), sources, dry_run=dry_run)
         notify(rebuilt.notices)
         answer(app, _ops_data(rebuilt, dry_run), _ops_lines(rebuilt, dry_run))
         return 0
-    root = None if is_named or path == "" else api.vault_here(store)
-    root = root or app.find_folder(path)
+    root = named_or_here(store, named, notify)
     if root is None:
         message = "the current directory is in no folder of notes that this device knows"
         raise OutlError("NO_WORKSPACE", message, "Name the folder: `outl salvage PATH`.")
@@ -96,10 +104,7 @@ def salvage(
     with progress_bar("Reading the folder") as show:
         result = api.salvage(store, root, api.Request(sources, only, globs, dry_run), show)
     _report(app, result, dry_run)
-    left = result.ops.left if result.ops else None
-    is_missing = left and any(not uncopied.may_be_on_its_way for uncopied in left.without_copy)
-    is_held = any(each.problem for each in result.overwritten)
-    return 1 if result.files.unrecovered or is_missing or is_held else 0
+    return 0 if result.is_complete else 1
 
 
 def _page_lines(pages: Sequence[PageSalvage], *, with_text: bool) -> Iterator[str]:
@@ -238,7 +243,7 @@ def _recovery_lines(result: api.Salvaged, dry_run: bool) -> Iterator[str]:
     hidden = {each.path for each in unlisted}
     for recovery in recoveries:
         if recovery.path not in hidden:
-            yield f"{recovery.path} ({', '.join(recovery.kinds)}): {_remedy_text(recovery)}"
+            yield f"{recovery.path} ({', '.join(recovery.kinds)}): {api.remedy_text(recovery)}"
         if dry_run:
             yield from (f"  + {line}" for line in recovery.returning_lines())
     places = Counter(_place_of(each.sources[0], each.path) for each in unlisted)
@@ -266,18 +271,6 @@ def _place_of(source: str, path: str) -> str:
     """The archive that a copy is in, without the folders that it shares with the file's path."""
     folder = posixpath.dirname(source).removesuffix(posixpath.dirname(path))
     return folder.rstrip("/") or source
-
-
-def _remedy_text(recovery: Recovery) -> str:
-    sources = " and ".join(recovery.sources)
-    if recovery.remedy is Remedy.KEPT_BOTH:
-        beside = " and ".join(recovery.beside)
-        return f"cannot be merged, so both are kept; the version from {sources} is {beside}"
-    if recovery.merged_from:
-        return f"merged with {' and '.join(recovery.merged_from)}, which is removed"
-    if recovery.remedy is Remedy.MERGED:
-        return f"restored from {sources}, and merged with what was written since"
-    return f"restored from {sources}"
 
 
 def _left_lines(root: Path, plan: FilePlan) -> Iterator[str]:

@@ -6,7 +6,7 @@ import click
 
 from outl_fs.api import undo as api
 from outl_fs.backup.model import Backup
-from outl_fs.cli.app import App, Command
+from outl_fs.cli.app import App, Command, complete_backup
 from outl_fs.cli.outcome import conclude, outcome_data, print_outcome
 from outl_fs.cli.output import notify, print_json, print_table, say
 from outl_fs.device.store import DeviceStore
@@ -15,14 +15,15 @@ from outl_fs.system.times import utc_text
 
 
 @click.command(cls=Command)
-@click.argument("backup_id", metavar="[ID]", required=False)
+@click.argument("backup_id", metavar="[ID]", required=False, shell_complete=complete_backup)
 @click.option("--list", "list_only", is_flag=True, help="List the backups, newest first.")
 @click.option("--dry-run", is_flag=True, help="Say what would be put back, and change nothing.")
 @click.pass_obj
 def undo(app: App, backup_id: str | None, list_only: bool, dry_run: bool) -> int:
-    """Undo a repair: backup ID, or else the latest command that a person ran.
+    """Undo a command from its backup: that of ID, or else the latest that you ran.
 
-    With -w, only in that folder. Anything that has changed since is left as it is, and named.
+    Inside a folder of notes, commands on other folders are passed over. With -w, only that folder's
+    files are put back. Anything that has changed since is left as it is, and named.
     After a rename, links follow the names back, and it exits 1 if a name or a link is left.
     """
     store = DeviceStore()
@@ -30,7 +31,11 @@ def undo(app: App, backup_id: str | None, list_only: bool, dry_run: bool) -> int
     if list_only:
         _list_backups(app, store, *api.list_backups(store, folder))
         return 0
-    plan = api.choose(store, backup_id, folder)
+    # Scripts for release 0.1 rely on `restore` meaning the same in every directory.
+    if backup_id is None and folder is None and click.get_current_context().info_name == "undo":
+        plan = api.choose_here(store, notify)
+    else:
+        plan = api.choose(store, backup_id, folder)
     data = {"restored_from": plan.backup.id, "folders": plan.folders, "dry_run": dry_run}
     if not app.as_json:
         where = ", ".join(map(str, plan.folders)) or "this device's own records"
@@ -38,14 +43,15 @@ def undo(app: App, backup_id: str | None, list_only: bool, dry_run: bool) -> int
         say(f"{verb} `{plan.backup.command}` in {where}, from backup {plan.backup.id}")
     if not dry_run:
         outcome = api.carry_out(store, plan)
-        status = conclude(app, outcome, data)
-        return 1 if api.left_part_of_a_rename(plan, outcome) else status
+        conclude(app, outcome, data)
+        return 0 if api.is_undone(plan, outcome) else 1
     _print_preview(app, Outcome(None, api.preview(store, plan)), data)
     return 0
 
 
 restore = copy.copy(undo)
-restore.name, restore.help = "restore", "The earlier name of `outl undo`."
+restore.name = "restore"
+restore.help = "The earlier name of `outl undo`. It takes no account of the current directory."
 
 
 def _print_preview(app: App, preview: Outcome, data: dict[str, object]) -> None:

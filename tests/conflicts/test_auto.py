@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from outl_fs.api.conflicts import plan_auto
+from outl_fs.api.conflicts import begin_auto
 from outl_fs.device.store import DeviceStore
 from tests.support.folders import MARKERS, TAG
 from tests.support.machine import snapshot
@@ -207,7 +207,7 @@ def test_a_dry_run_shows_each_result_and_ends_with_totals(folder):
 @pytest.mark.parametrize("changed", ["a.md", COPY, LATER])
 def test_a_side_that_is_saved_meanwhile_stops_the_merge(folder, changed):
     folder.put({"a.md": BASE + "- jam\n", COPY: ADDED, LATER: BASE + "- oil\n"})
-    plan = plan_auto(DeviceStore(), folder.root)
+    _, plan = begin_auto(DeviceStore(), folder.root)
     before = folder.put({changed: "typed just now\n"}).texts()
     assert {each.status for each in plan.carry_out(DeviceStore(), "test").actions} == {"skipped"}
     assert folder.texts() == before
