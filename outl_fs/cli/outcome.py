@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from outl_fs.cli.app import App
 from outl_fs.cli.output import print_json, say
+from outl_fs.cli.wrapping import say_wrapped
 from outl_fs.repair.engine import Action, Outcome, Status
 from outl_fs.repair.model import RepairKind
 from outl_fs.system.text import counted
@@ -52,8 +53,9 @@ def print_outcome(outcome: Outcome, statuses: Iterable[Status] = Status) -> None
                 detail if number == 1 else f"{counted(number, 'item')}: {detail}"
                 for detail, number in Counter(action.detail for action in actions).items()
             ]
+        paths = [action.path for action in actions[:EXAMPLES]]
         for line in lines:
-            say(line, mark=f"  {status:<8} ", colour=_COLOURS[status])
+            say_wrapped(line, mark=f"  {status:<8} ", colour=_COLOURS[status], whole=paths)
 
 
 def undo_advice(outcome: Outcome) -> str:

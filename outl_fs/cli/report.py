@@ -4,8 +4,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from outl_fs.cli.outcome import EXAMPLES, phrases
+from outl_fs.cli.outcome import EXAMPLES
 from outl_fs.cli.output import can_print, say
+from outl_fs.cli.wrapping import say_wrapped
 from outl_fs.doctor.diagnose import Area, FolderReport, Report
 from outl_fs.doctor.findings import Finding, Severity
 from outl_fs.system.text import counted, shell_word
@@ -18,6 +19,7 @@ _MARKS = {
     None: ("✓", "+", "green"),
 }
 _ACCEPTED_SHOWN = 20
+_DEVICE = "Device"
 _NAME_WIDTH = 9
 _INDENT = " " * (2 + _NAME_WIDTH)
 
@@ -57,7 +59,7 @@ def accepted_data(findings: Sequence[Finding], *, everywhere: bool) -> list[dict
 
 def print_accepted(findings: Sequence[Finding]) -> None:
     for finding in findings[:_ACCEPTED_SHOWN]:
-        say(f"{_INDENT}{finding.message}  [{finding.id}]")
+        say_wrapped(f"{finding.message}  [{finding.id}]", lead=_INDENT, whole=_paths_in(finding))
     if len(findings) > _ACCEPTED_SHOWN:
         say(f"{_INDENT}and {len(findings) - _ACCEPTED_SHOWN:,} more")
 
@@ -90,19 +92,43 @@ def _finding_data(finding: Finding, base: Path | None = None) -> dict[str, objec
     }
 
 
-def print_report(report: Report, *, quiet: bool, in_full: bool = False) -> None:
-    """With `quiet`, only what needs a person. With `in_full`, every finding of each kind."""
-    device = _needing_a_person(report.device) if quiet else report.device
+def print_report(report: Report, *, quiet: bool, in_full: bool = False) -> bool:
+    """With `quiet`, only what needs a person. With `in_full`, all that was asked for by id.
+
+    Returns whether anything was printed.
+    """
+    device = report.device
+    if quiet:
+        device = _needing_a_person(device)
+    elif report.folders and not in_full:
+        device = _beside_a_folder(device)
+    has_printed = bool(device)
     if len(report.folders) != 1:
-        _print_areas(device, in_full, "outl doctor")
+        _print_areas(device, in_full, None)
         device = []
     for folder in report.folders:
         areas = device + (_needing_a_person(folder.areas) if quiet else folder.areas)
         if areas:
-            if len(report.folders) > 1:
+            if has_printed and len(report.folders) > 1:
                 say()
-            say(_heading(folder))
-            _print_areas(areas, in_full, f"outl doctor {shell_word(folder.path.absolute())}")
+            say_wrapped(_heading(folder), whole=[str(folder.path)])
+            _print_areas(areas, in_full, folder.path.absolute())
+            has_printed = True
+    return has_printed
+
+
+def _beside_a_folder(device: list[Area]) -> list[Area]:
+    """Someone who checks their notes hears of outl's own files only if those need attention."""
+    shown = []
+    for area in device:
+        findings = [
+            each for each in area.findings if each.repair or each.severity is not Severity.INFO
+        ]
+        if area.name != _DEVICE:
+            shown.append(area)
+        elif findings:
+            shown.append(Area(area.name, [], findings))
+    return shown
 
 
 def _needing_a_person(areas: list[Area]) -> list[Area]:
@@ -120,21 +146,12 @@ def _heading(folder: FolderReport) -> str:
     from outl_fs.sync.providers import PROVIDERS
 
     names = [PROVIDERS[each].name for each in folder.providers]
-    if folder.ref:
+    if folder.ref and folder.is_workspace:
         names.insert(0, folder.ref)
-    path = _abbreviated(folder.path)
-    return f"{path}  ({', '.join(names)})" if names else path
+    return f"{folder.path}  ({', '.join(names)})" if names else str(folder.path)
 
 
-def _abbreviated(path: Path) -> str:
-    home = Path(os.path.expanduser("~"))
-    if home.name and path.is_relative_to(home):
-        return str("~" / path.relative_to(home))
-    return str(path)
-
-
-def _print_areas(areas: list[Area], in_full: bool, command: str) -> None:
-    """`command` is the one that checks these areas again."""
+def _print_areas(areas: list[Area], in_full: bool, folder: Path | None) -> None:
     for area in areas:
         groups: dict[tuple[Severity, str], list[Finding]] = {}
         for finding in sorted(area.findings, key=lambda each: list(_MARKS).index(each.severity)):
@@ -143,43 +160,65 @@ def _print_areas(areas: list[Area], in_full: bool, command: str) -> None:
         name = area.name
         all_is_well = all(severity is Severity.INFO for severity, _ in groups)
         if area.summaries and all_is_well:
-            _print_marked(None, name, "; ".join(area.summaries))
+            _print_summaries(name, area.summaries)
             name = ""
         for findings in groups.values():
-            _print_group(name, findings, in_full, command)
+            _print_group(name, findings, in_full, folder)
             name = ""
 
 
-def _print_marked(severity: Severity | None, name: str, text: str) -> None:
+def _print_summaries(name: str, summaries: list[str]) -> None:
+    """They share a line, except that one with a command in it gets its own."""
+    lines = [each for each in summaries if "`" in each]
+    if facts := [each for each in summaries if "`" not in each]:
+        lines.insert(0, "; ".join(facts))
+    _print_marked(None, name, lines[0])
+    for line in lines[1:]:
+        say_wrapped(line, lead=_INDENT)
+
+
+def _print_marked(
+    severity: Severity | None, name: str, text: str, whole: Sequence[str] = ()
+) -> None:
     mark, plain, colour = _MARKS[severity]
-    say(f" {name:<{_NAME_WIDTH}}{text}", mark=mark if can_print("✗✓·") else plain, colour=colour)
+    if not can_print("✗✓·"):
+        mark = plain
+    say_wrapped(text, lead=f" {name:<{_NAME_WIDTH}}", mark=mark, colour=colour, whole=whole)
 
 
-def _print_group(name: str, findings: list[Finding], in_full: bool, command: str) -> None:
+def _print_group(name: str, findings: list[Finding], in_full: bool, folder: Path | None) -> None:
     first = findings[0]
     shown = findings if in_full else findings[:EXAMPLES]
     if len(findings) == 1:
-        _print_marked(first.severity, name, f"{first.message}  [{first.id}]")
+        message = f"{first.message}  [{first.id}]"
+        _print_marked(first.severity, name, message, _paths_in(first, folder))
     else:
         headline = f"{len(findings):,} {first.kind.many}  [{first.id}]"
         _print_marked(first.severity, name, headline)
         for finding in shown:
-            say(f"{_INDENT}  {finding.message}")
-        if len(findings) > len(shown):
-            more = len(findings) - len(shown)
-            say(f"{_INDENT}  and {more:,} more; `{command} --only {first.id}` lists them all")
-    for hint in dict.fromkeys(finding.hint for finding in findings[:EXAMPLES] if finding.hint):
-        say(_INDENT + hint)
+            say_wrapped(finding.message, lead=f"{_INDENT}  ", whole=_paths_in(finding, folder))
+        if more := len(findings) - len(shown):
+            command = f"outl doctor {shell_word(folder)}" if folder else "outl doctor"
+            rest = f"and {more:,} more; `{command} --only {first.id}` lists them all"
+            say_wrapped(rest, lead=f"{_INDENT}  ")
+    hints = {each.hint: each for each in findings[:EXAMPLES] if each.hint}
+    for hint, finding in hints.items():
+        say_wrapped(hint, lead=_INDENT, whole=_paths_in(finding, folder))
+
+
+def _paths_in(finding: Finding, folder: Path | None = None) -> list[str]:
+    """What may be a path in its message or hint, and so must not be broken at a space."""
+    paths = [finding.path, folder]
+    for key in ("root", "source", "destination", "original", "suggestion", "marker", "workspace"):
+        paths.append(str(finding.details.get(key) or ""))
+    if isinstance(listed := finding.details.get("paths"), list):
+        paths += listed[:EXAMPLES]
+    if isinstance(folders := finding.details.get("folders"), dict):
+        paths += folders
+    return [str(path) for path in paths if path]
 
 
 def totals(report: Report) -> str:
-    errors, warnings = report.tally(Severity.ERROR), report.tally(Severity.WARN)
-    if not errors and not warnings:
-        return "no errors or warnings"
-    return f"{counted(errors, 'error')}, {counted(warnings, 'warning')}"
-
-
-def repair_offer(report: Report) -> str:
-    planned = ", ".join(phrases(repair.kind for repair in report.repairs))
-    first = "back up, then " if any(repair.changes for repair in report.repairs) else ""
-    return f"would {first}{planned}." if planned else ""
+    counts = {"error": report.tally(Severity.ERROR), "warning": report.tally(Severity.WARN)}
+    found = [counted(number, noun) for noun, number in counts.items() if number]
+    return ", ".join(found) or "no errors or warnings"

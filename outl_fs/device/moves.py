@@ -45,7 +45,7 @@ class Move(NamedTuple):
     def next_step(self) -> str:
         finish = f"If it was interrupted, run `{self.command}` to finish it"
         if self.stage in (Stage.RENAMING, Stage.COPYING):
-            return f"{finish}, or add --abort to roll it back."
+            return f"{finish}, or `{self.command} --abort` to undo it."
         return f"{finish}."
 
     def covers(self, path: Path) -> bool:
@@ -66,7 +66,7 @@ class Unusable(NamedTuple):
     def refusal(self) -> OutlError:
         if self.is_newer:
             return newer_format(f"the move in {self.file}")
-        hint = "See which of the two folders holds the whole workspace, then delete that record."
+        hint = "See which of the two folders holds all the notes, then delete that record."
         return OutlError("WORKSPACE_MOVING", f"the record of a move, {self.file}, is damaged", hint)
 
 

@@ -60,7 +60,7 @@ class Hints:
         if provider == "resilio":
             return _RESILIO
         if relation in REDUNDANT:
-            return f"Retire it with {_resolve('--redundant', copy, self._folder.path)}."
+            return f"{_resolve('--redundant', copy, self._folder.path)} backs it up and removes it."
         step = self._next_step(copy, relation)
         if provider and PROVIDERS[provider].keeps_copies_local:
             return f"It may exist only on this device. {step}"
@@ -71,12 +71,14 @@ class Hints:
         path, original = folder.path / copy.path, original_path(folder.path, copy)
         word = shell_word(path)
         if copy.path.startswith("ops/") and folder.has_logs:
-            return f"Never replace a log. {folder.command('salvage')} brings back the copy's ops."
+            return (
+                f"Never replace a log. {folder.command('salvage')} brings back the copy's changes."
+            )
         if relation is Relation.UNKNOWN:
             return "Have both sides downloaded and readable, then check again."
         if original.suffix == ".outl" and page_stem(copy) and folder.has_logs:
             retire = _resolve("--redundant", copy, folder.path)
-            return f"Its changes may be on their way. Once they are here, {retire} retires it."
+            return f"Its changes may be on their way. Once they are here, {retire} removes it."
         if relation is Relation.ORPHAN and self._orphans[original] == 1:
             return (
                 f"`outl conflicts resolve --keep copy {word}` names it {printable(original.name)}. "

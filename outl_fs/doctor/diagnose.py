@@ -30,6 +30,8 @@ class FolderReport(NamedTuple):
     ref: str | None
     areas: list[Area]
     history: dict[str, object] | None = None  # None unless it was looked at.
+    is_workspace: bool = False
+    is_named: bool = False  # It was asked for, and not just one of all.
 
 
 class Report(NamedTuple):
@@ -131,7 +133,15 @@ def examine(folder: FolderContext) -> FolderReport:
     providers = list(dict.fromkeys(each.provider for each in folder.providers))
     ref = folder.entry.ref if folder.entry else None
     return FolderReport(
-        folder.path, actor, folder.op_count, providers, ref, areas, _history_of(folder)
+        folder.path,
+        actor,
+        folder.op_count,
+        providers,
+        ref,
+        areas,
+        _history_of(folder),
+        is_workspace=bool(folder.look.workspace_id or (folder.entry and folder.entry.workspace_id)),
+        is_named=folder.named,
     )
 
 
@@ -225,7 +235,9 @@ def _guarded(
         error = explain(cause)
         filename = getattr(cause, "filename", None)
         path = str(filename) if filename else None
-        yield INCOMPLETE.finding(f"{failure}: {error.message}", path=path, hint=error.hint)
+        yield INCOMPLETE.finding(
+            f"{failure}: {error.message}", path=path, hint=error.hint or INCOMPLETE.cure
+        )
     except Exception as crash:
         name = getattr(step, "func", step).__name__
         hint = "This is a bug in outl-fs. Please report it with this message."

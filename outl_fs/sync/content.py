@@ -101,9 +101,11 @@ def examine_binary(path: str) -> Damage:
         if head and not head.strip(b"\0"):
             count = len(head) + _count_nuls(file)
             if count >= os.fstat(file.fileno()).st_size:
-                return Damage(problem="holds nothing but NUL bytes")
+                return Damage(problem="is wholly wiped: it holds nothing but zeros")
             if ending not in _MAY_START_WITH_NULS:
-                return Damage(problem="starts with NUL bytes in place of its content")
+                return Damage(
+                    problem="is partly wiped: it starts with zeros in place of its content"
+                )
         is_page = is_web_page(head)
         if is_page:
             head += file.read(_HEAD_BYTES)

@@ -39,12 +39,27 @@ class Layout:
             return
         if would_download(self.root):
             raise not_downloaded(self.root)
-        if status_of(self.root) is None:
-            problem, step = "does not exist", "Check the path and that its drive is mounted, or"
-        else:
-            problem, step = "is not an outl workspace", "Name another with -w, or"
-        hint = f"{step} make one with `outl init {shell_word(self.root)}`."
-        raise OutlError("NO_WORKSPACE", f"{self.root} {problem}", hint)
+        exists = status_of(self.root) is not None
+        problem = "is not an outl workspace" if exists else "does not exist"
+        raise OutlError("NO_WORKSPACE", f"{self.root} {problem}", self._instead(exists=exists))
+
+    def _instead(self, *, exists: bool) -> str:
+        """An empty workspace is no answer to one that was deleted, or to a misspelt name."""
+        from outl_fs.folders.known import KnownFolders
+
+        root, known = shell_word(self.root), []
+        with suppress(OSError, OutlError):
+            known = KnownFolders(DeviceStore()).at(str(self.root))
+        if any(each.workspace_id or each.has_witness or not exists for each in known):
+            return f"It had notes before. `outl doctor {root}` says how to get them back."
+        if not exists:
+            return (
+                "Check the path or name, and that its drive is mounted. "
+                "`outl workspace list` shows the folders that this device knows."
+            )
+        if known or self.other_app:
+            return f"This command works only in one. `outl doctor {root}` checks any folder."
+        return f"Name another with -w, or make one with `outl init {root}`."
 
     def create(self) -> None:
         """Make whatever is missing, and keep whatever exists."""
@@ -100,7 +115,8 @@ class Layout:
         try:
             return read_workspace_id(self.root)
         except UnicodeDecodeError:
-            hint = "Copy that file from another device, or move it away and run `outl init`."
+            init = f"`outl init {shell_word(self.root)}`"
+            hint = f"Copy that file from another device, or move it away and run {init}."
             raise OutlError("NO_WORKSPACE", f"{self.id_file} is not text", hint) from None
 
     def ensure_id(self, store: DeviceStore) -> str:

@@ -85,9 +85,9 @@ def test_the_text_folds_many_findings_and_offers_the_repair(machine, tmp_path):
     for number in range(8):
         machine.plant_binding(tmp_path / f"gone-{number}")
     text = machine.run("doctor").stdout
-    assert "8 bindings name deleted folders  [device.binding-stale]" in text
+    assert "8 deleted folders are still on record  [device.binding-stale]" in text
     assert text.count("no longer exists") == 3
-    assert "would back up, then drop 8 bindings" in text
+    assert "would back up, then drop 8 stale records" in text
 
 
 def test_the_text_claims_only_what_was_checked(machine):

@@ -63,7 +63,7 @@ def test_a_repair_drops_only_the_stale_and_reports_the_state_after(machine, note
 def test_the_text_says_what_was_done_and_how_to_undo_it(machine, tmp_path):
     machine.plant_binding(tmp_path / "gone")
     text = machine.run("doctor", "--repair").stdout
-    assert "dropped 1 binding" in text
+    assert "dropped 1 stale record" in text
     assert f"outl undo {DeviceStore().backups.survey()[0][-1].id}" in text
 
 

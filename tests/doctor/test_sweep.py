@@ -33,7 +33,7 @@ def test_the_sweep_has_no_waiting_time_but_the_same_verdict_and_backup(machine, 
     (tmp_path / "drive").rmdir()
     young = machine.plant_binding(tmp_path / "gone", days=0.001)
     content = young.read_bytes()
-    assert "dropped 1 binding" in sweep(checkout, machine.environment).stdout
+    assert "dropped 1 stale record" in sweep(checkout, machine.environment).stdout
     assert machine.binding_files() == sorted(kept)
     machine.run("restore")
     assert young.read_bytes() == content

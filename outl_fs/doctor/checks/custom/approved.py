@@ -133,7 +133,7 @@ def _unapproved(folder: FolderContext, approval: CheckApproval) -> Finding:
     if problem:
         message, hint = f"{message}: {problem.message}", problem.hint
     else:
-        hint = f"To read it and decide: {folder.command(f'check approve {name}')}"
+        hint = f"To read it and decide: {folder.command(f'check approve {name}')}."
     return UNAPPROVED.finding(
         message,
         path=_path_of(name),
@@ -161,7 +161,7 @@ def _run(folder: FolderContext, name: str, code: Code) -> Iterator[Finding]:
     yield from findings
     if failure := ran.failure or flaw:
         last_line = ran.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        hint = f"Mend it and approve it again, or {folder.command(f'check reject {name}')}"
+        hint = f"Mend it and approve it again, or run {folder.command(f'check reject {name}')}."
         yield _failed(name, f"{failure}: {shortened(last_line)}" if last_line else failure, hint)
 
 

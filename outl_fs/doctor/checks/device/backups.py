@@ -7,6 +7,7 @@ from pathlib import Path
 
 from outl_fs.backup.store import BackupStore, expired
 from outl_fs.device.gc import is_abandoned
+from outl_fs.doctor.commands import device_repair_command
 from outl_fs.doctor.context import DeviceContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.errors import Skipped
@@ -38,7 +39,10 @@ def check_backups(device: DeviceContext) -> Iterator[Finding]:
     shelf = device.store.backups
     backups, unreadable = shelf.survey()
     for path, error in unreadable.items():
-        yield UNREADABLE_BACKUP.finding(error.message, path=str(path), hint=error.hint)
+        hint = error.hint
+        if error.code == "BACKUP_DAMAGED":
+            hint += " Take what you need from it, then delete the folder."
+        yield UNREADABLE_BACKUP.finding(error.message, path=str(path), hint=hint)
     for backup in expired(backups, time.time()):
         message = f"backup {backup.id} has expired"
         if backup.only_copy and not device.options.force:
@@ -57,7 +61,7 @@ def _removable(shelf: BackupStore, directory: Path, message: str) -> Finding:
     path = str(directory)
     remove = partial(_remove, shelf, directory)
     repair = Repair(PRUNE_BACKUP, path, f"delete the backup {directory.name}", remove)
-    hint = "`outl doctor --repair` deletes it."
+    hint = f"{device_repair_command(OLD_BACKUP)} deletes it."
     return OLD_BACKUP.finding(message, path=path, hint=hint, repair=repair)
 
 

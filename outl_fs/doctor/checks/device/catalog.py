@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import BRIEFLY
+from outl_fs.doctor.commands import delete_command
 from outl_fs.doctor.context import DeviceContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.errors import OutlError, explain
@@ -16,16 +17,17 @@ _MENTION_SECONDS = 7 * DAY
 REBUILT = Kind(
     "catalog.rebuilt",
     severities=(Severity.WARN,),
-    many="catalog files were set aside",
-    cause="The catalog was corrupt, and was rebuilt from its snapshot "
-    "and the bindings. Shown for a week.",
+    many="times, outl's list of your folders was rebuilt",
+    cause="The catalog, which is outl's list of your folders and their settings, was damaged "
+    "and has been rebuilt. Shown for a week.",
     cure="Delete the file that was set aside.",
 )
 UNAVAILABLE = Kind(
     "catalog.unavailable",
     severities=(Severity.WARN, Severity.INFO),
     many="catalogs cannot be used",
-    cause="The catalog is locked, unreadable or from a newer outl-fs. Paths still work.",
+    cause="The catalog, which is outl's list of your folders and their settings, is locked, "
+    "unreadable or from a newer outl-fs. A folder can still be named by its path.",
     cure="Remove the cause that the finding names.",
 )
 
@@ -40,13 +42,28 @@ def check_catalog(device: DeviceContext) -> Iterator[Finding]:
         error = explain(failure)
         severity = Severity.INFO if error.code == "BUSY" else Severity.WARN
         yield UNAVAILABLE.finding(
-            error.message, path=str(catalog.file), hint=error.hint, severity=severity
+            f"outl's list of your folders cannot be used: {error.message}",
+            path=str(catalog.file),
+            hint=_next_step(error),
+            severity=severity,
         )
     for file in catalog.set_aside_files():
         if time.time() - file.stat().st_mtime < _MENTION_SECONDS:
-            message = f"the catalog was corrupt, and was rebuilt; the old file is {file}"
-            hint = "Look over `outl workspace list`, then delete that file. Its history is gone."
-            yield REBUILT.finding(message, path=str(file), hint=hint)
+            message = "outl's list of your folders was damaged, and has been rebuilt"
+            hint = (
+                "No note is affected. See that `outl workspace list` has them all, "
+                f"then delete the damaged list: {delete_command(file)}."
+            )
+            yield REBUILT.finding(message, path=str(file), hint=hint, subject=file.name)
+
+
+def _next_step(error: OutlError) -> str:
+    # The catalog's own hints add that a path still works, which does not end the finding.
+    if error.code == "BUSY":
+        return "Another program is using it. Let that finish, or close it."
+    if error.code == "IO_ERROR":
+        return "Check that disk, and the file's owner and permissions."
+    return error.hint
 
 
 CHECKS = (Check("Device", check_catalog, (REBUILT, UNAVAILABLE)),)

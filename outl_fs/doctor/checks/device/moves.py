@@ -11,8 +11,9 @@ UNFINISHED = Kind(
     "move.unfinished",
     severities=(Severity.WARN, Severity.INFO),
     many="moves are unfinished",
-    cause="A workspace move was interrupted (a warning) or is still running.",
-    cure="Run the same `outl workspace move` again, or add `--abort` before its handover.",
+    cause="`outl workspace move` was interrupted (a warning) or is still running.",
+    cure="Run the same `outl workspace move` again, "
+    "or undo it with `--abort` if the hint offers that.",
 )
 
 

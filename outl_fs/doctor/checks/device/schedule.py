@@ -1,6 +1,7 @@
 """Whether the scheduled job, if there is one, is doing its work."""
 
 import os
+import sys
 import time
 from collections.abc import Iterator
 
@@ -11,9 +12,9 @@ from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
 FAILED = Kind(
     "maintenance.failed",
     severities=(Severity.ERROR,),
-    many="chores failed",
-    cause="A scheduled run could not do one of its chores.",
-    cure="Remove the cause that the finding names.",
+    many="scheduled repairs failed",
+    cause="A scheduled run could not make one of its repairs.",
+    cure="Remove the cause that the finding names, then run `outl maintenance run`.",
 )
 STOPPED = Kind(
     "maintenance.stopped",
@@ -34,7 +35,7 @@ DENIED = Kind(
     severities=(Severity.WARN,),
     many="folders were denied to the job",
     cause="The last scheduled run was refused a folder, as macOS does without a privacy grant.",
-    cure="Grant access.",
+    cure="Grant access, then run `outl maintenance run`.",
 )
 
 
@@ -59,17 +60,22 @@ def check_job(device: DeviceContext) -> Iterator[Finding | Summary]:
         since = time.strftime(
             "%Y-%m-%d %H:%M", time.localtime(last.at if last else job.installed_at)
         )
-        hint = f"Check that {job.scheduler} is running. `outl maintenance status` says more."
+        hint = f"Check that {job.scheduler} is running. To catch up now: `outl maintenance run`."
         message = f"the {job.every} job has not run since {since}"
         yield STOPPED.finding(message, hint=hint)
     elif is_loaded is None:
         yield Summary(f"{job.scheduler} did not say whether the job is loaded")
     elif can_run:
-        yield Summary(f"checked {job.every} by {job.scheduler}")
+        yield Summary(
+            f"the folders that outl looks after are checked {job.every} by {job.scheduler}"
+        )
     for root in last.denied if last else ():
-        hint = f"On macOS, give {job.executable}'s Python Full Disk Access in Privacy settings."
-        message = f"the scheduled job was denied {root}"
+        grant = "Check that folder's owner and permissions"
+        if sys.platform == "darwin":
+            grant = f"Give {job.executable}'s Python Full Disk Access in Privacy settings"
+        hint = f"{grant}, then run `outl maintenance run`."
+        message = f"the scheduled job was not allowed to read {root}"
         yield DENIED.finding(message, path=root, hint=hint)
 
 
-CHECKS = (Check("Device", check_job, (STOPPED, EXECUTABLE_GONE, DENIED, FAILED)),)
+CHECKS = (Check("Schedule", check_job, (STOPPED, EXECUTABLE_GONE, DENIED, FAILED)),)

@@ -1,5 +1,6 @@
 """Checks of what is inside text files."""
 
+import glob
 import os
 import time
 from collections.abc import Iterator
@@ -12,10 +13,11 @@ from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
 from outl_fs.history.model import Form, LossKind
 from outl_fs.outline.sidecar import Sidecar, file_hash, read_sidecar
+from outl_fs.sync.content import Zeroed
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.sync.versions import EarlierVersions
-from outl_fs.system.files import read_file
-from outl_fs.system.text import counted, shell_word, short_hash
+from outl_fs.system.files import lstat, read_file
+from outl_fs.system.text import counted, shell_arguments, shell_word, short_hash
 from outl_fs.system.times import DAY, local_text
 from outl_fs.workspace.limits import MAX_PAGE_FILE_BYTES
 
@@ -26,23 +28,22 @@ UNREADABLE = Kind(
     "file.unreadable",
     severities=(Severity.WARN,),
     many="places cannot be read",
-    cause="A folder or a text file cannot be read, so the scan is incomplete.",
-    cure="Make it readable, or pass `--ignore`.",
+    cause="A folder or a text file cannot be read, so the check is incomplete.",
+    cure="Make it readable, or leave it out with `outl workspace set ignore GLOB`.",
     is_gap=True,
 )
 ZEROED = Kind(
     "file.zeroed",
     severities=(Severity.ERROR,),
-    many="files are partly wiped",
-    cause="A text file holds a run of NUL bytes.",
+    many="files are wiped, wholly or in part",
+    cause="All or part of a text file is zero bytes, as a crash or a broken transfer leaves it.",
     cure="`outl salvage PATH`, or take it from a backup or another device.",
 )
 EMPTIED = Kind(
     "file.emptied",
     severities=(Severity.ERROR, Severity.WARN),
     many="files have been emptied",
-    cause="A text file is empty despite evidence of content. "
-    "A warning if no copy of its text is known.",
+    cause="A text file is empty, but had text before. A warning if no copy of its text is known.",
     cure="`outl salvage PATH`. If you emptied it, `outl doctor PATH --accept file.emptied`.",
 )
 DAMAGED = Kind(
@@ -59,25 +60,47 @@ MERGE_MARKERS = Kind(
     many="files have unresolved merges",
     cause="A file holds git's conflict markers.",
     cure="`outl conflicts resolve --auto PATH`, or finish the merge in an editor. "
-    "For a page whose sides are both in the logs, `outl doctor --repair`.",
+    "For an outl page whose sides are both in the logs, `outl doctor PATH --repair`.",
 )
 
 
 def check_readable(folder: FolderContext) -> Iterator[Finding | Summary]:
-    yield Summary(counted(folder.scan.count, "name") + " checked")
+    yield Summary(counted(folder.scan.count, "file or folder", "files and folders") + " checked")
     for path, cause in sorted(folder.scan.unreadable.items()):
-        hint = "It was not checked. Make it readable, or pass --ignore."
+        hint = (
+            f"It was not checked. Make it readable, or leave it out with {_ignoring(folder, path)}."
+        )
         message = f"{path} cannot be read ({cause})"
         yield UNREADABLE.finding(message, path=path, hint=hint, subject=message)
+
+
+def _ignoring(folder: FolderContext, path: str) -> str:
+    """The setting is replaced as a whole, so what it holds already is repeated."""
+    own = "/" + glob.escape(path).replace(",", "?")  # Commas separate the globs.
+    globs = ",".join([*folder.settings.get("ignore", ()), own])
+    return folder.command(f"workspace set ignore {shell_arguments(globs)}")
 
 
 def check_zeroed(folder: FolderContext) -> Iterator[Finding]:
     losses = _Losses(folder, ZEROED, LossKind.ZEROED)
     for path, run in sorted(folder.scan.zeroed.items()):
-        message = f"{path} has {counted(run['length'], 'NUL byte')} at offset {run['offset']:,}"
-        hint = f"A crash or a transfer wiped that part. {_salvage_hint(folder)}"
+        message = f"{path} {_how_wiped(folder.layout.root / path, run)}"
+        accept = accept_command(folder, ZEROED, path)
+        hint = f"A crash or a transfer does that. {_salvage_hint(folder)} To let it go: {accept}."
         yield losses.joined(ZEROED.finding(message, path=path, hint=hint, details=run))
-    yield from losses.others("was partly wiped")
+    yield from losses.others("was wiped")
+
+
+def _how_wiped(file: Path, run: Zeroed) -> str:
+    start, length = run["offset"], run["length"]
+    with suppress(OSError):
+        size = lstat(file).st_size
+        if length >= size:
+            return f"is wholly wiped: it holds nothing but zeros ({counted(size, 'byte')})"
+        return (
+            f"is partly wiped: {length:,} of its {size:,} bytes are zeros, from byte {start:,} on"
+        )
+    return f"is wiped: it has zeros from byte {start:,} on"
 
 
 def check_damaged(folder: FolderContext) -> Iterator[Finding]:
@@ -98,7 +121,7 @@ def check_damaged(folder: FolderContext) -> Iterator[Finding]:
 
 def _salvage_hint(folder: FolderContext) -> str:
     salvage = f"`outl salvage {shell_word(folder.path)}`"
-    return f"{salvage} looks for an earlier version; add --from for a backup."
+    return f"{salvage} looks for an earlier version; add --from BACKUP to look in a backup."
 
 
 class _Losses:
@@ -212,7 +235,8 @@ def _emptied(folder: FolderContext, path: str, source: Path | None) -> Finding:
         message = f"{path} is empty, but {shown} has an earlier version"
         hint = f"`outl salvage {shell_word(folder.path)}` brings its text back."
         if source.suffix == ".outl" and folder.has_logs:
-            hint = "Delete the empty file, and `outl doctor --repair` renders it from the logs."
+            repair = folder.command("doctor --repair")
+            hint = f"Delete the empty file, and {repair} writes it again from the logs."
     return EMPTIED.finding(
         message,
         path=path,

@@ -1,9 +1,9 @@
 """Whether a folder's history is being kept, and what it does not cover."""
 
-import sys
 from collections.abc import Iterator
 
 from outl_fs.doctor.accepting import accept_command
+from outl_fs.doctor.commands import delete_command
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
 from outl_fs.history.model import LARGEST_OTHER, Gap
@@ -15,9 +15,10 @@ UNWRITABLE = Kind(
     severities=(Severity.WARN,),
     many="histories cannot be written",
     cause="This check's changes could not be recorded, so a loss may have gone unnoticed.",
-    cure="Free space in the state directory, or make it writable. The next check catches up.",
+    cure="Free space on the disk that the finding names, or make it writable. "
+    "The next check catches up.",
     is_gap=True,
-    instead_of_accepting="Free space in the state directory, or make it writable.",
+    instead_of_accepting="Free space on the disk that the finding names, or make it writable.",
 )
 DAMAGED = Kind(
     "history.damaged",
@@ -30,7 +31,8 @@ FULL = Kind(
     "history.full",
     severities=(Severity.WARN,),
     many="histories are full",
-    cause="The folder's budget is spent, so the present text of some notes is not kept.",
+    cause="The folder's history has reached its size limit, "
+    "so the present text of some notes is not kept.",
     cure="Raise it with `outl workspace set history-budget SIZE`.",
 )
 
@@ -44,12 +46,11 @@ def check_history(folder: FolderContext) -> Iterator[Finding | Summary]:
         yield UNWRITABLE.finding(message, hint=status.problem.hint)
     for file in status.damaged:
         message = "the history was damaged, so some earlier versions may be missing from it"
-        delete = "del" if sys.platform == "win32" else "rm"
-        hint = f"Check that disk. Then delete the damaged file: `{delete} {shell_word(file)}`"
+        hint = f"Check that disk. Then delete the damaged file: {delete_command(file)}."
         yield DAMAGED.finding(message, path=str(file), hint=hint, subject=file.name)
     if status.rotted_at:
         yield DAMAGED.finding(
-            f"a kept version no longer read back (seen {local_text(status.rotted_at)}), "
+            f"a kept version could no longer be read (seen {local_text(status.rotted_at)}), "
             "so some earlier versions are missing from the history",
             hint=f"Check the disk that holds it. Then {accept_command(folder, DAMAGED, None)}.",
             subject=repr(status.rotted_at),
@@ -83,7 +84,8 @@ def _coverage(folder: FolderContext) -> Iterator[str]:
     elif folder.has_logs:
         yield f"{protect} would also keep what is typed in an editor"
     else:
-        yield f"no versions are kept: {protect} would let outl bring notes back"
+        yield "no versions are kept"
+        yield f"{protect} would let outl bring lost notes back"
     if count := status.gaps.get(Gap.TOO_LARGE):
         yield f"not covered: {counted(count, 'file')} over {size_text(LARGEST_OTHER)}"
     if count := status.gaps.get(Gap.NO_ROOM):

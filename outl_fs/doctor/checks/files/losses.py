@@ -184,7 +184,8 @@ def loss_hint(folder: FolderContext, kind: Kind, losses: Sequence[Loss]) -> str:
     accept = accept_command(folder, kind, only)
     salvage = f"`outl salvage {shell_word(os.fspath(folder.path))}`"
     if kind is RETURNED:
-        return f"Delete them again, or keep them with {accept}."
+        them = "it" if only else "them"
+        return f"Delete {them} again, or keep {them} with {accept}."
     if kind is STRANDED:
         return f"{salvage} merges that into the note. To keep both files: {accept}."
     if kind is DOUBLED:
@@ -192,8 +193,9 @@ def loss_hint(folder: FolderContext, kind: Kind, losses: Sequence[Loss]) -> str:
     if all(loss.id in folder.history.restorable for loss in losses):
         return f"{salvage} brings back what was lost. If it was meant: {accept}."
     return (
-        f"This device has no copy of all of it. {salvage} looks in sync's archives and git; "
-        f"add --from for a backup. If it was meant: {accept}."
+        f"This device has no copy of all of it. {salvage} looks among the versions that your "
+        f"sync tool or git kept; add --from BACKUP to look in a backup. "
+        f"If it was meant: {accept}."
     )
 
 

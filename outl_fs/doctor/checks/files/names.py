@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.sync.portable import unused_name
+from outl_fs.sync.relation import Relation, relate
 from outl_fs.system.files import entries_of
 from outl_fs.system.text import folded, shell_word
 
@@ -28,7 +29,9 @@ UNPORTABLE = Kind(
 
 
 def _with_code_points(name: str, others: list[str]) -> str:
-    """With the code points that set it apart, since the names may look the same."""
+    """With the code points that set it apart, if the names may look the same."""
+    if all(map(str.isascii, others)):
+        return name
     shared = set(name).intersection(*map(set, others))
     points = dict.fromkeys(f"U+{ord(each):04X}" for each in name if each not in shared)
     return f"{name} ({' '.join(points)})" if points else name
@@ -47,12 +50,22 @@ def _rename_hint(folder: FolderContext, path: str, suggestion: str) -> str:
     return f"`{' '.join(words)}` renames all such names, and updates the links to them."
 
 
+def _likeness(folder: FolderContext, paths: list[str]) -> str:
+    first, *others = (folder.layout.root / path for path in paths)
+    relations = {relate(other, first) for other in others}
+    if relations == {Relation.IDENTICAL}:
+        return "; their contents are the same"
+    if relations <= {Relation.IDENTICAL, Relation.UNKNOWN, Relation.ORPHAN}:
+        return "; their contents could not be compared"
+    return "; their contents differ"
+
+
 def check_collisions(folder: FolderContext) -> Iterator[Finding]:
     for paths in sorted(folder.scan.collisions):
         listed = " and ".join(_with_code_points(path, paths) for path in paths)
         cure = _rename_hint(folder, paths[0], os.path.basename(paths[0]))
         yield COLLISION.finding(
-            f"{listed} are one name on macOS, Windows and Android",
+            f"{listed} are one name on macOS, Windows and Android{_likeness(folder, paths)}",
             path=paths[0],
             hint=f"One would hide or overwrite the other there. {cure}",
             details={"names": [os.path.basename(path) for path in paths], "paths": paths},

@@ -18,7 +18,8 @@ from outl_fs.sync.providers import PROVIDERS
 if TYPE_CHECKING:
     from outl_fs.doctor.conflict_hints import Hints
 
-_ONLY_ONE = "Each takes the other's changes for yours, which breeds conflicts. Use only one."
+_ONLY_ONE = "Each takes the other's changes for yours, which causes conflicts. Use only one."
+_NO_CLOUD = {"syncthing", "unison", "rclone"}
 _RELATIONS = {
     "identical": "identical to its original",
     "contained": "it adds nothing",
@@ -33,8 +34,8 @@ CONFLICT = Kind(
     "sync.conflict",
     severities=(Severity.ERROR, Severity.WARN, Severity.INFO),
     many="conflict copies",
-    cause="A sync tool kept two versions of a file. A warning if only probable, "
-    "redundant or app state; info if the name is ambiguous.",
+    cause="A sync tool kept two versions of a file. A warning if it is only probably a copy, adds "
+    "nothing, or is of an app's settings; info if a person may have chosen the name.",
     cure="`outl conflicts resolve --auto` settles what it safely can, and "
     "`outl conflicts resolve` asks about the rest.",
 )
@@ -98,7 +99,8 @@ def _conflict(folder: FolderContext, copy: Named, hints: "Hints") -> Finding:
         severity, message = Severity.ERROR, f"{copy.path} is a conflict copy of git's {ref}"
         details["ref"] = ref
         hint = (
-            "Commits may be reachable only from it. Inspect it with git; outl never changes .git."
+            "It may name commits that nothing else does. Look at it with git, and delete it "
+            "once they are safe: outl never changes .git."
         )
     elif known.kind == "ambiguous":
         severity, message = Severity.INFO, f"{copy.path} may be a conflict copy, or just a name"
@@ -106,7 +108,7 @@ def _conflict(folder: FolderContext, copy: Named, hints: "Hints") -> Finding:
         subject = copy.path  # A note of the owner's may be edited freely.
     elif is_app_state(original):
         severity = Severity.WARN
-        message = f"{copy.path} is a conflict copy of app state, not of a note"
+        message = f"{copy.path} is a conflict copy of an app's settings, not of a note"
         details["app_state"] = True
         hint = hints.for_app_state(copy, original)
     else:
@@ -124,20 +126,27 @@ def check_downloads(folder: FolderContext) -> Iterator[Finding | Summary]:
     # A stand-in beside the real file is only a leftover.
     placeholders = folder.scan.of_kind("placeholder")
     missing = [each for each in placeholders if each.recognised.sibling != each.recognised.original]
-    if not missing and not folder.scan.unreadable:
-        yield Summary("no cloud-only files")
+    if not missing and not folder.scan.unreadable and _is_in_a_cloud(folder):
+        yield Summary("everything is downloaded")
     for path, known, _, _ in missing:
         name = os.path.join(os.path.dirname(path), known.original or "")
-        hint = f"They were not read, so this check is incomplete. {download_advice()}"
+        hint = f"What is not downloaded cannot be checked. {download_advice()}"
         details = {"provider": known.provider, "original": known.original}
         yield PLACEHOLDER.finding(
             f"{name} is not downloaded", path=path, hint=hint, details=details
         )
 
 
+def _is_in_a_cloud(folder: FolderContext) -> bool:
+    clients = {
+        each.provider for each in folder.providers if PROVIDERS[each.provider].role == "client"
+    }
+    return bool(clients - _NO_CLOUD)
+
+
 def check_debris(folder: FolderContext) -> Iterator[Finding]:
     for path, known, _, _ in folder.scan.of_kind("temp"):
-        hint = "If sync is idle and the real file is whole, it can be deleted."
+        hint = "If sync has finished and the real file is whole, delete it."
         details = {"provider": known.provider, "original": known.original}
         yield LEFTOVER.finding(
             f"{path} is left from a transfer", path=path, hint=hint, details=details

@@ -17,8 +17,9 @@ OFFLINE = Kind(
     "workspace.offline",
     severities=(Severity.ERROR, Severity.INFO),
     many="folders are absent or empty",
-    cause="The folder was emptied or deleted, or is out of reach: `details.presence` says which.",
-    cure="Bring its files back, mount its drive, or run `outl workspace forget`.",
+    cause="The folder was emptied or deleted, or is out of reach. In JSON, `details.presence` "
+    "says which.",
+    cure="Bring its files back, mount its drive, or run `outl workspace forget PATH`.",
     is_gap=True,
     instead_of_accepting="Mount its drive, or run `outl workspace forget "
     "PATH` if it is gone for good.",
@@ -32,10 +33,8 @@ BAD_CONFIG = Kind(
 )
 
 
-def check_presence(folder: FolderContext) -> Iterator[Finding | Summary]:
+def check_presence(folder: FolderContext) -> Iterator[Finding]:
     if folder.is_present:
-        if not folder.is_workspace:
-            yield Summary("not an outl workspace")
         return
     if folder.is_scanned and _history_tells_of_it(folder):
         return
@@ -81,14 +80,18 @@ def _advice(folder: FolderContext) -> str:
             f"one of them or from a backup. If you emptied it on purpose, run {forget}."
         )
     if folder.named and not known:
-        return "Check the path. If it is on a drive or a share, mount that."
+        return (
+            "Check the path or name. If it is on a drive or a share, mount that. "
+            "`outl workspace list` shows the folders that this device knows."
+        )
     if presence is Presence.DELETED and folder.settings.get("history"):
-        restore = f"`outl history restore {shell_word(folder.path)} --into DIR`"
+        root = shell_word(folder.path)
+        restore = f"`outl history restore {root} --into {root}`"
         return f"{restore} brings its files back. If you deleted it on purpose, run {forget}."
     if presence is Presence.DELETED:
         return (
             "If you moved it, run the doctor on its new path. If you deleted it on purpose, run "
-            f"{forget}; `outl workspace forget --missing` takes every deleted folder at once."
+            f"{forget}, or `outl workspace forget --missing` for every deleted folder."
         )
     return f"If it is on a drive or a share, mount that. If it is gone for good, run {forget}."
 
@@ -113,7 +116,10 @@ def check_config(folder: FolderContext) -> Iterator[Finding | Summary]:
             yield BAD_CONFIG.finding(
                 error.message, path=path, hint=error.hint, severity=Severity.ERROR
             )
-    yield Summary(f"this device writes as {folder.actor}" if folder.actor else "no actor here yet")
+    if folder.actor:
+        yield Summary("an outl workspace, in use on this device")
+    else:
+        yield Summary("an outl workspace, not yet opened on this device")
 
 
 CHECKS = (Check("Folder", check_presence, (OFFLINE,)), Check("Folder", check_config, (BAD_CONFIG,)))
