@@ -1,4 +1,4 @@
-"""Lookups among 100,000 names, on loopback: steady, overloaded, then steady again."""
+"""Lookups among 100,000 names, on loopback: steady, at full speed, flooded, steady again."""
 
 import asyncio
 import json
@@ -18,13 +18,18 @@ USUAL_NAMES = 100_000
 RATE = 500
 STEADY_SECONDS = 20
 FLOOD_SECONDS = 5
-FLOOD_CONNECTIONS = 400
+USUAL_CLIENTS = 8  # Enough to keep the server busy, and too few to queue for long.
+FLOODS = 400, 1200  # The second is more clients than a server takes.
 
 
 def steady_and_overloaded(bench):
     sys.path.append(str(Path(__file__).resolve().parents[1]))
+    import resource
+
     from tests.support.postgres import running_postgres
 
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(most_files[0], 4096), most_files[1]))
     count, names = USUAL_NAMES * bench.scale, bench.directory / "names.jsonl"
     with names.open("w") as file:
         for number in range(count):
@@ -60,7 +65,10 @@ class _Lookups:
         writer.write(f"GET /team-{number} HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n".encode())
         head = await reader.readuntil(b"\r\n\r\n")
         body = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
-        self._idle.append(link)
+        if b"connection: close" in head:
+            writer.close()
+        else:
+            self._idle.append(link)
         status = int(head.split()[1])
         assert status == 503 or json.loads(body)["workspace_id"] == ulid.encode(number)
         return status, time.perf_counter() - due
@@ -73,15 +81,23 @@ class _Lookups:
             tasks.append(asyncio.create_task(self.one(due)))
         return await asyncio.gather(*tasks)
 
-    async def flooding(self):
-        end, results = time.perf_counter() + FLOOD_SECONDS, []
+    async def without_pause(self, clients):
+        """The results, and the seconds that they took. No client heeds Retry-After."""
+        started, results = time.perf_counter(), []
+        end = started + FLOOD_SECONDS
 
         async def again_and_again():
             while (now := time.perf_counter()) < end:
                 results.append(await self.one(now))
 
-        await asyncio.gather(*(again_and_again() for _ in range(FLOOD_CONNECTIONS)))
-        return results
+        await asyncio.gather(*(again_and_again() for _ in range(clients)))
+        while self._idle:
+            self._idle.pop()[1].close()
+        return results, time.perf_counter() - started
+
+
+def _served_a_second(results, seconds):
+    return sum(status == 200 for status, _ in results) / seconds
 
 
 def _summary(results, status, seconds):
@@ -93,8 +109,10 @@ def _summary(results, status, seconds):
 
 
 async def _measure(lookups, server):
-    def row(work, results, seconds, required):
+    def row(work, results, seconds, required, ratio=None):
         figures = "; ".join(_summary(results, status, seconds) for status in (200, 503))
+        if ratio is not None:
+            figures += f"; {ratio:.2f} of the usual rate"
         memory = server.memory_info().rss / (1 << 20)
         print(f"| {work} | {figures} | {memory:.0f} MiB | {required} | |", flush=True)
 
@@ -102,6 +120,10 @@ async def _measure(lookups, server):
     steady, target = f"{RATE} lookups a second", "p99 < 20 ms"
     results = await lookups.steadily(STEADY_SECONDS)
     row(f"{steady}, {lookups.count:,} names", results, STEADY_SECONDS, target)
-    flood = await lookups.flooding()
-    row(f"{FLOOD_CONNECTIONS} clients without pause", flood, FLOOD_SECONDS, "quick 503s")
+    usual = await lookups.without_pause(USUAL_CLIENTS)
+    row(f"The usual rate: {USUAL_CLIENTS} clients without pause", *usual, "")
+    for clients in FLOODS:
+        flood = await lookups.without_pause(clients)
+        ratio = _served_a_second(*flood) / _served_a_second(*usual)
+        row(f"A flood: {clients:,} clients without pause", *flood, "0.5 of the usual rate", ratio)
     row(f"{steady}, straight after", await lookups.steadily(FLOOD_SECONDS), FLOOD_SECONDS, target)

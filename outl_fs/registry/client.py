@@ -11,13 +11,15 @@ from outl_fs.registry.address import Address, parse_url
 from outl_fs.registry.messages import Change, Name, Registration, Resolution
 from outl_fs.registry.routes import Answer, Route
 
-_PATIENCE_SECONDS = 15
+PATIENCE_SECONDS = 15
 
 
 class Client:
-    def __init__(self, origin: str, key: Ed25519PrivateKey | None = None) -> None:
+    def __init__(
+        self, origin: str, key: Ed25519PrivateKey | None = None, seconds: float = PATIENCE_SECONDS
+    ) -> None:
         self.origin = origin
-        self._key = key
+        self._key, self._seconds = key, seconds
         self.user = signatures.user_of(key) if key else None
 
     def get(self, route: Route[Answer], rest: object = "") -> Answer:
@@ -32,16 +34,17 @@ class Client:
             request = signatures.Request(route.method, path, body)
             headers["Authorization"] = signatures.sign(self._key, self.origin, request)
         async with transport.connect(self.origin) as http:
-            return await transport.exchange(http, route, path, _PATIENCE_SECONDS, headers, body)
+            return await transport.exchange(http, route, path, self._seconds, headers, body)
 
     def resolve(self, address: Address) -> Resolution:
         return self.get(routes.RESOLVE, address)
 
-    def names(self) -> list[Name]:
-        page = self.get(routes.NAMES)
+    def names(self, *, with_offers: bool = False) -> list[Name]:
+        query = f"?offers={str(with_offers).lower()}"
+        page = self.get(routes.NAMES, query)
         found = page.names
         while page.after is not None and page.names:
-            page = self.get(routes.NAMES, f"?after={page.after}")
+            page = self.get(routes.NAMES, f"{query}&after={page.after}")
             found += page.names
         return found
 

@@ -51,7 +51,10 @@ class Resolution(Struct):
 
 
 class Name(Struct):
-    """A name without a target is reserved. `workspace_id` is where its chain must end."""
+    """A name without a target is reserved. `workspace_id` is where its chain must end.
+
+    A name that is not `accepted` was transferred to its `owner`, who has not agreed to have it.
+    """
 
     name: str
     url: str
@@ -60,6 +63,7 @@ class Name(Struct):
     workspace_id: Id | None
     active: bool
     revision: Revision
+    accepted: bool = True
 
 
 class Names(Struct):
@@ -133,6 +137,13 @@ class Transfer(Change):
 
 
 class Deactivate(Change):
+    name: str
+    revision: Revision
+
+
+class Reply(Change):
+    """To a transfer."""
+
     name: str
     revision: Revision
 

@@ -69,7 +69,12 @@ RESOLVE = Route(
     "/{address}", "Follow an address to its workspace", messages.Resolution, signature="optional"
 )
 MEMBER = Route("/api/v1/me", "The caller's home and grants", messages.Member, signature="required")
-NAMES = Route("/api/v1/names", "The caller's names", messages.Names, signature="required")
+NAMES = Route(
+    "/api/v1/names",
+    "The caller's names; with `?offers=true`, also those not yet accepted",
+    messages.Names,
+    signature="required",
+)
 NAME = Route("/api/v1/names/{name}", "One name, without following it", messages.Name)
 REGISTRATION = Route(
     "/api/v1/workspaces/{workspace_id}", "One id, without following it", messages.Registration
@@ -80,6 +85,8 @@ CHOICE = Route(
 CLAIM = _change("claim", "Claim a name", messages.Claim, NameChange)
 RETARGET = _change("retarget", "Point a name elsewhere", messages.Retarget, NameChange)
 TRANSFER = _change("transfer", "Give a name away", messages.Transfer, NameChange)
+ACCEPT = _change("accept", "Keep a name that was given", messages.Reply, NameChange)
+DECLINE = _change("decline", "Send back a name that was given", messages.Reply, NameChange)
 DEACTIVATE = _change("deactivate", "Stop a name from resolving", messages.Deactivate, NameChange)
 PUBLISH = _change("publish", "Register an id or its location", messages.Publish, RegistrationChange)
 RESERVE_MOVE = _move("reserve", "At the source: reserve a move")
@@ -92,7 +99,7 @@ ABANDON_MOVE = _move("abandon", "At the destination: drop what was prepared for 
 # RESOLVE is last, since it matches every path.
 ALL: tuple[Route[object], ...] = (
     *(HEALTH, READINESS, MEMBER, NAMES, NAME, REGISTRATION, CHOICE),
-    *(CLAIM, RETARGET, TRANSFER, DEACTIVATE, PUBLISH),
+    *(CLAIM, RETARGET, TRANSFER, ACCEPT, DECLINE, DEACTIVATE, PUBLISH),
     *(RESERVE_MOVE, PREPARE_MOVE, COMMIT_MOVE, ACTIVATE_MOVE, CANCEL_MOVE, ABANDON_MOVE),
     RESOLVE,
 )

@@ -254,7 +254,7 @@ def test_the_command_in_the_hint_finishes_an_interrupted_move_back(three, machin
     owner.key = read_key(key_file(DeviceStore()))
     ours = SimpleNamespace(id=name["workspace_id"], owner=owner)
     Move(ours, b, a).up_to("activate")
-    message = machine.error("page", "list", "-w", name["url"])["message"]
+    message = machine.error("registry", "resolve", name["url"])["message"]
     machine.run(*re.search("`outl (.*)`", message)[1].split())
     assert resolve(b, name["workspace_id"]).server == a.url
 

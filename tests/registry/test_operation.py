@@ -2,7 +2,7 @@
 
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import httpx
 import psutil
@@ -12,6 +12,7 @@ import pytest
 from outl_fs.registry import routes
 from outl_fs.registry.messages import Claim, Deactivate
 from outl_fs.registry.server import operating
+from outl_fs.registry.server.protocol import MOST_CLIENTS
 from outl_fs.registry.server.schema import LOCK_SPACE, MIGRATIONS
 from outl_fs.system import ulid
 from tests.support.mounts import wait_until
@@ -178,7 +179,7 @@ def test_replicas_under_load_keep_to_one_budget(empty, registries, http):
     assert [once_ready(http, each, "handbook") for each in servers] == [workspace_id] * 2
 
 
-def test_overload_gives_503_with_retry_after_and_passes(empty, registries, http):
+def test_overload_gives_503_only_after_a_wait_and_passes(empty, registries, http):
     server = registries.replica(empty, "--pool", "1")
     workspace_id = claim(server, "handbook")
     with psycopg.connect(empty) as holder, ThreadPoolExecutor(100) as threads:
@@ -187,7 +188,24 @@ def test_overload_gives_503_with_retry_after_and_passes(empty, registries, http)
         assert http.get(f"{server.url}/healthz").status_code == 200
         for each in asked:
             assert_unavailable(each.result())
+            # Clients that are refused at once ask again at once, and crowd out the real work.
+            assert each.result().elapsed.total_seconds() > 0.9
     assert http.get(f"{server.url}/handbook").json()["workspace_id"] == workspace_id
+
+
+def test_past_its_limit_a_server_refuses_only_the_later_clients(empty, registries, http):
+    server = registries.replica(empty)
+    port = int(server.url.rpartition(":")[2])
+    with ExitStack() as stack:
+        first, *_ = [
+            stack.enter_context(socket.create_connection(("127.0.0.1", port), timeout=30))
+            for _ in range(MOST_CLIENTS)
+        ]
+        assert_unavailable(http.get(f"{server.url}/readyz"))
+        first.sendall(b"GET /readyz HTTP/1.1\r\nHost: x\r\n\r\n")
+        assert first.recv(12) == b"HTTP/1.1 200"
+    wait_until(lambda: http.get(f"{server.url}/readyz").status_code == 200, "room")
+    assert server.log.read_text() == ""
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from outl_fs.errors import OutlError
 from outl_fs.registry import routes
 from outl_fs.registry.address import parse_address
 from outl_fs.registry.client import Client
-from outl_fs.registry.messages import Claim
+from outl_fs.registry.messages import Claim, Transfer
 from outl_fs.registry.server import operating
 from outl_fs.registry.signatures import user_of
 from outl_fs.system import ulid
@@ -113,6 +113,11 @@ def new_name():
 def claim(client, target=None, name=None):
     """The claimed Name. By default both it and its workspace are new."""
     return client.send(routes.CLAIM, Claim(name or new_name(), target or ulid.fresh())).name
+
+
+def give(client, name, user):
+    """The Name, once it is transferred."""
+    return client.send(routes.TRANSFER, Transfer(name.name, user, name.revision)).name
 
 
 def resolve(place, path):

@@ -9,14 +9,14 @@ from outl_fs.cli.output import notify
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
 from outl_fs.registry import require_extra
-from outl_fs.registry.address import Url, is_id, parse_name, parse_origin, parse_url
+from outl_fs.registry.address import Url, is_id, parse_address, parse_name, parse_origin, parse_url
 from outl_fs.workspace.layout import Layout
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
     from outl_fs.registry.client import Client
-    from outl_fs.registry.messages import Resolution
+    from outl_fs.registry.messages import Name, Resolution
 
 server_option = click.option(
     "--server", metavar="URL", envvar="OUTL_REGISTRY", help="The registry. Default: $OUTL_REGISTRY."
@@ -76,11 +76,30 @@ def name_on(server: str | None, name: str) -> Url:
     return Url(origin, parse_name(str(address)))
 
 
-def resolved(url: str) -> "Resolution":
-    require_extra()
-    from outl_fs.registry.copies import resolve_url
+def resolved(server: str | None, text: str) -> "Resolution":
+    """A whole URL, or its path on `server`."""
+    from outl_fs.registry.copies import ask
 
-    return resolve_url(DeviceStore(), url, notify)
+    if "://" in text or not text:
+        url = parse_url(text)
+    else:
+        url = Url(origin_of(server), parse_address(text.removeprefix("/")))
+    return ask(DeviceStore(), url, notify)
+
+
+def forget_last_answer(url: str) -> None:
+    """After changing what it means, so that an outage does not bring back the old meaning."""
+    from outl_fs.registry import last_answers
+
+    last_answers.forget(DeviceStore(), parse_url(url))
+
+
+def state_of(name: "Name") -> str:
+    if not name.accepted:
+        return "offered"
+    if name.active:
+        return "active"
+    return "deactivated" if name.target else "reserved"
 
 
 def workspace_id(app: App) -> str:

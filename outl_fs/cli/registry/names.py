@@ -13,7 +13,7 @@ from outl_fs.registry.address import parse_origin, parse_target
 
 if TYPE_CHECKING:
     from outl_fs.registry.client import Client
-    from outl_fs.registry.messages import Name, NameChange
+    from outl_fs.registry.messages import NameChange
 
 _to_option = click.option(
     "--to",
@@ -23,16 +23,12 @@ _to_option = click.option(
 )
 
 
-def _state(name: "Name") -> str:
-    return "active" if name.active else "deactivated" if name.target else "reserved"
-
-
-def _report(app: App, outcome: "NameChange", what: str) -> None:
+def _report(app: App, outcome: "NameChange", what: str, *more: str) -> None:
     name = outcome.name
     line = (
         f"{name.url} {'now' if outcome.changed else 'already'} {what} (revision {name.revision})."
     )
-    answer(app, as_data(name) | {"changed": outcome.changed}, [line])
+    answer(app, as_data(name) | {"changed": outcome.changed}, [line, *more])
 
 
 def _target(app: App, target: str | None) -> str:
@@ -100,6 +96,8 @@ def retarget(
         # It reaches this workspace on another server, where the id alone would register it twice.
         aim = now.target or aim
     outcome = client.send(routes.RETARGET, messages.Retarget(address, aim, expected))
+    if outcome.changed:
+        common.forget_last_answer(f"{client.origin}/{address}")
     _report(app, outcome, f"means workspace {outcome.name.workspace_id}")
 
 
@@ -110,14 +108,52 @@ def retarget(
 @revision_option
 @click.pass_obj
 def transfer(app: App, name: str, user: str, server: str | None, revision: int | None) -> None:
-    """Give your NAME to USER, which is the key that their `whoami` prints."""
+    """Give your NAME to USER, which is the key that their `whoami` prints.
+
+    It goes on resolving, but is not shown as a workspace's address until they accept it.
+    """
     from outl_fs.registry import messages, routes
     from outl_fs.registry.signatures import require_user
 
     require_user(user)
     client, address, expected = _existing(server, name, revision)
     outcome = client.send(routes.TRANSFER, messages.Transfer(address, user, expected))
-    _report(app, outcome, f"belongs to {user}")
+    if outcome.name.accepted:
+        _report(app, outcome, f"belongs to {user}")
+    else:
+        step = f"They can take it with `outl registry accept {outcome.name.url}`."
+        _report(app, outcome, f"waits for {user} to accept it", step)
+
+
+@click.command(cls=ExtraCommand)
+@click.argument("name")
+@server_option
+@revision_option
+@click.pass_obj
+def accept(app: App, name: str, server: str | None, revision: int | None) -> None:
+    """Keep a NAME that someone has transferred to you.
+
+    From then on it can be shown as your workspace's address. `list` shows what is offered.
+    """
+    from outl_fs.registry import messages, routes
+
+    client, address, expected = _existing(server, name, revision)
+    outcome = client.send(routes.ACCEPT, messages.Reply(address, expected))
+    _report(app, outcome, "belongs to you")
+
+
+@click.command(cls=ExtraCommand)
+@click.argument("name")
+@server_option
+@revision_option
+@click.pass_obj
+def decline(app: App, name: str, server: str | None, revision: int | None) -> None:
+    """Send back a NAME that someone has transferred to you."""
+    from outl_fs.registry import messages, routes
+
+    client, address, expected = _existing(server, name, revision)
+    outcome = client.send(routes.DECLINE, messages.Reply(address, expected))
+    _report(app, outcome, f"belongs to {outcome.name.owner or 'the operator'}")
 
 
 @click.command(cls=ExtraCommand)
@@ -131,6 +167,7 @@ def deactivate(app: App, name: str, server: str | None, revision: int | None) ->
 
     client, address, expected = _existing(server, name, revision)
     outcome = client.send(routes.DEACTIVATE, messages.Deactivate(address, expected))
+    common.forget_last_answer(f"{client.origin}/{address}")
     _report(app, outcome, "leads nowhere, and stays yours")
 
 
@@ -138,13 +175,21 @@ def deactivate(app: App, name: str, server: str | None, revision: int | None) ->
 @server_option
 @click.pass_obj
 def list_names(app: App, server: str | None) -> None:
-    """List your names on a server."""
-    names = common.signed_client(common.origin_of(server)).names()
+    """List your names on a server, and those that are offered to you."""
+    found = common.signed_client(common.origin_of(server)).names(with_offers=True)
+    names = [each for each in found if each.accepted]
+    offers = [each for each in found if not each.accepted]
     if app.as_json:
-        print_json({"names": [as_data(name) for name in names]})
-    elif names:
-        rows = [[each.url, _state(each), str(each.revision), each.target or ""] for each in names]
+        print_json({"names": list(map(as_data, names)), "offers": list(map(as_data, offers))})
+    elif found:
+        rows = [
+            [each.url, common.state_of(each), str(each.revision), each.target or ""]
+            for each in names + offers
+        ]
         print_table(["Name", "State", "Revision", "Target"], rows)
+        if offers:
+            step = "`outl registry accept NAME` or `outl registry decline NAME`"
+            say(f"Answer an offer with {step}.", err=True)
     else:
         say("You have no names there. Get one with `outl registry claim NAME`.", err=True)
 
@@ -166,4 +211,4 @@ def whoami(app: App, server: str | None) -> None:
     answer(app, data | member, field_lines(shown))
 
 
-COMMANDS = (claim, retarget, transfer, deactivate, list_names, whoami)
+COMMANDS = (claim, retarget, transfer, accept, decline, deactivate, list_names, whoami)

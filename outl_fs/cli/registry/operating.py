@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from outl_fs.cli.app import App
-from outl_fs.cli.output import answer, field_lines
-from outl_fs.cli.registry.common import ExtraCommand
+from outl_fs.cli.output import answer, field_lines, notify, print_json, print_table, say
+from outl_fs.cli.registry.common import ExtraCommand, as_data, state_of
 from outl_fs.registry.address import Address, is_id, parse_name, parse_origin, require_namespace
 from outl_fs.system.text import counted
 
@@ -88,6 +88,43 @@ def grant(app: App, namespace: str, user: str, dsn: str, revoke: bool) -> None:
 
 
 @click.command(cls=ExtraCommand)
+@click.argument("user")
+@_database_option
+@_revoke_option
+@click.pass_obj
+def admit(app: App, user: str, dsn: str, revoke: bool) -> None:
+    """Let USER claim names and register workspaces under `configure --claims admitted`."""
+    from outl_fs.registry.server import operating
+    from outl_fs.registry.signatures import require_user
+
+    require_user(user)
+    changed = operating.operate(dsn, lambda db: operating.admit(db, user, revoke=revoke))
+    line = f"{user} is not admitted." if revoke else f"{user} is admitted."
+    _report(app, {"user": user, "admitted": not revoke}, changed, line)
+    settings = operating.operate(dsn, lambda db: operating.configure(db, None, None))
+    if settings["claims"] == "anyone":
+        step = "`outl registry configure --claims admitted`"
+        notify([f"anyone can claim names here until you run {step}."])
+
+
+@click.command(cls=ExtraCommand)
+@_database_option
+@click.pass_obj
+def owners(app: App, dsn: str) -> None:
+    """List every name in the database, with its owner."""
+    from outl_fs.registry.server import operating
+
+    names = operating.operate(dsn, operating.every_name)
+    if app.as_json:
+        print_json({"names": [as_data(name) for name in names]})
+    elif names:
+        rows = [[each.name, state_of(each), each.owner or "", each.target or ""] for each in names]
+        print_table(["Name", "State", "Owner", "Target"], rows)
+    else:
+        say("Nobody has claimed a name yet.", err=True)
+
+
+@click.command(cls=ExtraCommand)
 @click.argument("name")
 @click.option("--for", "user", metavar="USER", help="The one user who may claim it.")
 @_database_option
@@ -145,20 +182,30 @@ def allow(app: App, origin: str, dsn: str, revoke: bool) -> None:
     metavar="N",
     help="The most database connections for all servers together.",
 )
+@click.option(
+    "--claims",
+    type=click.Choice(["anyone", "admitted"]),
+    help="Who can claim names and register workspaces. See `admit`.",
+)
 @click.pass_obj
-def configure(app: App, dsn: str, changes: str | None, connections: int | None) -> None:
+def configure(
+    app: App, dsn: str, changes: str | None, connections: int | None, claims: str | None
+) -> None:
     """Show the settings that all servers share, after changing those that are given."""
     from outl_fs.registry.server import operating
 
     accepts = None if changes is None else changes == "on"
-    data = operating.operate(dsn, lambda db: operating.configure(db, accepts, connections))
+    limited = None if claims is None else claims == "admitted"
+    data = operating.operate(dsn, lambda db: operating.configure(db, accepts, connections, limited))
     shown = {
         "changes": "on" if data["changes"] else "off",
         "allowed": ", ".join(data["allowed"]) or None,
         "grants": None,
+        "admitted": None,
     }
     grants = [f"@{each['namespace']} is granted to {each['user']}" for each in data["grants"]]
-    answer(app, data, [*field_lines(data | shown), *grants])
+    admitted = [f"{user} is admitted" for user in data["admitted"]]
+    answer(app, data, [*field_lines(data | shown), *grants, *admitted])
 
 
 @click.command(cls=ExtraCommand)
@@ -175,4 +222,4 @@ def load(app: App, file: Path, dsn: str) -> None:
     answer(app, {"loaded": added, "unchanged": len(rows) - added}, [line])
 
 
-COMMANDS = (serve, grant, reserve, reassign, allow, configure, load)
+COMMANDS = (serve, owners, admit, grant, reserve, reassign, allow, configure, load)

@@ -62,10 +62,14 @@ def _shown(location: "Location | None") -> str | None:
 
 @click.command(cls=ExtraCommand)
 @click.argument("url")
+@server_option
 @click.pass_obj
-def resolve(app: App, url: str) -> None:
-    """Show which workspace URL means, which server has it, and where to get a copy."""
-    found = common.resolved(url)
+def resolve(app: App, url: str, server: str | None) -> None:
+    """Show which workspace URL means, which server has it, and where to get a copy.
+
+    With --server or $OUTL_REGISTRY, a name or an id is enough.
+    """
+    found = common.resolved(server, url)
     fields = {
         "workspace": found.workspace_id,
         "block": found.block_id,
@@ -103,6 +107,8 @@ def publish(
     outcome = publish_to(common.signed_client(origin), workspace_id, wanted, revision, home=home)
     found = outcome.registration
     assert found is not None
+    if home and outcome.changed:
+        common.forget_last_answer(origin)
     fields = {
         "url": f"{found.server}/{workspace_id}",
         "owner": found.owner,

@@ -18,7 +18,7 @@ from outl_fs.registry.server import openapi, pages
 from outl_fs.registry.server.database import Database
 from outl_fs.registry.server.gate import Call, Gate
 from outl_fs.registry.server.moves import Arrivals, Departures
-from outl_fs.registry.server.names import Names
+from outl_fs.registry.server.names import Names, is_offer
 from outl_fs.registry.server.peers import Peers
 from outl_fs.registry.server.resolving import Resolver
 from outl_fs.registry.server.workspaces import Workspaces
@@ -70,13 +70,17 @@ def _work_by_route(database: Database, peers: Peers) -> dict[routes.Route[object
         routes.HEALTH: health,
         routes.READINESS: readiness,
         routes.MEMBER: lambda call: workspaces.member(call.user),
-        routes.NAMES: lambda call: names.owned_by(call.user, _after(call)),
+        routes.NAMES: lambda call: names.owned_by(
+            call.user, _after(call), with_offers=call.request.query_params.get("offers") == "true"
+        ),
         routes.NAME: lambda call: names.get(call.rest),
         routes.REGISTRATION: lambda call: workspaces.get(require_id(call.rest)),
         routes.CHOICE: lambda call: workspaces.choose_url(_workspace(call), call.user),
         routes.CLAIM: changes(names.claim),
         routes.RETARGET: changes(names.retarget),
         routes.TRANSFER: changes(names.transfer),
+        routes.ACCEPT: changes(names.accept),
+        routes.DECLINE: changes(names.decline),
         routes.DEACTIVATE: changes(names.deactivate),
         routes.PUBLISH: changes(workspaces.publish),
         routes.RESERVE_MOVE: changes(departures.reserve),
@@ -125,8 +129,11 @@ def create_app(database: Database, peers: Peers, listening_at: str | None) -> St
         origin = await database.origin()
         if request.scope["raw_path"] == b"/":
             return pages.front_page(origin)
-        found = await work(await gate.admit(routes.RESOLVE, request))
+        call = await gate.admit(routes.RESOLVE, request)
+        found = await work(call)
         assert isinstance(found, Resolution)
+        if found.server == origin and await is_offer(database, parse_address(call.rest)):
+            found.via = found.via[-1:]  # The page then calls the workspace by its id.
         return pages.resolution_page(found, origin)
 
     async def answer(route: routes.Route[object], request: Request) -> Response:

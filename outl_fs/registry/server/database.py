@@ -17,10 +17,13 @@ from psycopg_pool import AsyncConnectionPool, PoolTimeout, TooManyRequests
 
 from outl_fs.errors import OutlError
 from outl_fs.registry.routes import FIXED_WORDS
+from outl_fs.registry.server.protocol import MOST_CLIENTS
 from outl_fs.registry.server.schema import LOCK_SPACE, Connection, migrate, one, settle_origin
 from outl_fs.registry.transport import unavailable
 
-_MOST_WAITING = 64
+# Room for every client. One that is refused at once can ask again at once, and a crowd of those
+# fills each turn of the event loop, in which a query advances by only one step.
+_MOST_WAITING = MOST_CLIENTS
 _WAIT_SECONDS = 1
 _WORK_SECONDS = 3
 _SET_UP_SECONDS = 60

@@ -15,7 +15,12 @@ from outl_fs.registry.server import rows
 from outl_fs.registry.server.database import Database
 from outl_fs.registry.server.peers import Peers
 from outl_fs.registry.server.schema import Connection, one
-from outl_fs.registry.server.workspaces import busy_moving, locked, require_settled
+from outl_fs.registry.server.workspaces import (
+    busy_moving,
+    locked,
+    require_admitted,
+    require_settled,
+)
 
 _NO_ARRIVAL = {"arrival_source": None, "arrival_revision": None}
 
@@ -133,6 +138,8 @@ class Arrivals:
                 (step.workspace_id, user),
             )
             row = await _owned(connection, origin, step, user)
+            if row.state != "serving":
+                await require_admitted(connection, user)
             is_leaving = row.state == "serving" and row.destination
             if is_leaving or row.arrival_source not in (None, step.source):
                 raise busy_moving(row, origin)

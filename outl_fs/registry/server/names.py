@@ -1,5 +1,7 @@
 """Claiming and changing names. Asking for what is already the case succeeds, changing nothing."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 from outl_fs.errors import OutlError
@@ -10,7 +12,7 @@ from outl_fs.registry.server import rows
 from outl_fs.registry.server.database import Database
 from outl_fs.registry.server.resolving import Resolver
 from outl_fs.registry.server.schema import Connection, every, one
-from outl_fs.registry.server.workspaces import register
+from outl_fs.registry.server.workspaces import register, require_admitted
 
 PAGE_SIZE = 500
 
@@ -32,8 +34,14 @@ def taken(row: Any, url: Url | Address, user: str | None) -> OutlError:
         hint = f"Point it elsewhere, or bring it back, with `outl registry retarget {url}`."
         return OutlError("NAME_TAKEN", f"{url} is already yours", hint)
     else:
-        why = f"belongs to {row.owner}"
+        why = rows.whose(row)
     return OutlError("NAME_TAKEN", f"{url} {why}", "Choose another name.")
+
+
+async def is_offer(database: Database, address: Address) -> bool:
+    """Whether it is a name that was transferred, and has not been accepted."""
+    row = await database.read(rows.NAME, address.namespace, address.subject)
+    return row is not None and not row.accepted
 
 
 class Names:
@@ -50,11 +58,12 @@ class Names:
             raise rows.not_found(url)
         return rows.name_in(row, url.origin)
 
-    async def owned_by(self, user: str, after: int) -> messages.Names:
+    async def owned_by(self, user: str, after: int, *, with_offers: bool) -> messages.Names:
         origin = await self._database.origin()
-        query = "SELECT * FROM names WHERE owner = %s AND number > %s ORDER BY number LIMIT %s"
+        query = """SELECT * FROM names WHERE owner = %s AND (accepted OR %s) AND number > %s
+            ORDER BY number LIMIT %s"""
         async with self._database.connection() as connection:
-            found = await every(connection, query, user, after, PAGE_SIZE)
+            found = await every(connection, query, user, with_offers, after, PAGE_SIZE)
         last = found[-1].number if len(found) == PAGE_SIZE else None
         return messages.Names([rows.name_in(row, origin) for row in found], last)
 
@@ -84,37 +93,90 @@ class Names:
             row = await one(connection, f"{rows.NAME} FOR UPDATE", *key)
             if row.owner != user or not (row.target is None or _already_has(row, wanted)):
                 raise taken(row, url, user)
-            return await _apply(connection, url, row, wanted)
+            if row.target is None:
+                await require_admitted(connection, user)
+            return await _apply(connection, url, row, wanted | await _acceptance(connection, row))
 
     async def retarget(self, change: messages.Retarget, user: str) -> NameChange:
+        """Choosing a name's target also accepts it, which is how an older client accepts."""
         url = await self._url(change.name)
-        return await self._change(url, user, change.revision, await self._aim(url, change.target))
+        wanted = await self._aim(url, change.target)
+        async with self._locked(url) as (connection, row):
+            rows.require_owner(row, user, url)
+            wanted |= await _acceptance(connection, row)
+            return await _apply_at(change.revision, connection, url, row, wanted)
 
     async def transfer(self, change: messages.Transfer, user: str) -> NameChange:
         url = await self._url(change.name)
-        return await self._change(url, user, change.revision, {"owner": change.owner})
+        async with self._locked(url) as (connection, row):
+            # A transfer may be repeated, though the caller stopped being the owner the first time.
+            if row.owner == change.owner and user in (row.owner, row.previous_owner):
+                return _unchanged(url, row)
+            rows.require_owner(row, user, url)
+            await require_grant(connection, url.address.namespace, change.owner)
+            await require_admitted(connection, change.owner)
+            wanted: dict[str, object] = {"owner": change.owner, "previous_owner": user}
+            if row.accepted:
+                wanted["accepted_by"] = user
+            return await _apply_at(change.revision, connection, url, row, wanted)
+
+    async def accept(self, change: messages.Reply, user: str) -> NameChange:
+        url = await self._url(change.name)
+        async with self._locked(url) as (connection, row):
+            rows.require_owner(row, user, url)
+            wanted = await _acceptance(connection, row)
+            return await _apply_at(change.revision, connection, url, row, wanted)
+
+    async def decline(self, change: messages.Reply, user: str) -> NameChange:
+        """The name returns to the last owner who agreed to have it, or else to the operator."""
+        url = await self._url(change.name)
+        async with self._locked(url) as (connection, row):
+            if row.accepted and row.previous_owner == user and row.owner != user:
+                return _unchanged(url, row)
+            rows.require_owner(row, user, url)
+            if row.accepted:
+                hint = f"Switch it off with `outl registry deactivate {url}`, or transfer it."
+                raise OutlError("INVALID_ARG", f"{url} is already yours", hint)
+            wanted: dict[str, object] = {"owner": row.accepted_by, "previous_owner": user}
+            if row.accepted_by is None:
+                wanted["active"] = False
+            return await _apply_at(change.revision, connection, url, row, wanted)
 
     async def deactivate(self, change: messages.Deactivate, user: str) -> NameChange:
         url = await self._url(change.name)
-        return await self._change(url, user, change.revision, {"active": False})
+        async with self._locked(url) as (connection, row):
+            rows.require_owner(row, user, url)
+            return await _apply_at(change.revision, connection, url, row, {"active": False})
 
-    async def _change(
-        self, url: Url, user: str, revision: int, wanted: dict[str, object]
-    ) -> NameChange:
-        namespace, name = url.address.namespace, url.address.subject
+    @asynccontextmanager
+    async def _locked(self, url: Url) -> AsyncIterator[tuple[Connection, Any]]:
+        """A transaction, and the name's row."""
+        key = url.address.namespace, url.address.subject
         async with self._database.changing() as connection:
-            row = await one(connection, f"{rows.NAME} FOR UPDATE", namespace, name)
+            row = await one(connection, f"{rows.NAME} FOR UPDATE", *key)
             if row is None:
                 raise rows.not_found(url)
-            # A transfer may be repeated, though the caller stopped being the owner the first time.
-            if not (row.previous_owner == user and wanted == {"owner": row.owner}):
-                rows.require_owner(row, user, url)
-            if not _already_has(row, wanted):
-                rows.require_revision(row.revision, revision, url)
-                if recipient := wanted.get("owner"):
-                    await require_grant(connection, namespace, str(recipient))
-                    wanted = wanted | {"previous_owner": user}
-            return await _apply(connection, url, row, wanted)
+            yield connection, row
+
+
+async def _acceptance(connection: Connection, row: Any) -> dict[str, object]:
+    """The columns to set so that the name is accepted by its owner."""
+    if row.accepted:
+        return {}
+    await require_admitted(connection, row.owner)
+    return {"accepted_by": row.owner}
+
+
+def _unchanged(url: Url, row: Any) -> NameChange:
+    return NameChange(False, rows.name_in(row, url.origin))
+
+
+async def _apply_at(
+    revision: int, connection: Connection, url: Url, row: Any, wanted: dict[str, object]
+) -> NameChange:
+    if not _already_has(row, wanted):
+        rows.require_revision(row.revision, revision, url)
+    return await _apply(connection, url, row, wanted)
 
 
 def _already_has(row: Any, wanted: dict[str, object]) -> bool:
@@ -125,7 +187,7 @@ async def _apply(
     connection: Connection, url: Url, row: Any, wanted: dict[str, object]
 ) -> NameChange:
     if _already_has(row, wanted):
-        return NameChange(False, rows.name_in(row, url.origin))
+        return _unchanged(url, row)
     columns = ", ".join(f"{column} = %s" for column in wanted)
     if row.target is None:
         columns += ", number = DEFAULT"  # A name is as new as its claim, not its reservation.

@@ -32,6 +32,7 @@ def _operation(route: routes.Route[object]) -> dict[str, Any]:
         )
     if route is routes.NAMES:
         parameters.append({"name": "after", "in": "query", "schema": {"type": "integer"}})
+        parameters.append({"name": "offers", "in": "query", "schema": {"type": "boolean"}})
     operation = {
         "summary": route.summary,
         "security": _SECURITY[route.signature],

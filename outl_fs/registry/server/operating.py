@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from outl_fs.errors import OutlError
 from outl_fs.registry.address import Address, host_of
+from outl_fs.registry.messages import Name
 from outl_fs.registry.server import rows
 from outl_fs.registry.server.database import migrated
 from outl_fs.registry.server.names import require_grant, taken
@@ -65,13 +66,26 @@ async def allow(connection: Connection, origin: str, *, revoke: bool) -> bool:
     return await one(connection, query, origin, host) is not None
 
 
+async def admit(connection: Connection, user: str, *, revoke: bool) -> bool:
+    query = "INSERT INTO admitted VALUES (%s) ON CONFLICT DO NOTHING RETURNING 1"
+    if revoke:
+        query = "DELETE FROM admitted WHERE member = %s RETURNING 1"
+    return await one(connection, query, user) is not None
+
+
+async def every_name(connection: Connection) -> list[Name]:
+    origin = (await one(connection, "SELECT origin FROM registry")).origin or ""
+    query = "SELECT * FROM names WHERE NOT is_route ORDER BY namespace, name"
+    return [rows.name_in(row, origin) for row in await every(connection, query)]
+
+
 async def reserve(connection: Connection, name: Address, user: str | None) -> bool:
     """Hold a name for `user` to claim, or for nobody yet."""
     if user:
         await require_grant(connection, name.namespace, user)
     query = """INSERT INTO names (namespace, name, owner) VALUES (%s, %s, %s)
         ON CONFLICT (namespace, name)
-        DO UPDATE SET owner = excluded.owner, revision = names.revision + 1
+        DO UPDATE SET owner = excluded.owner, previous_owner = NULL, revision = names.revision + 1
         WHERE names.target IS NULL AND NOT names.is_route
             AND names.owner IS DISTINCT FROM excluded.owner
         RETURNING 1"""
@@ -100,16 +114,24 @@ async def reassign(connection: Connection, subject: Address, user: str) -> bool:
     step = int(not (subject.is_id and row.destination))
     query = f"UPDATE {table} SET owner = %s, revision = revision + %s WHERE {condition}"
     await connection.execute(query, (user, step, *key))
+    # A name that waited for the lost key's answer now waits for the new key's.
+    if not subject.is_id and row.accepted:
+        await connection.execute(f"UPDATE names SET accepted_by = owner WHERE {condition}", key)
     return True
 
 
 async def configure(
-    connection: Connection, accepts_changes: bool | None, connections: int | None
+    connection: Connection,
+    accepts_changes: bool | None,
+    connections: int | None,
+    admitted_only: bool | None = None,
 ) -> dict[str, Any]:
     """Set what is given, and return all that an operator can set."""
     query = """UPDATE registry SET accepts_changes = coalesce(%s, accepts_changes),
-        connections = coalesce(%s, connections) RETURNING *"""
-    row = await one(connection, query, accepts_changes, connections)
+        connections = coalesce(%s, connections), admitted_only = coalesce(%s, admitted_only)
+        RETURNING *"""
+    row = await one(connection, query, accepts_changes, connections, admitted_only)
+    admitted = await every(connection, "SELECT member FROM admitted ORDER BY 1")
     peers = await every(connection, "SELECT origin FROM peers ORDER BY 1")
     grants = await every(
         connection, "SELECT namespace, member FROM grants WHERE active ORDER BY 1, 2"
@@ -118,6 +140,8 @@ async def configure(
         "origin": row.origin,
         "changes": row.accepts_changes,
         "connections": row.connections,
+        "claims": "admitted" if row.admitted_only else "anyone",
+        "admitted": [each.member for each in admitted],
         "allowed": [peer.origin for peer in peers],
         "grants": [{"namespace": each.namespace, "user": each.member} for each in grants],
     }

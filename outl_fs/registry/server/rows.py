@@ -25,7 +25,14 @@ def name_in(row: Any, origin: str) -> Name:
     address = Address(row.name, row.namespace)
     url = str(Url(origin, address))
     return Name(
-        str(address), url, row.owner, row.target, row.workspace_id, row.active, row.revision
+        str(address),
+        url,
+        row.owner,
+        row.target,
+        row.workspace_id,
+        row.active,
+        row.revision,
+        row.accepted,
     )
 
 
@@ -58,10 +65,16 @@ def not_found(url: Url) -> OutlError:
     return OutlError("REF_NOT_FOUND", f"{url} names nothing", "Check the spelling.")
 
 
+def whose(row: Any) -> str:
+    if not getattr(row, "accepted", True):  # Only names are transferred.
+        return "was given to someone who has not accepted it yet"
+    return f"belongs to {row.owner or 'the operator'}"
+
+
 def require_owner(row: Any, user: str, what: object) -> None:
     if row.owner != user:
         hint = "`outl registry whoami` shows your key. The operator can `reassign` a wrong owner."
-        raise OutlError("NOT_OWNER", f"{what} belongs to {row.owner or 'the operator'}", hint)
+        raise OutlError("NOT_OWNER", f"{what} {whose(row)}", hint)
 
 
 def require_revision(actual: int, expected: int, what: object) -> None:

@@ -66,6 +66,15 @@ MIGRATIONS = (
     );
     CREATE INDEX nonces_by_age ON nonces (signed_at);
     """,
+    # `accepted_by` is the last owner who agreed to have the name. Nobody was asked before this
+    # schema, so every name that had been transferred by then waits to be accepted.
+    """
+    ALTER TABLE names ADD accepted_by text;
+    ALTER TABLE names ADD accepted boolean NOT NULL GENERATED ALWAYS
+        AS (previous_owner IS NULL OR accepted_by IS NOT DISTINCT FROM owner) STORED;
+    ALTER TABLE registry ADD admitted_only boolean NOT NULL DEFAULT false;
+    CREATE TABLE admitted (member text PRIMARY KEY);
+    """,
 )
 
 

@@ -1,6 +1,7 @@
 """Running one replica."""
 
 import asyncio
+import gc
 import logging
 import re
 import socket
@@ -12,12 +13,11 @@ import uvicorn
 
 from outl_fs.errors import OutlError, cause_of
 from outl_fs.registry.address import host_of, is_loopback, parse_origin
+from outl_fs.registry.server.accepting import PacedServer
 from outl_fs.registry.server.app import create_app
 from outl_fs.registry.server.database import Database
 from outl_fs.registry.server.peers import Peers
 from outl_fs.registry.server.protocol import BoundedProtocol
-
-_MOST_CONNECTIONS = 900  # Within the 1,024 descriptors that a process usually gets.
 
 
 class Settings(NamedTuple):
@@ -57,7 +57,6 @@ def serve(settings: Settings, on_listening: Callable[[str], None]) -> None:
     config = uvicorn.Config(
         create_app(database, peers, own_origin),
         http=BoundedProtocol,
-        limit_concurrency=_MOST_CONNECTIONS,
         ws="none",
         lifespan="off",
         log_config=None,
@@ -78,10 +77,13 @@ def serve(settings: Settings, on_listening: Callable[[str], None]) -> None:
         await database.open()
         try:
             on_listening(url)
-            await uvicorn.Server(config).serve([listener])
+            await PacedServer(config, listener).serve()
         finally:
             await peers.close()
             await database.close()
 
+    # Hundreds of waiting requests would otherwise set off collections that find nothing.
+    gc.freeze()
+    gc.set_threshold(50_000)
     with listener, asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
         runner.run(run())

@@ -19,7 +19,8 @@ _CHOOSE = """
     LEFT JOIN homes USING (member)
     LEFT JOIN LATERAL (
         SELECT namespace, name FROM names
-        WHERE workspace_id = asked.id AND active AND owner IN (workspaces.owner, asked.member)
+        WHERE workspace_id = asked.id AND active AND accepted
+            AND owner IN (workspaces.owner, asked.member)
         ORDER BY owner = workspaces.owner DESC, number DESC LIMIT 1
     ) AS best ON true"""
 
@@ -28,10 +29,23 @@ async def locked(connection: Connection, workspace_id: str) -> Any:
     return await one(connection, f"{rows.WORKSPACE} FOR UPDATE", workspace_id)
 
 
+async def require_admitted(connection: Connection, user: str) -> None:
+    query = """SELECT admitted_only AND NOT EXISTS (SELECT FROM admitted WHERE member = %s)
+        FROM registry"""
+    if (await one(connection, query, user))[0]:
+        raise OutlError(
+            "NOT_GRANTED",
+            f"only admitted keys get names and workspaces on this server, and {user} is not one",
+            f"Ask its operator to run `outl registry admit {user}`.",
+        )
+
+
 async def register(connection: Connection, workspace_id: str, user: str) -> bool:
     """Whether the id is new here, and so the user's. It is also their home, if they have none."""
     query = "INSERT INTO workspaces (id, owner) VALUES (%s, %s) ON CONFLICT DO NOTHING RETURNING id"
     is_new = await one(connection, query, workspace_id, user) is not None
+    if is_new:
+        await require_admitted(connection, user)
     query = "INSERT INTO homes VALUES (%s, %s) ON CONFLICT DO NOTHING"
     await connection.execute(query, (user, workspace_id))
     return is_new
