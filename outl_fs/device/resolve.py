@@ -15,7 +15,7 @@ from outl_fs.system.files import real_path
 from outl_fs.system.volumes import observe_place
 
 _ATTEMPTS = 3
-_SET_ASIDE = "it was backed up and set aside, and a new actor is used [device.record-damaged]"
+_SET_ASIDE = "it was set aside, and this copy writes to a new log [device.record-damaged]"
 
 
 class Claim(NamedTuple):
@@ -137,7 +137,7 @@ class Resolver:
                 return resolution
         raise OutlError(
             "BUSY",
-            f"the bindings of {self.here.path} in {self._store.directory} keep changing",
+            f"the records of {self.here.path} in {self._store.directory} keep changing",
             "Look for a broken symbolic link among them, then run the command again.",
         )
 
@@ -188,15 +188,15 @@ class Resolver:
         for old in (files.primary, files.instance):
             if old and old.damage and self._store.read(old.name) != old.content:
                 path = self._store.path_of(old.name)
-                notices.append(f"the binding {path} {old.damage}; {_SET_ASIDE}")
+                notices.append(f"outl's record {path} {old.damage}; {_SET_ASIDE}")
         if objection:
-            notices.append(f"{objection}, so this copy writes under a new actor, {actor}")
+            notices.append(f"{objection}, so this copy writes to a new log, ops-{actor}.jsonl")
         if origin is Origin.FORKED and source and not notices:
-            notices.append(f"{self.here.path} is a new copy here, so it has its own actor, {actor}")
+            notices.append(f"{self.here.path} is a new copy here, so it writes to its own log")
         if host.is_lost_with_container(real_path(self._store.directory)):
             notices.append(
-                f"the device store {self._store.directory} will not outlive this container, so "
-                "every run adds a new actor and log. Point OUTL_DEVICE_DIR at a lasting volume."
+                f"outl's device folder {self._store.directory} will not outlive this container, so "
+                "every run adds a new log. Point OUTL_DEVICE_DIR at a lasting volume."
             )
         return Resolution(actor, tuple(notices))
 
@@ -214,5 +214,5 @@ class Resolver:
 
 def _refusal(error: OSError) -> OutlError:
     cause = explain(error)
-    message = f"this copy has no actor yet, and the device store cannot be written: {cause.message}"
+    message = f"this copy is new here, and outl's device folder cannot be written: {cause.message}"
     return OutlError("STORE_UNWRITABLE", message, cause.hint)

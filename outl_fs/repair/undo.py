@@ -351,7 +351,7 @@ class _RecordRestorer:
             raise self._is_newer(entry)
         if self._actor_is_bound(entry.path, content):
             path = self._store.path_of(entry.path)
-            raise Skipped(f"{path} stays out: its actor has been bound again since")
+            raise Skipped(f"{path} stays out: a newer record uses the same log")
 
     def put_back(self, entry: SavedFile) -> None:
         """The file is written anew, which gives a binding a fresh 30 days."""

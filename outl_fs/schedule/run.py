@@ -97,7 +97,7 @@ def _mark_told(
 
 
 def _failures(outcome: Outcome) -> Iterator[Area]:
-    hint = "It is tried again at the next run."
+    hint = "Remove that cause. The next run tries again, as `outl maintenance run` does now."
     failed = (action for action in outcome.actions if action.status is Status.FAILED)
     if findings := [
         FAILED.finding(f"{each.path}: {each.detail}", path=each.path, hint=hint) for each in failed

@@ -7,6 +7,7 @@ import pytest
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.checks.device.store_location import check_location
 from outl_fs.doctor.context import DeviceContext, Options
+from outl_fs.doctor.findings import Finding
 from outl_fs.system import mounts as mount_table
 from tests.support.machine import with_id
 from tests.support.needs import need_programs
@@ -34,6 +35,7 @@ def verdicts():
     return [
         (each.severity, each.details.get("provider") or each.details["manager"])
         for each in findings
+        if isinstance(each, Finding)
     ]
 
 

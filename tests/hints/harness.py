@@ -15,7 +15,9 @@ word of the command that it runs. Every command in the hint must be run, or belo
 import functools
 import io
 import json
+import os
 import re
+import shutil
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -25,10 +27,12 @@ from unittest.mock import patch
 import pytest
 
 from outl_fs.cli.main import run
+from tests.support.machine import OUTL
 
 # What else stands between backticks in a hint is a name, or a line to put in a file.
 _PROGRAMS = ("outl", "git", "rm", "mv", "cp", "touch", "find", "chmod", "mkdir", "zstd", "unzip")
 _HINT_INDENT = 11
+_BASH = shutil.which("bash")  # Found now, since the stand-in schedulers take over PATH.
 
 
 def scenario(finding_id, *ways):
@@ -66,9 +70,9 @@ def commands_in(text):
 def run_as_printed(command, stdin=""):
     """A shell reads every command, so quoting and `~` are tested too."""
     if not command.startswith("outl "):
-        done = subprocess.run(["bash", "-c", command], input=stdin, capture_output=True, text=True)
+        done = subprocess.run([_BASH, "-c", command], input=stdin, capture_output=True, text=True)
         return done.returncode, done.stdout, done.stderr
-    words = subprocess.check_output(["bash", "-c", f"printf '%s\\0' {command}"])
+    words = subprocess.check_output([_BASH, "-c", f"printf '%s\\0' {command}"])
     return outl(*words.decode(errors="surrogateescape").split("\0")[1:-1], stdin=stdin)
 
 
@@ -96,6 +100,7 @@ class Case:
         self.id, self.way, self._ways = finding_id, way, ways
         self._tmp_path = str(tmp_path)
         self.folders = []  # Where the notes must be in the end. A scenario may add to it.
+        self.command = ["doctor"]  # What prints the report.
         self._arguments = None
         self._required, self._let_go = set(), set()
         self._offered, self._followed = set(), set()
@@ -116,9 +121,9 @@ class Case:
         Call it again if following one hint leads to another.
         """
         self.look_at(folder, *arguments)
+        self.report = outl(*self.command, *self._arguments)[1]
         self.findings = self._findings()
-        assert self.findings, outl("doctor", *self._arguments)[1]
-        self.report = outl("doctor", *self._arguments)[1]
+        assert self.findings, self.report
         entry = rf"^.*\[{re.escape(self.findings[0]['id'])}\]\n(?: .*\n)*"
         self.shown = "".join(re.findall(entry, self.report, re.MULTILINE))
         assert self.shown, f"{self.id} is not printed (try --only):\n{self.report}"
@@ -150,6 +155,21 @@ class Case:
         assert status in (None, exited), f"`{command}` exited {exited}:\n{out}{err}"
         return out + err
 
+    def answer(self, command, *answers):
+        """Run one of the hint's commands on a terminal, and type these at its questions."""
+        assert command in commands_in(self.hint)
+        self._followed.add(command)
+        ours, theirs = os.openpty()
+        os.write(ours, "".join(f"{each}\n" for each in answers).encode())
+        path = {"PATH": f"{Path(OUTL).parent}{os.pathsep}{os.environ['PATH']}", "PAGER": "cat"}
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+        try:
+            subprocess.run([_BASH, "-c", command], env=os.environ | path, timeout=60, **streams)
+            return os.read(ours, 65536).decode()
+        finally:
+            os.close(ours)
+            os.close(theirs)
+
     def follow_all(self):
         """Run every command of the hint, in order."""
         for command in commands_in(self.hint):
@@ -166,7 +186,7 @@ class Case:
 
     def verify(self):
         assert self._arguments is not None, "the scenario never called see()"
-        assert self._findings() == [], outl("doctor", *self._arguments)[1]
+        assert self._findings() == [], outl(*self.command, *self._arguments)[1]
         assert self._required - self._let_go - notes_in(*self.folders) == set()
         others = [way for way in self._ways if way != self.way]
         untried = [
@@ -182,7 +202,7 @@ class Case:
 
     def _findings(self):
         """Those of this id that have not been accepted."""
-        _, out, err = outl("doctor", *self._arguments, "--json")
+        _, out, err = outl(*self.command, *self._arguments, "--json")
         envelope = json.loads(out)
         assert envelope["ok"], out + err
         findings = envelope["data"]["findings"]
