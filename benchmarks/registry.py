@@ -82,22 +82,23 @@ class _Lookups:
         return await asyncio.gather(*tasks)
 
     async def without_pause(self, clients):
-        """The results, and the seconds that they took. No client heeds Retry-After."""
-        started, results = time.perf_counter(), []
-        end = started + FLOOD_SECONDS
+        """The answers that come within FLOOD_SECONDS. No client heeds Retry-After."""
+        end, results = time.perf_counter() + FLOOD_SECONDS, []
 
         async def again_and_again():
             while (now := time.perf_counter()) < end:
-                results.append(await self.one(now))
+                status, taken = await self.one(now)
+                if now + taken < end:
+                    results.append((status, taken))
 
         await asyncio.gather(*(again_and_again() for _ in range(clients)))
         while self._idle:
             self._idle.pop()[1].close()
-        return results, time.perf_counter() - started
+        return results
 
 
-def _served_a_second(results, seconds):
-    return sum(status == 200 for status, _ in results) / seconds
+def _served(results):
+    return sum(status == 200 for status, _ in results)
 
 
 def _summary(results, status, seconds):
@@ -121,9 +122,15 @@ async def _measure(lookups, server):
     results = await lookups.steadily(STEADY_SECONDS)
     row(f"{steady}, {lookups.count:,} names", results, STEADY_SECONDS, target)
     usual = await lookups.without_pause(USUAL_CLIENTS)
-    row(f"The usual rate: {USUAL_CLIENTS} clients without pause", *usual, "")
+    row(f"The usual rate: {USUAL_CLIENTS} clients without pause", usual, FLOOD_SECONDS, "")
     for clients in FLOODS:
         flood = await lookups.without_pause(clients)
-        ratio = _served_a_second(*flood) / _served_a_second(*usual)
-        row(f"A flood: {clients:,} clients without pause", *flood, "0.5 of the usual rate", ratio)
+        ratio = _served(flood) / _served(usual)
+        row(
+            f"A flood: {clients:,} clients without pause",
+            flood,
+            FLOOD_SECONDS,
+            "0.5 of the usual rate",
+            ratio,
+        )
     row(f"{steady}, straight after", await lookups.steadily(FLOOD_SECONDS), FLOOD_SECONDS, target)

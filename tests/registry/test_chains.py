@@ -1,4 +1,3 @@
-
 import pytest
 
 from outl_fs.registry import routes

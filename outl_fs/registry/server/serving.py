@@ -1,7 +1,6 @@
 """Running one replica."""
 
 import asyncio
-import gc
 import logging
 import re
 import socket
@@ -82,8 +81,5 @@ def serve(settings: Settings, on_listening: Callable[[str], None]) -> None:
             await peers.close()
             await database.close()
 
-    # Hundreds of waiting requests would otherwise set off collections that find nothing.
-    gc.freeze()
-    gc.set_threshold(50_000)
     with listener, asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
         runner.run(run())
