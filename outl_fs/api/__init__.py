@@ -1,1 +1,1 @@
-"""What each command does, with no parsing or printing. Not yet part of the public API."""
+"""What each command does, with no parsing or printing. `public/` offers part of it to programs."""

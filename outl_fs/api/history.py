@@ -336,7 +336,7 @@ class FolderHistory:
         remains += [f"{each}, a backup that cannot be read." for each in plan.unreadable]
         if self.folder.workspace_id:
             remains.append(
-                f"the logs in {self.root / 'ops'}, and this device's witness and index of them, "
+                f"the logs in {self.root / 'ops'}, and this device's own copies of them, "
                 "which hold all that a page ever said; and .outl/orphans.log."
             )
         remains.append(

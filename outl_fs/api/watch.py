@@ -110,8 +110,12 @@ def _entries_to_watch(catalog: Catalog, words: Sequence[str], locate: Locate) ->
     if not words:
         if entries := list(_entries_by_root(catalog).values()):
             return entries
-        hint = "Name a folder, or run `outl workspace add PATH`."
-        raise OutlError("NO_WORKSPACE", "the catalog is empty, so there is nothing to watch", hint)
+        hint = "Name a folder, or run `outl protect PATH`."
+        raise OutlError(
+            "NO_WORKSPACE",
+            "this device looks after no folder yet, so there is nothing to watch",
+            hint,
+        )
     by_number = {}
     for word in words:
         found = _entry_or_path(catalog, word, locate)

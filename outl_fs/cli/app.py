@@ -1,12 +1,14 @@
 """What every command shares: `-w`, `--json`, and the state that they fill in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
 if TYPE_CHECKING:
     from pathlib import Path
+
+_NARROW = 60
 
 
 class App:
@@ -62,8 +64,8 @@ def shared_options() -> list[click.Parameter]:
         click.Option(
             ["-w", "--workspace"],
             metavar="WORKSPACE",
-            help="A path, name, ref, id or URL. Default: $OUTL_WORKSPACE, else the one you are "
-            "in, else the default workspace.",
+            help="The folder: its path, or its name, number, id or URL. "
+            "Default: $OUTL_WORKSPACE, else the one you are in.",
             shell_complete=complete_workspace,
             expose_value=False,
             callback=_remember,
@@ -91,9 +93,53 @@ class UnknownCommand(click.UsageError):
     def __init__(self, word: str, message: str, context: click.Context) -> None:
         super().__init__(message, context)
         self.word = word
+        self.suggestion = ""
 
 
-class Command(click.Command):
+def command_name(context: click.Context) -> str:
+    """Such as `page prop`, or nothing for the program itself."""
+    if context.parent is None:
+        return ""
+    return f"{command_name(context.parent)} {context.info_name}".lstrip()
+
+
+class _Formatter(click.HelpFormatter):
+    def write_dl(
+        self, rows: Iterable[tuple[str, str]], col_max: int = 30, col_spacing: int = 2
+    ) -> None:
+        """On a narrow terminal, a description goes below its term and not beside it."""
+        super().write_dl(list(rows), col_max if self.width >= _NARROW else 3, col_spacing)
+
+    def write_usage(self, prog: str, args: str = "", prefix: str | None = None) -> None:
+        if self.width >= _NARROW:
+            super().write_usage(prog, args, prefix)
+        else:
+            self.write_text(f"Usage: {prog} {args}")
+
+
+class _Context(click.Context):
+    def make_formatter(self) -> click.HelpFormatter:
+        import shutil
+
+        # Left to itself, click never goes below 50 columns.
+        return _Formatter(width=max(min(shutil.get_terminal_size().columns, 80) - 2, 20))
+
+
+class _WithExamples(click.Command):
+    context_class = _Context
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from outl_fs.cli.examples import examples_of
+
+        examples = examples_of("help" if self.name == "help" else command_name(ctx))
+        with formatter.section("Example" if len(examples) == 1 else "Examples"):
+            for does, line in examples:
+                formatter.write_text(f"{does}:")
+                formatter.write(f"    {line}\n")  # Never wrapped, so that it can be pasted.
+        super().format_epilog(ctx, formatter)
+
+
+class Command(_WithExamples):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.params += shared_options()
@@ -110,8 +156,15 @@ class TextCommand(Command):
             raise click.UsageError(f"{error.format_message()}\n{advice}", ctx) from error
 
 
-class Group(click.Group):
+class Group(_WithExamples, click.Group):
     command_class = Command
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name == "help":
+            from outl_fs.cli.help import show_help
+
+            return show_help
+        return super().get_command(ctx, cmd_name)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -120,4 +173,8 @@ class Group(click.Group):
         try:
             return super().resolve_command(ctx, args)
         except click.UsageError as error:
-            raise UnknownCommand(word, error.format_message(), ctx) from error
+            if word.startswith("-"):
+                raise UnknownCommand(word, error.format_message(), ctx) from error
+            from outl_fs.cli.help import unknown_command
+
+            raise unknown_command(word, ctx) from error

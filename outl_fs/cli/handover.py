@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from outl_fs.cli import rust_line
-from outl_fs.cli.app import App, NotOurCommand, UnknownCommand
+from outl_fs.cli.app import App, NotOurCommand, UnknownCommand, command_name
+from outl_fs.cli.output import notify
 from outl_fs.cli.rust_line import RustLine
 from outl_fs.errors import OutlError
 from outl_fs.system.programs import programs_named, start_program
@@ -25,12 +26,15 @@ def hand_over(error: click.UsageError, app: App, program: str) -> None:
     """
     if error.ctx is None:
         return
-    line, command = RustLine(app.arguments), _command_of(error.ctx)
+    line, command = RustLine(app.arguments), command_name(error.ctx)
     explanation = _explanation(error, command)
     if not explanation and not _may_be_rusts(error, command, line):
         return
     if program == "outl" and _other_programs():
         app.as_json = line.as_json
+        if isinstance(error, UnknownCommand) and error.suggestion and not explanation:
+            # Rust's own suggestions leave out our commands.
+            notify([f"{error.word!r} goes to the other outl. {error.suggestion}"])
         root = _workspace(line)
         _become_another(line.arguments_for(None if root is None else str(root.absolute())))
     if explanation:
@@ -38,13 +42,6 @@ def hand_over(error: click.UsageError, app: App, program: str) -> None:
         if program != "outl":
             advice = f"`{program}` hands nothing over: run it with `outl`."
         raise click.UsageError(f"{explanation}\n{advice}", error.ctx)
-
-
-def _command_of(context: click.Context) -> str:
-    """Such as `page prop`, or nothing for the program itself."""
-    if context.parent is None:
-        return ""
-    return f"{_command_of(context.parent)} {context.info_name}".lstrip()
 
 
 def _explanation(error: click.UsageError, command: str) -> str | None:
@@ -73,7 +70,6 @@ def _may_be_rusts(error: click.UsageError, command: str, line: RustLine) -> bool
 def _workspace(line: RustLine) -> Path | None:
     """Rust knows no names, no $OUTL_WORKSPACE and no default, and looks in no parent folder."""
     from outl_fs.api.locate import choose_workspace, locate
-    from outl_fs.cli.output import notify
 
     named = line.workspace if line.path is None else line.path
     is_init = line.word(0) == "init"

@@ -29,7 +29,7 @@ _PROBLEMS_SHOWN = 20
 
 @click.group(cls=Group, params=shared_options())
 def maintenance() -> None:
-    """Have this device checked on a schedule."""
+    """Start, test and stop the scheduled checks and their alerts."""
 
 
 @maintenance.command()
@@ -58,7 +58,7 @@ def start(
     watch: bool | None,
     dry_run: bool,
 ) -> None:
-    """Add each PATH to the catalog, and schedule one job that checks all of it.
+    """Schedule one job that checks each PATH, and every other folder that this device looks after.
 
     An option that is left out stays as it was. An empty --after or --notify removes it.
     """
@@ -106,7 +106,7 @@ def given_url(option: str | None) -> str | None:
 @maintenance.command()
 @click.pass_obj
 def stop(app: App) -> None:
-    """Remove the job, the watcher and the webhook. The catalog and all versions stay."""
+    """Remove the job, the watcher and the webhook. Your settings and all versions stay."""
     removed, notices = api.stop(DeviceStore())
     lines = [f"Removed the job from {name}." for name in removed]
     answer(app, {"removed": removed}, lines or ["No job was installed."])
@@ -117,7 +117,7 @@ def stop(app: App) -> None:
 @click.option("--seen", is_flag=True, help="Record that the last test appeared on the desktop.")
 @click.pass_obj
 def test(app: App, seen: bool) -> int:
-    """Send a test alert by every channel. Exits 1 if one fails, or if none takes it."""
+    """Send a test alert in every way that is set up. Exits 1 if one fails, or if none works."""
     news: list[dict[str, object]] = [
         {
             "id": "maintenance.test",

@@ -107,14 +107,10 @@ def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         for row in rows:
             say(row[-1], mark="".join(printable(cell) + "\t" for cell in row[:-1]))
         return
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
+    from outl_fs.cli.table import print_fitted
 
-    table = Table(*(Column(name, overflow="fold") for name in headings), box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    Console(color_system="auto" if _use_colour(sys.stdout) else None).print(table)
+    cells = [[printable(cell) for cell in row] for row in rows]
+    print_fitted(headings, cells, in_colour=_use_colour(sys.stdout))
 
 
 def print_diff(lines: Sequence[str], *, heading: Sequence[str] = (), paged: bool = False) -> None:

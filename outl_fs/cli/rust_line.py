@@ -7,19 +7,19 @@ import click
 
 # Its commands that we lack.
 COMMANDS = frozenset(
-    {"asset", "backlinks", "backup", "batch", "capture", "compact", "export", "help", "import"}
+    {"asset", "backlinks", "backup", "batch", "capture", "compact", "export", "import"}
     | {"mcp", "migrate-to-per-page-ops", "peer", "plugin", "query", "recover", "serve", "sync"}
     | {"tag", "telemetry", "template", "theme", "tui"}
 )
 # Every group that both have, with the subcommands that we lack.
-SUBCOMMANDS = {
-    "block": {"help", "history"},
-    "block prop": {"help"},
-    "daily": {"help"},
-    "page": {"help", "history", "merge"},
-    "page prop": {"help"},
-    "trash": {"help"},
-    "workspace": {"help"},
+SUBCOMMANDS: dict[str, set[str]] = {
+    "block": {"history"},
+    "block prop": set(),
+    "daily": set(),
+    "page": {"history", "merge"},
+    "page prop": set(),
+    "trash": set(),
+    "workspace": set(),
 }
 # Its options on commands that we share.
 OPTIONS = frozenset({"init --bare", "page rename --merge"})

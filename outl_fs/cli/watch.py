@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _SENTENCES = {
     "watching": "watching {root}, by {mode}",
-    "shrunk": "{path} shrank from {old_size:,} to {size:,} bytes; checking for lost ops",
+    "shrunk": "{path} shrank from {old_size:,} to {size:,} bytes; checking for lost changes",
     "away": "{root} is out of reach; waiting for it",
     "fallback": "looking at {root} by polling, which is slower: {reason}",
     "moved": "moved from {old_root} to {root}",
@@ -28,15 +28,26 @@ _SENTENCES = {
     "merge-failed": "could not settle {path}: {detail}",
     "stopped": "no longer watching {root}",
 }
+_STATUS_LABELS = {
+    "root": "folder",
+    "pid": "process",
+    "state": "state",
+    "mode": "watching by",
+    "fallback": "slower because",
+    "op_count": "changes",
+}
 
 
 @click.command(cls=Command)
-@click.argument("workspaces", nargs=-1, metavar="[WORKSPACE]...", shell_complete=complete_workspace)
+@click.argument("workspaces", nargs=-1, metavar="[FOLDER]...", shell_complete=complete_workspace)
 @click.option(
-    "--status", metavar="REF", shell_complete=complete_workspace, help="Ask REF's watcher."
+    "--status",
+    metavar="FOLDER",
+    shell_complete=complete_workspace,
+    help="Show what its watcher has found.",
 )
 @click.option(
-    "--stop", metavar="REF", shell_complete=complete_workspace, help="Have REF's watcher let it go."
+    "--stop", metavar="FOLDER", shell_complete=complete_workspace, help="Stop watching it."
 )
 @click.option(
     "--service", is_flag=True, help="Also send alerts, and keep running. `protect` installs this."
@@ -45,16 +56,16 @@ _SENTENCES = {
 def watch(
     app: App, workspaces: tuple[str, ...], status: str | None, stop: str | None, service: bool
 ) -> int:
-    """Witness ops and report trouble as sync delivers it.
+    """Report trouble as soon as sync delivers it.
 
-    With no WORKSPACE it follows the whole catalog. --json prints one document per line.
+    With no FOLDER it watches all that this device looks after. --json prints one document per line.
     """
     if [bool(workspaces), status is not None, stop is not None, service].count(True) > 1:
-        raise click.UsageError("Give only one of WORKSPACE, --status, --stop and --service.")
+        raise click.UsageError("Give only one of FOLDER, --status, --stop and --service.")
     store, locate = DeviceStore(), partial(_locate, app)
     if status is not None:
         reply = watching.status(store, status, locate)
-        fields = {name: value for name, value in reply.items() if name != "findings"}
+        fields = {label: reply.get(key) for key, label in _STATUS_LABELS.items()}
         found = [f"{f['severity']}: {f['message']}  [{f['id']}]" for f in reply["findings"]]
         answer(app, reply, [*field_lines(fields), *found])
     elif stop is not None:
@@ -91,7 +102,7 @@ def _print_skipped(error: OutlError) -> None:
 def _print_event(app: App, event: "Event") -> None:
     kind, entry, details, finding = event
     data = {"event": kind, "at": utc_text(), "ref": entry.ref, "root": entry.root, **details}
-    start = f"{data['at']} {entry.ref}"
+    start = f"{data['at']} [{Path(entry.root).name}]"
     if app.as_json:
         print_json(data)
     elif finding:

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 import click
 
-from outl_fs.cli.app import shared_options
-from outl_fs.cli.main import COMMANDS
+from outl_fs.cli.app import command_name, shared_options
+from outl_fs.cli.examples import examples_of
+from outl_fs.cli.main import EXIT_CODES, SECTIONS
 from scripts.manual.markdown import document, paragraph, table
 from scripts.manual.tree import name_of, walk
 
@@ -16,15 +17,17 @@ _SHARED = {option.name for option in shared_options()}
 
 def page() -> str:
     top, *others = (context for context in walk() if not context.command.hidden)
-    index = [
-        (f"[`{name}`](#outl-{name})", _marked_up(does)) for name, (_, does) in COMMANDS.items()
-    ]
     blocks = [
-        "`outl` and `outl-fs` are one program. Every command takes `--help`, `-w` and `--json`.",
-        _flags(top, top.command.params),
-        *_prose(top.command.epilog),
-        table(["Command", "Does"], index),
+        paragraph(
+            "`outl` and `outl-fs` are one program. Every command takes `-w` and `--json`, and "
+            "`--help` or `outl help COMMAND` shows what is said of it here. In the examples, `ID` "
+            "stands for a block's id and `KEY` for a member's key."
+        )
     ]
+    for title, section in SECTIONS.items():
+        rows = [(f"[`{name}`](#outl-{name})", _marked_up(does)) for name, does in section.items()]
+        blocks.append(table([title, "What each does"], rows))
+    blocks += [_flags(top, top.command.params), table(["Exit code", "Meaning"], EXIT_CODES)]
     return document("Commands", [*blocks, *(block for each in others for block in _section(each))])
 
 
@@ -43,6 +46,9 @@ def _section(context: click.Context) -> Iterator[str]:
     if flags := _flags(context, own):
         yield flags
     yield from _prose(command.epilog)
+    if not isinstance(command, click.Group):
+        lines = (f"# {does}\n{line}\n" for does, line in examples_of(command_name(context)))
+        yield f"```sh\n{''.join(lines)}```"
 
 
 def _prose(text: str | None) -> list[str]:

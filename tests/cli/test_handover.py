@@ -130,7 +130,7 @@ def test_a_typo_under_a_command_that_only_we_have_stays_with_us(handed):
         ("srve", "No such command 'srve'"),
         ("page serve", "No such command 'serve'"),
         ("init notes --bear", "No such option"),
-        ("", "Commands:"),
+        ("", "Commands for any folder:"),
     ],
 )
 def test_with_no_other_outl_a_usage_error_says_what_is_rusts(machine, tmp_path, words, said):

@@ -1,5 +1,7 @@
 """The Python API and the command line, as lines to pin."""
 
+import dataclasses
+import enum
 import inspect
 
 import click
@@ -23,14 +25,18 @@ def _ways_to_call(function):
     signature = _signature(function)
     yield signature
     parameters = list(signature.parameters.values())
-    while parameters[-1].kind is inspect.Parameter.KEYWORD_ONLY:
+    while parameters and parameters[-1].kind is inspect.Parameter.KEYWORD_ONLY:
         if parameters.pop().default is signature.empty:
             break
         yield signature.replace(parameters=parameters)
 
 
-def _members(name, instance):
-    kind = type(instance)
+def _members(name, kind, instance):
+    if issubclass(kind, enum.Enum):
+        yield from (f"{name}.{each.name} is {each.value!r}" for each in kind)
+        return
+    if dataclasses.is_dataclass(kind):
+        yield from (f"{name}.{each.name}" for each in dataclasses.fields(kind))
     for number, field in enumerate(fields := getattr(kind, "_fields", ())):
         yield f"{name}.{field} is item {number}"
     ours = [base for base in kind.__mro__ if base.__module__.startswith("outl_fs")]
@@ -42,18 +48,18 @@ def _members(name, instance):
 
 
 def python_lines(instances):
-    """`instances` has one of each public class, for the attributes that `__init__` sets."""
+    """`instances` has one of each public class whose attributes only its `__init__` sets."""
     by_class = {type(each): each for each in instances}
     for name in outl_fs.__all__:
         public = getattr(outl_fs, name)
         if not inspect.isclass(public):
-            yield f"{name}{_signature(public)}"
+            yield from (f"{name}{signature}" for signature in _ways_to_call(public))
         elif issubclass(public, Exception):
             yield f"raise {name}{_signature(public)}"
         else:
             yield f"class {name}"
         if inspect.isclass(public):
-            yield from _members(name, by_class[public])
+            yield from _members(name, public, by_class.get(public))
 
 
 def _traits(parameter):
