@@ -90,10 +90,10 @@ class NotOurCommand(click.UsageError):
 class UnknownCommand(click.UsageError):
     """A typo, or a command of outl (Rust)."""
 
-    def __init__(self, word: str, message: str, context: click.Context) -> None:
+    def __init__(self, word: str, message: str, context: click.Context, suggestion: str = "") -> None:
         super().__init__(message, context)
         self.word = word
-        self.suggestion = ""
+        self.suggestion = suggestion
 
 
 def command_name(context: click.Context) -> str:

@@ -40,11 +40,11 @@ def show_help(context: click.Context, words: tuple[str, ...]) -> None:
 
 
 def unknown_command(word: str, context: click.Context) -> UnknownCommand:
-    error = UnknownCommand(word, f"No such command {word!r}.", context)
+    suggestion = ""
     if meant := _perhaps_meant(word.lower(), context):
-        error.suggestion = f"Did you mean {' or '.join(f'`outl {each}`' for each in meant)}?"
-        error.message += f" {error.suggestion}"
-    return error
+        suggestion = f"Did you mean {' or '.join(f'`outl {each}`' for each in meant)}?"
+    message = f"No such command {word!r}. {suggestion}".rstrip()
+    return UnknownCommand(word, message, context, suggestion)
 
 
 def _perhaps_meant(word: str, context: click.Context) -> list[str]:

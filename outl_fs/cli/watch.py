@@ -65,7 +65,7 @@ def watch(
     store, locate = DeviceStore(), partial(_locate, app)
     if status is not None:
         reply = watching.status(store, status, locate)
-        fields = {label: reply.get(key) for key, label in _STATUS_LABELS.items()}
+        fields = {label: reply.get(key) or None for key, label in _STATUS_LABELS.items()}
         found = [f"{f['severity']}: {f['message']}  [{f['id']}]" for f in reply["findings"]]
         answer(app, reply, [*field_lines(fields), *found])
     elif stop is not None:

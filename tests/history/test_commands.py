@@ -121,7 +121,8 @@ def test_search_finds_deleted_text_with_its_lines(vault):
 def test_the_folder_is_found_from_the_current_directory_and_after_a_rename(vault, capfd, tmp_path):
     os.chdir(vault.root / "topic-0")
     assert data_or_code(capfd, "history", "show", "note-0.md")["text"] == prose(0)
-    assert len(data_or_code(capfd, "history", "list")["files"]) == 2
+    assert len(data_or_code(capfd, "history", "list", ".")["files"]) == 2
+    assert len(data_or_code(capfd, "history", "list")["files"]) == 11
     os.chdir(tmp_path)
     vault.root.rename("renamed")
     for root in ("my vault", "renamed"):

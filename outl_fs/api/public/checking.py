@@ -39,12 +39,13 @@ def repair_folder(
     options = _options(only, skip, ignore)._replace(force=force)
     checked = Doctor(DeviceStore(), options, path_meant(path, notices)).repair()
     assert checked.outcome is not None
+    report = _restated(checked.report, [])
     return RepairOutcome(
         ok=not checked.has_failed(),
-        actions=actions_of(checked.outcome.actions),
+        actions=actions_of(checked.outcome.actions, report.root),
         backup_id=backup_id_of(checked.outcome),
         notices=notices,
-        report=_restated(checked.report, []),
+        report=report,
     )
 
 

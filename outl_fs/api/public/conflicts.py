@@ -80,10 +80,10 @@ def resolve_conflicts(
     actions = [done(root / each.path, each.remedy, dry_run=dry_run) for each in blocks.settled]
     outcome = engine.Outcome(None, [])
     if dry_run:
-        actions += [done(Path(each.path), each.description, dry_run=True) for each in plan.repairs]
+        actions += [done(root / each.path, each.description, dry_run=True) for each in plan.repairs]
     else:
         outcome = plan.carry_out(store, f"conflicts resolve {flags}")
-        actions += actions_of(outcome.actions)
+        actions += actions_of(outcome.actions, root)
         notices += api.next_steps(plan, outcome)
     left = [(root / block.path, reason) for block, reason in blocks.left]
     left += [(each.path, str(each.reason)) for each in plan.left]

@@ -62,7 +62,7 @@ def restore_version(
     history = _opened(path, notices)
     plan = history.plan_restore(choice, target)
     outcome = engine.Outcome(None, []) if dry_run else history.restore(plan)
-    actions = actions_of(outcome.actions)
+    actions = actions_of(outcome.actions, plan.root)
     for each in plan.placements:
         if each.problem:
             actions.append(Action(path=each.destination, status="skipped", detail=each.problem))

@@ -11,14 +11,19 @@ def done(path: Path, detail: str, *, dry_run: bool) -> Action:
     return Action(path=path, status="planned" if dry_run else "done", detail=detail)
 
 
-def actions_of(actions: Iterable[engine.Action], *, dry_run: bool = False) -> list[Action]:
+def actions_of(
+    actions: Iterable[engine.Action], root: Path, *, dry_run: bool = False
+) -> list[Action]:
+    """Some repairs give their path from `root`, and others in full."""
     restated = []
     for each in actions:
+        path = root / each.path
         if each.status is engine.Status.DONE:
-            restated.append(done(Path(each.path), each.detail, dry_run=dry_run))
+            restated.append(done(path, each.detail, dry_run=dry_run))
+        elif each.status is engine.Status.SKIPPED:
+            restated.append(Action(path=path, status="skipped", detail=each.detail))
         else:
-            status = each.status.value
-            restated.append(Action(path=Path(each.path), status=status, detail=each.detail))
+            restated.append(Action(path=path, status="failed", detail=each.detail))
     return restated
 
 

@@ -24,12 +24,12 @@ def undo(backup_id: str, *, dry_run: bool = False) -> Outcome:
     store = DeviceStore()
     plan = api.choose(store, backup_id, None)
     if dry_run:
-        planned = actions_of(api.preview(store, plan), dry_run=True)
+        planned = actions_of(api.preview(store, plan), store.directory, dry_run=True)
         return Outcome(ok=True, actions=planned, backup_id=None, notices=[])
     outcome = api.carry_out(store, plan)
     return Outcome(
         ok=api.is_undone(plan, outcome),
-        actions=actions_of(outcome.actions),
+        actions=actions_of(outcome.actions, store.directory),
         backup_id=backup_id_of(outcome),
         notices=[],
     )
