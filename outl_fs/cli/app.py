@@ -90,7 +90,9 @@ class NotOurCommand(click.UsageError):
 class UnknownCommand(click.UsageError):
     """A typo, or a command of outl (Rust)."""
 
-    def __init__(self, word: str, message: str, context: click.Context, suggestion: str = "") -> None:
+    def __init__(
+        self, word: str, message: str, context: click.Context, suggestion: str = ""
+    ) -> None:
         super().__init__(message, context)
         self.word = word
         self.suggestion = suggestion
@@ -109,6 +111,12 @@ class _Formatter(click.HelpFormatter):
     ) -> None:
         """On a narrow terminal, a description goes below its term and not beside it."""
         super().write_dl(list(rows), col_max if self.width >= _NARROW else 3, col_spacing)
+
+    def write_text(self, text: str) -> None:
+        """A list that keeps its lines is wrapped too, where they would not fit."""
+        is_narrow_list = self.width < _NARROW and text.startswith("\b\n")
+        for part in text.splitlines()[1:] if is_narrow_list else [text]:
+            super().write_text(part)
 
     def write_usage(self, prog: str, args: str = "", prefix: str | None = None) -> None:
         if self.width >= _NARROW:

@@ -68,7 +68,7 @@ def show_difference(heading: list[str], difference: Difference) -> None:
     else:
         for side in (difference.original, difference.copy):
             if side.size is not None:
-                say(f"  {side.size:,} bytes  sha256 {side.sha256}  {side.path.name}")
+                say(f"  {counted(side.size, 'byte')}  sha256 {side.sha256}  {side.path.name}")
 
 
 def ask_and_plan(walkthrough: Walkthrough, *, dry_run: bool) -> ConflictPlan:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _SENTENCES = {
     "watching": "watching {root}, by {mode}",
-    "shrunk": "{path} shrank from {old_size:,} to {size:,} bytes; checking for lost changes",
+    "shrunk": "{path} shrank (bytes: {old_size:,} to {size:,}); checking for lost changes",
     "away": "{root} is out of reach; waiting for it",
     "fallback": "looking at {root} by polling, which is slower: {reason}",
     "moved": "moved from {old_root} to {root}",
