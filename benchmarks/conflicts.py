@@ -10,13 +10,16 @@ TAG = ".sync-conflict-20260102-030405-ABCDEFG"
 
 
 def many_conflicts(bench):
-    for count, required in ((2000, "≤ 100 C"), (4000, "linear")):
+    ratios = []
+    for count, required, runs in ((2000, "≤ 100 C", 3), (4000, "", 1)):
         root = bench.directory / f"vault-{count}"
         command = [OUTL, "conflicts", "resolve", "--auto", root]
         work = f"`conflicts resolve --auto`, {count:,} conflicts"
-        bench.compare(work, command, required, before=partial(_fill, bench, root, count), runs=3)
+        fill = partial(_fill, bench, root, count)
+        ratios.append(bench.compare(work, command, required, before=fill, runs=runs))
         assert not list(root.glob(f"*/*{TAG}*"))
         assert "line 9 " not in (root / "0/note-0.md").read_text()
+    print(f"| Twice the conflicts | {ratios[1] / ratios[0]:.1f} times as long | | linear | |")
 
 
 def _fill(bench, root, count):

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from functools import partial
 
 from measure import OUTL
 from notes import MAKE_WORKSPACE, USUAL_PAGES, make_workspace, parse_logs
@@ -18,22 +19,23 @@ def first_and_again(bench):
     def append():
         bench.time([*outl, "daily", "append", "--text", "water the ferns"])
 
-    for work, required, before in (
-        (f"First `doctor`, {size}", "≤ 2 J, ≤ 250 MiB", forget_everything),
-        (f"`doctor` after a few new ops, {size}", "≤ 0.2 J", append),
-    ):
-        required = required if bench.scale == 1 else ""
-        command, baseline = [*outl, "doctor"], parse_logs(root)
-        bench.compare(
-            work,
-            command,
-            required,
-            baseline=baseline,
-            before=before,
-            runs=3,
-            forks=True,
-            with_peer=True,
-        )
+    is_usual = bench.scale == 1
+    compare = partial(bench.compare, baseline=parse_logs(root), forks=True, with_peer=True)
+    compare(
+        f"First `doctor`, {size}",
+        [*outl, "doctor"],
+        "≤ 2 J in five runs of five, ≤ 2.5 J of processor time, ≤ 250 MiB" if is_usual else "",
+        before=forget_everything,
+        runs=5,
+        in_detail=True,
+    )
+    compare(
+        f"`doctor` after a few new ops, {size}",
+        [*outl, "doctor"],
+        "≤ 0.2 J" if is_usual else "",
+        before=append,
+        runs=3,
+    )
 
 
 def zeroed_lines(bench):

@@ -1,7 +1,7 @@
 """Checking a large plain folder again, when little has changed."""
 
 import itertools
-import shutil
+import os
 
 from measure import OUTL
 
@@ -10,17 +10,21 @@ USUAL_FILES = 100_000
 
 def spread_and_flat(bench):
     count = USUAL_FILES * bench.scale
-    _again(bench, count, 100, "in folders of 100")
-    _again(bench, count, count, "in one folder")
-
-
-def _again(bench, count, per_folder, shape):
-    root = bench.directory / f"vault-{per_folder}"
+    spread, flat = bench.directory / "spread", bench.directory / "flat"
     for number in range(count):
-        folder = root / f"topic-{number // per_folder}"
-        if number % per_folder == 0:
+        folder = spread / f"topic-{number // 100}"
+        if number % 100 == 0:
             folder.mkdir(parents=True)
         (folder / f"Note about {number}.md").write_text(f"# Note {number}\n\n- water the ferns\n")
+    _again(bench, spread, count, "in folders of 100")
+    (flat / "topic-0").mkdir(parents=True)
+    for folder in spread.iterdir():
+        for name in os.listdir(folder):
+            os.rename(folder / name, flat / "topic-0" / name)
+    _again(bench, flat, count, "in one folder")
+
+
+def _again(bench, root, count, shape):
     edits = itertools.count()
 
     def edit():
@@ -32,4 +36,3 @@ def _again(bench, count, per_folder, shape):
     bench.compare(
         f"`doctor` again, {count:,} files {shape}", command, required, before=edit, runs=3
     )
-    shutil.rmtree(root)

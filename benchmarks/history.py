@@ -1,9 +1,10 @@
 """Keeping a vault's history: the first record, a repeat, and how their cost grows."""
 
 import itertools
+import os
 import random
 import shutil
-from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 from measure import OUTL
 
@@ -44,6 +45,21 @@ def first_and_again(bench):
     print(f"| Stored by it | | {stored:.1f} MiB on disk | {'≤ 30 MiB' if is_usual else ''} | |")
     work = f"`doctor` again, one of {count:,} notes changed"
     bench.compare(work, doctor, "≤ 7 C" if is_usual else "", before=_editor(root))
+    if is_usual:
+        _again_with_ten_times(bench, root)
+
+
+def _again_with_ten_times(bench, root):
+    """Most notes are hard links, which a repeat cannot tell: it reads only the edited one."""
+    copies = bench.directory / "large"
+    shutil.copytree(root, copies)
+    for number in range(9):
+        shutil.copytree(root, copies / f"copy-{number}", copy_function=os.link)
+    _turn_history_on(bench, copies)
+    doctor = [OUTL, "doctor", copies, "--strict"]
+    bench.time(doctor)
+    work = f"`doctor` again, one of {10 * USUAL_NOTES:,} notes changed"
+    bench.compare(work, doctor, "linear", before=_editor(copies), runs=3)
 
 
 def many_versions(bench):
@@ -54,9 +70,7 @@ def many_versions(bench):
     bench.time(doctor)
     [file] = bench.home.rglob(FILE_NAME)
     for count in (VERSIONS // 100, VERSIONS):
-        # In a child, since a command's peak memory starts from that of its parent.
-        with ProcessPoolExecutor(1) as child:
-            child.submit(_add_versions, file.parent, root, count).result()
+        _add_versions(file.parent, root, count)
         work = f"`doctor` again, {count:,} versions of one note"
         bench.compare(work, doctor, "≤ 7 C", before=_editor(root))
 
@@ -78,10 +92,17 @@ def _add_versions(directory, root, count):
 
 
 def million_files(bench):
+    """Hard links, since a million files take minutes to write and to delete."""
     root = bench.directory / "vault"
     (root / "topic-0").mkdir(parents=True)
     for number in range(MILLION):
-        (root / f"topic-0/Note about {number}.md").write_text(f"- water fern {number}\n")
+        note = f"{root}/topic-0/Note about {number}.md"
+        # The first is edited, so it has no links.
+        if number == 0 or number % 1000 == 1:
+            original = Path(note)
+            original.write_text(f"- water fern {number}\n")
+        else:
+            os.link(original, note)
     for work in ("First `doctor`", "`doctor` again"):
         bench.compare(
             f"{work}, {MILLION:,} files in one folder",

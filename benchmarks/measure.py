@@ -13,18 +13,21 @@ import psutil
 
 OUTL = str(Path(sys.executable).with_name("outl"))
 PEER = os.environ.get("OUTL_PEER")  # Another `outl`, to measure beside ours.
+LAUNCH = Path(__file__).resolve().with_name("launch.py")
 IMPORT_CLICK = [sys.executable, "-c", "import click"]
 
 
 class Sample(NamedTuple):
     seconds: float
     mebibytes: float
+    processor_seconds: float  # Its children's included.
 
 
 class Bench:
     """A throwaway home, with the store, state and cache in their default places inside it."""
 
-    def __init__(self, directory, scale, corpus=None):
+    def __init__(self, directory, scale, corpus):
+        """`corpus` is a large workspace to copy, which the first group to need it makes."""
         self.directory = directory
         self.scale = scale
         self.corpus = corpus
@@ -36,16 +39,12 @@ class Bench:
         self.environment["HOME"] = str(self.home)
 
     def time(self, command):
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            [*map(str, command)], env=self.environment, cwd=self.home, stdout=subprocess.DEVNULL
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise SystemExit(f"{command} exited with {process.returncode}")
-        return Sample(seconds, usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10)))
+        launch = [sys.executable, "-I", "-S", LAUNCH, *map(str, command)]
+        printed = subprocess.check_output(launch, env=self.environment, cwd=self.home, text=True)
+        code, *figures = printed.split()
+        if int(code):
+            raise SystemExit(f"{command} exited with {code}")
+        return Sample(*map(float, figures))
 
     def summed_peak(self, command):
         """The most MiB that a command and its children held at once. Shared pages count in each."""
@@ -74,17 +73,21 @@ class Bench:
         runs=9,
         forks=False,
         with_peer=False,
+        in_detail=False,
     ):
-        """Print one row. Baseline and command take turns, so that load falls on both alike."""
+        """Print one row, and return its ratio.
+
+        Baseline and command take turns, so that load falls on both alike.
+        """
         ours, theirs = [], []
         # Above the usual size, one run against J already takes a minute.
         for _ in range(runs if self.scale == 1 or baseline is IMPORT_CLICK else 1):
             if before:
                 before()
-            theirs.append(self.time(baseline).seconds)
+            theirs.append(self.time(baseline))
             ours.append(self.time(command))
         seconds = statistics.median(sample.seconds for sample in ours)
-        unit = statistics.median(theirs)
+        unit = statistics.median(sample.seconds for sample in theirs)
         name = "C" if baseline is IMPORT_CLICK else unit_name
         peak = max(sample.mebibytes for sample in ours)
         if forks:
@@ -92,13 +95,16 @@ class Bench:
             if before:
                 before()
             peak = max(peak, self.summed_peak(command))
+        figure = f"{seconds / unit:.2f} {name}"
+        if in_detail:
+            figure += _detail(ours, theirs, name)
         print(
-            f"| {work} | {seconds / unit:.2f} {name} | {peak:.0f} MiB | {required} "
-            f"| {name} = {unit * 1000:,.0f} ms |",
+            f"| {work} | {figure} | {peak:.0f} MiB | {required} | {name} = {unit * 1000:,.0f} ms |",
             flush=True,
         )
         if PEER and with_peer:
             self._compare_peer(work, [PEER, *command[1:]], unit, name)
+        return seconds / unit
 
     def _compare_peer(self, work, command, unit, name):
         """Last, and after a run to warm it, because it may leave caches in the workspace."""
@@ -107,3 +113,12 @@ class Bench:
         ratio = statistics.median(sample.seconds for sample in samples) / unit
         peak = max(sample.mebibytes for sample in samples)
         print(f"| {work}, by the peer | {ratio:.2f} {name} | {peak:.0f} MiB | | |", flush=True)
+
+
+def _detail(ours, theirs, name):
+    """Each run against the baseline just before it, and the median of processor time."""
+    pairs = list(zip(ours, theirs, strict=True))
+    ratios = [run.seconds / unit.seconds for run, unit in pairs]
+    busy = statistics.median(run.processor_seconds / unit.processor_seconds for run, unit in pairs)
+    each = ", ".join(f"{ratio:.2f}" for ratio in ratios)
+    return f"; worst {max(ratios):.2f} {name} (of {each}); processor time {busy:.2f} {name}"

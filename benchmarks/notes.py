@@ -20,11 +20,10 @@ for name in glob.glob("*.jsonl", root_dir=sys.argv[1]):
 
 def make_workspace(bench):
     root = bench.directory / "notes"
-    if bench.corpus:
-        # Not in this process: a child's peak memory starts from its parent's.
-        bench.time(["cp", "-Rp", bench.corpus, root])
-    else:
-        bench.time([sys.executable, MAKE_WORKSPACE, root, "--pages", USUAL_PAGES * bench.scale])
+    if not bench.corpus.exists():
+        pages = USUAL_PAGES * bench.scale
+        bench.time([sys.executable, MAKE_WORKSPACE, bench.corpus, "--pages", pages])
+    bench.time(["cp", "-Rp", bench.corpus, root])
     os.sync()
     return root
 

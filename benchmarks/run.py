@@ -1,7 +1,10 @@
 """Print the table in docs/internals/performance.md, for the `outl` installed beside this Python."""
 
 import argparse
+import sys
 import tempfile
+import time
+import traceback
 from pathlib import Path
 
 import catalog
@@ -39,12 +42,31 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=GROUPS, help="run just this group")
     parser.add_argument("--scale", type=int, default=1, help="a multiple of the usual size")
-    parser.add_argument("--corpus", help="copy this output of make_workspace.py, to save making it")
+    parser.add_argument("--corpus", type=Path, help="an output of make_workspace.py, to copy")
     arguments = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
     print("| Work | Time | Peak memory | Required | Baseline |\n|---|---|---|---|---|")
-    for name in arguments.only or GROUPS:
+    failed = []
+    with tempfile.TemporaryDirectory(prefix="outl-fs-corpus-") as shared:
+        corpus = (arguments.corpus or Path(shared, "corpus")).resolve()
+        for name in arguments.only or GROUPS:
+            if not run_group(name, arguments.scale, corpus):
+                failed.append(name)
+    if failed:
+        raise SystemExit(f"Failed: {', '.join(failed)}")
+
+
+def run_group(name, scale, corpus):
+    """False if it failed, which must not cost the figures of the groups after it."""
+    started = time.monotonic()
+    try:
         with tempfile.TemporaryDirectory(prefix="outl-fs-bench-") as directory:
-            GROUPS[name](Bench(Path(directory).resolve(), arguments.scale, arguments.corpus))
+            GROUPS[name](Bench(Path(directory).resolve(), scale, corpus))
+    except (Exception, SystemExit):
+        traceback.print_exc()
+        return False
+    print(f"{name} took {time.monotonic() - started:.0f} s", file=sys.stderr)
+    return True
 
 
 if __name__ == "__main__":

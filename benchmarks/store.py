@@ -34,7 +34,7 @@ def repair(bench):
 
     runs = 9 if bench.scale == 1 else 3
     work = f"{stale:,} of {total:,} bindings stale"
-    required = "≤ 10 C" if bench.scale == 1 else ""
+    required = "≤ 8 C" if bench.scale == 1 else ""
     bench.compare(
         f"`doctor --repair`, {work}", [OUTL, "doctor", "--repair"], required, before=fill, runs=runs
     )
