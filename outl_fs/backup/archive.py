@@ -1,11 +1,12 @@
 """Writing and reading the zip file inside a backup."""
 
 import hashlib
+import io
 import json
 import os
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -31,10 +32,13 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeE
 
 
 @contextmanager
-def _new_archive(path: Path) -> Iterator[zipfile.ZipFile]:
+def _new_archive(path: Path, *, is_small: bool = False) -> Iterator[zipfile.ZipFile]:
+    """A small one is put together in memory, which saves several system calls for each member."""
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        with zipfile.ZipFile(file, "w") as archive:
+        memory = io.BytesIO()
+        with zipfile.ZipFile(memory if is_small else file, "w") as archive:
             yield archive
+        file.write(memory.getvalue())
         file.flush()
         with naming(path):
             sync_file(file.fileno())
@@ -44,8 +48,9 @@ def _add_list(archive: zipfile.ZipFile, files: Sequence[SavedFile]) -> None:
     archive.writestr(ENTRIES_NAME, json.dumps([file.to_json() for file in files]))
 
 
-def write_archive(path: Path, changes: Iterable[Change]) -> list[SavedFile]:
-    with _new_archive(path) as archive:
+def write_archive(path: Path, changes: Sequence[Change]) -> list[SavedFile]:
+    only_records = all(isinstance(change, RecordChange) for change in changes)
+    with _new_archive(path, is_small=only_records) as archive:
         files = [_add(archive, number, change) for number, change in enumerate(changes)]
         _add_list(archive, files)
     return files

@@ -16,7 +16,7 @@ from outl_fs.device.evidence import (
 from outl_fs.system import ulid
 from outl_fs.system.files import plain_path
 from outl_fs.system.text import short_hash, trim
-from outl_fs.system.volumes import Place
+from outl_fs.system.volumes import Evidence, Place
 
 VERSION = "1"
 _ROOT_AS_WRITTEN = re.compile(r"\Aactor=[^\r\n]*\nroot=(.*)\nmachine=", re.DOTALL)
@@ -86,10 +86,14 @@ class Binding(NamedTuple):
     root_is_exact: bool  # False if the record's format may have mangled the path.
 
     @property
-    def site(self) -> RecordedPlace:
+    def evidence(self) -> Evidence | None:
         values = self.record.values
-        evidence = evidence_from(values) if "fs_origin" in values else None
-        return RecordedPlace(self.root, self.root_is_exact, values.get("dev"), evidence)
+        return evidence_from(values) if "fs_origin" in values else None
+
+    @property
+    def site(self) -> RecordedPlace:
+        device = self.record.values.get("dev")
+        return RecordedPlace(self.root, self.root_is_exact, device, self.evidence)
 
     @property
     def machine(self) -> str | None:

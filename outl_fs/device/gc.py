@@ -108,6 +108,8 @@ def stale_scratch(store: DeviceStore) -> list[Path]:
 def _abandoned_files(folder: Path, pattern: str) -> list[Path]:
     found = []
     for entry in entries_of(folder):
+        if not entry.name.startswith("."):
+            continue
         is_scratch = re.fullmatch(pattern, entry.name) and entry.is_file(follow_symlinks=False)
         if is_scratch and is_abandoned(Path(entry.path)):
             found.append(Path(entry.path))

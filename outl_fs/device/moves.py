@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from enum import StrEnum
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,8 +75,9 @@ def host_name() -> str:
     return host.this_host().fingerprint or "none"
 
 
-def _folder(store: DeviceStore) -> Path:
-    return store.directory / "fs" / "moves"
+@lru_cache(maxsize=1)  # It is asked for once for each binding that a repair drops.
+def _folder(store_directory: Path) -> Path:
+    return store_directory / "fs" / "moves"
 
 
 def mover_lock(store: DeviceStore, workspace_id: str) -> Path:
@@ -85,7 +87,7 @@ def mover_lock(store: DeviceStore, workspace_id: str) -> Path:
 def all_records(store: DeviceStore) -> list[Move | Unusable]:
     """The records of this host's moves. Their folder exists only while there is one."""
     try:
-        entries = entries_of(_folder(store))
+        entries = entries_of(_folder(store.directory))
     except (NotADirectoryError, PermissionError):
         return []  # A store that cannot be used is reported by whatever needs it.
     found = []
@@ -139,8 +141,8 @@ def save(store: DeviceStore, move: Move) -> Move:
     }
     for side, evidence in (("origin", move.origin), ("target", move.target)):
         values |= {f"{side}.{key}": each for key, each in evidence_values(evidence).items()}
-    durable.make_directories(_folder(store))
-    durable.replace_file(_folder(store) / move.id, records.serialise(values))
+    durable.make_directories(_folder(store.directory))
+    durable.replace_file(_folder(store.directory) / move.id, records.serialise(values))
     return move
 
 
@@ -151,7 +153,7 @@ def advance(store: DeviceStore, move: Move, stage: Stage) -> Move:
 
 def release(store: DeviceStore, move: Move) -> None:
     """Delete the record of a move that is finished or rolled back."""
-    folder = _folder(store)
+    folder = _folder(store.directory)
     with store.lock():
         for entry in entries_of(folder):
             # Under the lock, a scratch file can only be a killed writer's.

@@ -12,6 +12,7 @@ from outl_fs.system.volumes import Place
 
 BINDING_TTL = 30 * DAY
 _MANGLED = "the record's root may not be the path that was meant"
+_is_number = re.compile(r"\+?[0-9]{1,64}").fullmatch
 
 
 class Verdict(StrEnum):
@@ -89,7 +90,7 @@ def doubt_about_absence(recorded: RecordedPlace, observation: Observation) -> st
 def is_on_recorded_volume(recorded: RecordedPlace, place: Place) -> bool:
     if recorded.evidence is not None:
         return recorded.evidence.volume.is_mounted_like(place.evidence.volume)
-    if recorded.device is None or not re.fullmatch(r"\+?[0-9]{1,64}", recorded.device):
+    if recorded.device is None or not _is_number(recorded.device):
         return False
     return int(recorded.device) == place.device
 
@@ -101,9 +102,9 @@ def _doubt_about_drive(binding: Binding, observation: Observation) -> str | None
     """
     if "\ufffd" in binding.record.values.get("root", ""):
         return "its root is a path that the record's format cannot hold"
-    if binding.site.evidence is None or observation.place is None:
+    if binding.evidence is None or observation.place is None:
         return None
-    recorded, present = binding.site.evidence.volume, observation.place.evidence.volume
+    recorded, present = binding.evidence.volume, observation.place.evidence.volume
     if recorded.mount == "/" or (recorded.id is not None and recorded.id == present.id):
         return None
     return "its volume has no identity, so this may be another drive at the same mount point"

@@ -168,7 +168,9 @@ def plain_op(line: bytes) -> Op | None:
     colons = _COLONS.get(op.kind)
     if op.kind == ops.SET_PROPERTY and op.value and line.endswith(_FIRST_VALUE_END):
         colons = _FIRST_VALUE_COLONS
-    is_plain = line.count(b":") == colons and decoded.actor == decoded.ts.actor
+    # Skipping an Edit's long list of numbers halves the time to count.
+    found = line.count(b":", 0, line.rfind(b":") + 1)
+    is_plain = found == colons and decoded.actor == decoded.ts.actor
     return op if is_plain else None
 
 

@@ -66,12 +66,18 @@ def write_sidecar(page_id: str, markdown: bytes, rows: Rows, written_at: str) ->
     return json.dumps(document, indent=2, ensure_ascii=False).encode()
 
 
+def _as_plain_utf8(content: bytes) -> bytes:
+    text = decode_saved_text(content)
+    # Encoding the text again would take a fifth of the time to read a sidecar.
+    return content if content.startswith(b"{") else text.encode()
+
+
 def read_sidecar(content: bytes) -> Sidecar:
     # Imported late: msgspec would add an eighth to `page get`.
     from outl_fs.outline.sidecar_schema import Document, decode
 
     try:
-        document = decode(decode_saved_text(content), VERSION)
+        document = decode(_as_plain_utf8(content), VERSION)
     except ValueError as error:
         raise SidecarError(f"is not valid ({error})") from error
     if not isinstance(document, Document):

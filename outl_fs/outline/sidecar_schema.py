@@ -27,13 +27,13 @@ _decode_version = msgspec.json.Decoder(Versioned).decode
 _decode = msgspec.json.Decoder(Document).decode
 
 
-def decode(text: str, newest_known: int) -> Document | Versioned:
+def decode(content: bytes, newest_known: int) -> Document | Versioned:
     """Decode a sidecar, or only its version if that is newer than ours. Raises ValueError."""
     try:
         try:
-            document = _decode(text)
+            document = _decode(content)
         except msgspec.ValidationError:
-            if (versioned := _decode_version(text)).version > newest_known:
+            if (versioned := _decode_version(content)).version > newest_known:
                 return versioned
             raise
     except (msgspec.MsgspecError, RecursionError) as error:

@@ -1,13 +1,12 @@
 """A block's text: one Yjs document, which each Edit extends by a delta.
 
-pycrdt takes longer to import than a whole `daily append` may. So the commonest update, the one
-that gives a new block its first text, is read and written here; all else goes through pycrdt.
+pycrdt takes longer to import than a whole `daily append` may. So the update that gives a new block
+its first text is written here, and `whole_texts` reads the commonest. All else goes through pycrdt.
 """
 
 import hashlib
 import json
 import os
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate
@@ -15,14 +14,11 @@ from typing import Any, NamedTuple
 
 from outl_fs.outline.updates import Parts, Span, encode_deletions, is_safe_to_apply, parts_of
 from outl_fs.outline.varints import numbers_in, varint
+from outl_fs.outline.whole_texts import FIRST_ITEM, first_text, last_text
 
 _ROOT_NAME = "content"
 _CLIENT_BITS = 53
 CLIENT_MASK = (1 << _CLIENT_BITS) - 1
-_VARINT = rb"[\x80-\xff]{0,7}[\x00-\x7f]"
-# One client, one item, at clock 0: a string in the root text.
-_FIRST_ITEM = b"\x00\x04\x01\x07content"
-_match_first_update = re.compile(b"\x01\x01%s%s(%s)" % (_VARINT, _FIRST_ITEM, _VARINT)).match
 # Finding each place takes a pass over the text, so past this many it is replaced whole.
 _MOST_SPLICES = 200
 # Each update of ours types a tag and deletes it. Every later update repeats that deletion, which
@@ -45,18 +41,6 @@ def _client_from(eight_bytes: bytes) -> int:
 def client_for(change: bytes) -> int:
     """The Yjs client under which every device writes this change."""
     return _client_from(hashlib.sha256(change).digest()[:8])
-
-
-def _text_of_first_update(update: bytes) -> str | None:
-    """The text, if all that the update does is give a new block its first text."""
-    # The last byte is the empty list of deletions, and must not be read as the text's length.
-    match = _match_first_update(update, 0, len(update) - 1)
-    if match and update[-1] == 0 and match[1] == varint(len(update) - match.end() - 1):
-        try:
-            return update[match.end() : -1].decode()
-        except UnicodeDecodeError:
-            return None
-    return None
 
 
 class Document:
@@ -93,7 +77,7 @@ class Document:
         """Whether some update is still waiting for one that it builds on."""
         state = self._doc.get_state()
         have = _clocks(state)
-        dependent = (update for update in self._applied if not _text_of_first_update(update))
+        dependent = (update for update in self._applied if not first_text(update))
         return any(_needs_more_than(update, state, have) for update in dependent)
 
     @property
@@ -178,7 +162,7 @@ def merge_updates(updates: Sequence[bytes]) -> tuple[str, bool, bool]:
     """The text, whether it is incomplete, and whether an update could not be decoded."""
     if not updates:
         return "", False, False
-    if len(updates) == 1 and (text := _text_of_first_update(updates[0])) is not None:
+    if (text := last_text(updates)) is not None:
         return text, False, False
     document = Document()
     decoded = [document.apply(update) for update in updates]
@@ -198,7 +182,7 @@ def write_text(earlier: Sequence[bytes], text: str) -> bytes:
     """
     if text and not earlier:
         encoded = text.encode()
-        header = b"\x01\x01" + varint(client_for(encoded)) + _FIRST_ITEM
+        header = b"\x01\x01" + varint(client_for(encoded)) + FIRST_ITEM
         return header + varint(len(encoded)) + encoded + b"\0"
     document = Document(earlier)
     change: Sequence[Splice] | str = text

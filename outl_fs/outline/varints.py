@@ -1,5 +1,7 @@
 """The LEB128 numbers and counted strings that snapshots and Yjs updates are made of."""
 
+from functools import lru_cache
+
 
 class Reader:
     """Raises IndexError or ValueError on damage."""
@@ -45,6 +47,7 @@ def numbers_in(data: bytes) -> list[int]:
     return numbers
 
 
+@lru_cache(maxsize=4096)
 def varint(number: int) -> bytes:
     encoded = bytearray()
     while number > 0x7F:

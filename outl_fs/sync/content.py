@@ -127,14 +127,15 @@ def examine_text(path: str, size: int) -> Damage:
             start = file.seek(max(_HEAD_BYTES, os.fstat(file.fileno()).st_size - _TAIL_BYTES))
             zeroed = _find_zeroed(file, {0: head, start: file.read(_TAIL_BYTES)})
     is_wide = head.startswith(WIDE_MARKS)
-    if not (zeroed or is_wide or b"<" in head or error_format(head)):
+    error = error_format(head)
+    if not (zeroed or is_wide or b"<" in head or error):
         return _NO_DAMAGE
     ending = extension(os.path.basename(path))
     if is_wide or b"<<<<<<<" in head:
         text = head.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
         if lines := merge_markers(text, has_fences=ending in _PROSE):
             return Damage(zeroed, Markers(lines=lines))
-    if (error := error_format(head)) and ending not in _OWN_ERRORS[error]:
+    if error and ending not in _OWN_ERRORS[error]:
         return Damage(zeroed, problem=_ERROR_PAGE)
     if ending in _NEVER_WEB_PAGES and is_web_page(head[:_BINARY_HEAD_BYTES]):
         return Damage(zeroed, problem=_WEB_PAGE)

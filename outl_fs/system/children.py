@@ -111,7 +111,8 @@ class Child:
             end = _LENGTH_BYTES + int.from_bytes(self._received[:_LENGTH_BYTES])
             if len(self._received) < end:
                 break
-            kind, content = pickle.loads(self._received[_LENGTH_BYTES:end])
+            with memoryview(self._received) as view:
+                kind, content = pickle.loads(view[_LENGTH_BYTES:end])
             del self._received[:end]
             if kind == _MESSAGE:
                 messages.append(content)

@@ -8,8 +8,8 @@ from contextlib import suppress
 from outl_fs.system import patient
 from outl_fs.system.files import NO_FOLLOW, OPEN_FLAGS
 
-_BATCH = 32
-_MOST_THREADS = 4
+_BATCH = 16
+_MOST_THREADS = 8
 
 _closers: list[threading.Thread] = []
 
@@ -50,6 +50,11 @@ def wait_for_closers() -> None:
 
 
 def _close(descriptors: list[int]) -> None:
-    for descriptor in descriptors:
-        with suppress(OSError):
-            os.close(descriptor)
+    """Neighbours are closed in one call, since each call takes the GIL from the main thread."""
+    left = set(descriptors)
+    while left:
+        start = end = min(left)
+        while end in left:
+            left.remove(end)
+            end += 1
+        os.closerange(start, end)

@@ -4,11 +4,12 @@
 """
 
 import ctypes
+import functools
 import os
 import struct
 import sys
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from outl_fs.system.files import native_path, real_path
 from outl_fs.system.mounts import Mount, MountTable
@@ -139,11 +140,14 @@ def _uuid_from_attributes(path: str) -> str | None:
     return f"uuid:{uuid.hex()}"
 
 
+@functools.cache
+def _statx() -> Any:
+    return getattr(ctypes.CDLL(None), "statx", None)
+
+
 def birth_time_ns(path: str) -> int | None:
     # macOS and Windows let programs set a birth time, and do not reuse inode numbers.
-    statx = None
-    if sys.platform == "linux":
-        statx = getattr(ctypes.CDLL(None), "statx", None)
+    statx = _statx() if sys.platform == "linux" else None
     answer = ctypes.create_string_buffer(_STATX_SIZE)
     if statx is None or statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, answer):
         return None

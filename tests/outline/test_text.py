@@ -4,7 +4,8 @@ import random
 import pytest
 from pycrdt import Doc, Text
 
-from outl_fs.outline.text import read_text, write_text
+from outl_fs.outline.text import Document, read_text, write_text
+from outl_fs.outline.whole_texts import last_text
 
 FIRST = bytes([1, 1, 1, 0, 4, 1, 7, *b"content", 7, 104, 195, 169, 240, 159, 154, 128, 0])
 SECOND = bytes([1, 1, 2, 0, 132, 1, 3, 2, 111, 107, 1, 1, 1, 0, 4])
@@ -139,3 +140,44 @@ def test_any_series_of_word_edits_gives_each_text():
         assert as_pycrdt_reads(updates) == "".join(words)
     chance.shuffle(updates)
     assert read_text(updates) == ("".join(words), False)
+
+
+def replaced_as_rust_does(texts, clients):
+    updates = []
+    for text, client in zip(texts, clients, strict=False):
+        document = Doc(client_id=client)
+        content = document.get("content", type=Text)
+        for update in updates:
+            document.apply_update(update)
+        before = document.get_state()
+        content.clear()
+        content.insert(0, text)
+        updates.append(document.get_update(before))
+    return updates
+
+
+def test_whole_replacements_are_read_without_pycrdt():
+    assert last_text([FIRST, SECOND]) == "ok"
+    updates = replaced_as_rust_does(TEXTS, [2**53 - 1, 1, 2**32, 128, 5, 2**49, 2**49 - 1])
+    for count, text in enumerate(TEXTS, 1):
+        assert last_text(updates[:count]) == text == as_pycrdt_reads(updates[:count])
+
+
+def test_what_is_read_without_pycrdt_is_what_pycrdt_reads():
+    updates = replaced_as_rust_does(["hé🚀", "two", "three"], [3, 2, 2**53 - 1])
+    rival = replaced_as_rust_does(["hé🚀", "rival"], [3, 9])[1]
+    cases = [
+        list(chosen)
+        for count in (2, 3)
+        for chosen in itertools.product([*updates, rival], repeat=count)
+    ]
+    for number, update in enumerate(updates):
+        for at, byte in enumerate(update):
+            for new in (b"", b"\0", b"\2", b"\3", bytes([byte ^ 1]), bytes([byte | 128, 0])):
+                cases.append([*updates[:number], update[:at] + new + update[at + 1 :]])
+    answered = [case for case in cases if last_text(case) is not None]
+    assert 10 < len(answered) < len(cases) / 2
+    for case in answered:
+        document = Document()
+        assert all(map(document.apply, case))
+        assert (last_text(case), False) == (document.text, document.is_incomplete)

@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import islice
 
 from outl_fs.oplog.chunks import Chunk, ChunkRead, LogChangedError, cut, join
 from outl_fs.oplog.listing import Log
 from outl_fs.oplog.ops import Op
 from outl_fs.oplog.reading import LogReader, Progress, only_grew
 from outl_fs.system.workers import share_out
-from outl_fs.workspace.index.replaying import RivalOpsError, Row, add_ops, replay_all, replay_more
+from outl_fs.workspace.index.replaying import RivalOpsError, add_ops, replay_all, replay_more
 from outl_fs.workspace.index.tables import TABLES, Index
 
 OnProgress = Callable[[int, int], None]
@@ -17,7 +16,7 @@ OnProgress = Callable[[int, int], None]
 Appended = Mapping[str, tuple[str, str]]
 
 CHUNK_BYTES = 2 << 20
-_OPS_PER_BATCH = 1000
+_VALUES_PER_BATCH = 5000
 _SHOW_PROGRESS_ABOVE = 8 << 20
 
 
@@ -36,12 +35,16 @@ def build(index: Index, logs: Sequence[Log], on_progress: OnProgress | None) -> 
     index.database.execute("COMMIT")
 
 
-def _decode(chunks: Sequence[Chunk]) -> Iterator[Sequence[Row] | ChunkRead]:
+def _decode(chunks: Sequence[Chunk]) -> Iterator[list[object] | ChunkRead]:
     for chunk in chunks:
         reader = LogReader(chunk.log, Progress(size=chunk.start, crc=chunk.crc_before), chunk.end)
-        ops = iter(reader)
-        while rows := [op[:5] for op in islice(ops, _OPS_PER_BATCH)]:
-            yield rows
+        values: list[object] = []
+        for op in reader:
+            values += op[:5]
+            if len(values) >= _VALUES_PER_BATCH:
+                yield values
+                values = []
+        yield values
         yield ChunkRead(chunk, reader.progress, reader.flaws)
 
 

@@ -194,13 +194,13 @@ class Index:
         return row[0] if row else None
 
     def descendants(self, node_id: str) -> Iterable[Node]:
+        # The recursion copies each of its rows twice, so the texts are left out of it.
         query = f"""
-            WITH RECURSIVE below AS (
-                SELECT {_NODE} FROM nodes WHERE parent = ?
+            WITH RECURSIVE below (number, id) AS (
+                SELECT rowid, id FROM nodes WHERE parent = ?
                 UNION ALL
-                SELECT {_QUALIFIED_NODE}
-                FROM below JOIN nodes ON nodes.parent = below.id
-            ) SELECT * FROM below"""
+                SELECT nodes.rowid, nodes.id FROM below JOIN nodes ON nodes.parent = below.id
+            ) SELECT {_QUALIFIED_NODE} FROM below CROSS JOIN nodes ON nodes.rowid = number"""
         return map(_to_node, self.database.execute(query, (node_id,)))
 
     def odd_nodes(self) -> list[Node]:
