@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import subprocess
 from pathlib import Path
 from urllib.parse import unquote
@@ -15,11 +14,8 @@ from outl_fs.cli.main import COMMANDS, cli
 from outl_fs.doctor.kinds import all_kinds
 from scripts.manual import findings
 from scripts.manual.pages import DOCS, PAGES, is_current
-from scripts.manual.scratch import outl, scratch_home, with_fixed_ids_and_dates
-from tests.support.folders import PlainFolder
 from tests.support.machine import OUTL, REPOSITORY
 from tests.support.schedulers import StandIns
-from tests.support.vault import prose as some_text
 
 README = REPOSITORY / "README.md"
 MANUAL = [README, *sorted(DOCS.rglob("*.md"))]
@@ -27,7 +23,8 @@ FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 INLINE = re.compile(r"`([^`]+)`")
 # `outl` where a shell would take it for the program, and the words after it.
 CALL = re.compile(
-    r"(?:^|[|;&(] *|^\$ )(?:\w+=\S+ +)*(?:\S*/bin/)?outl(?:-fs)? +(?![|&>#])(.*?)(?=$| [|&>#])"
+    r"(?:^|[|;&(] *|^\$ )(?:\w+=\S+ +)*(?:\S*/bin/)?outl(?:-fs)? +"
+    r"(?![|&>#])((?:'[^']*'|.)*?)(?=$| [|&>#])"
 )
 
 
@@ -129,26 +126,16 @@ def test_a_wrong_example_would_be_noticed(tmp_path):
     assert list(map(unknown_word, examples(page))) == ["burn", "--all", None, None, "heal"]
 
 
-def test_the_transcript_in_the_readme_is_what_the_commands_print():
-    (shown,) = blocks(README, "console")
-    with scratch_home() as home:
-        root = home / "vault"
-        recipes = [f"Recipes/{name}.md" for name in ("Bread", "Dal", "Flan", "Pho", "Soup")]
-        notes = {name: some_text(name) for name in ("Today.md", "Plans.md", *recipes)}
-        PlainFolder(root, {**notes, ".stfolder/": ""})
-        earlier = (root / "Today.md").stat().st_mtime - 3600
-        outl("protect", "vault", "--no-schedule")
-        (root / "Today.md").write_text(notes["Today.md"] + "- call the vet about Friday\n")
-        outl("doctor", "vault")
-        shutil.rmtree(root / "Recipes")
-        (root / "Today.md").write_text(notes["Today.md"])
-        os.utime(root / "Today.md", (earlier, earlier))
-        printed = "\n".join(
-            f"$ outl {words}\n{outl(*shlex.split(words), status=None)}"
-            for words in re.findall(r"^\$ outl (.*)", shown, re.MULTILINE)
-        )
-    printed = printed.replace(str(home), "/home/me")
-    assert with_fixed_ids_and_dates(printed) == with_fixed_ids_and_dates(shown)
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\(docs/([^)#]+)", prose(README)))
+    assert {page.relative_to(DOCS).as_posix() for page in DOCS.rglob("*.md")} <= linked
+
+
+def test_the_guides_use_none_of_the_glossarys_private_words():
+    private = re.compile(r"(?:ops?|actors?|bindings?|witness(?:es)?|marks?)", re.IGNORECASE)
+    for page in (README, *DOCS.glob("guides/*.md")):
+        words = re.sub(r"\]\([^)]*\)", "", INLINE.sub("", prose(page)))
+        assert private.findall(words) == [], page.name
 
 
 @pytest.fixture
@@ -175,16 +162,6 @@ def shell(machine, schedulers):
     return run
 
 
-def test_getting_started_ends_with_a_note_and_a_job(shell, machine):
-    page = DOCS / "guides/getting-started.md"
-    from_nothing = [span for span in inline_code(page) if re.match("outl .*~/", span)]
-    steps = [block for block in blocks(page, "sh") if block.startswith("outl ")]
-    assert "2 match the logs" in shell("\n".join([*from_nothing, *steps]))
-    (journal,) = machine.home.glob("Sync/notes/journals/*.md")
-    assert "- hello\n" in journal.read_text()
-    assert machine.data("maintenance", "status")["every"] == "hourly"
-
-
 def test_the_examples_of_notes_write_what_they_say(shell, machine):
     page = DOCS / "guides/notes.md"
     (machine.home / ".local/bin").mkdir(parents=True)
@@ -192,4 +169,5 @@ def test_the_examples_of_notes_write_what_they_say(shell, machine):
     jobs = [block.split(maxsplit=5)[5] for block in blocks(page, "crontab")]
     assert "Ferns like shade" in shell("".join([*blocks(page, "sh"), *jobs]))
     (journal,) = machine.home.glob("notes/journals/*.md")
+    assert "Moss likes it too" in machine.run("-w", machine.home / "notes", "search", "moss").stdout
     assert "- TODO water the ferns\n- Filesystem" in journal.read_text()

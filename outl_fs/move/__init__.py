@@ -1,1 +1,1 @@
-"""Moving a workspace with its actor. docs/guides/moving.md has the steps."""
+"""Moving a workspace with its actor. docs/reference/catalog.md has the steps."""

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from scripts.manual import commands, findings, routes, screenshot
+from scripts.manual import commands, findings, routes, screenshot, transcript
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 PAGES = {
@@ -11,6 +11,7 @@ PAGES = {
     "reference/findings.md": findings.page,
     "reference/routes.md": routes.page,
     "doctor.svg": screenshot.svg,
+    "../README.md": transcript.readme,
 }
 
 

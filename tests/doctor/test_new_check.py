@@ -37,7 +37,7 @@ def checkout(machine, tmp_path):
 
 
 def test_the_check_in_the_contributing_page_finds_repairs_and_undoes(machine, checkout, vault):
-    page = (REPOSITORY / "docs/internals/contributing.md").read_text(encoding="utf-8")
+    page = (REPOSITORY / "docs/internals/architecture.md").read_text(encoding="utf-8")
     [(name, code)] = re.findall(r"(?s)```python\n# (\S+)\n(.*?)```", page)
     (checkout / name).write_text(code)
     vault.put({"crash.txt": "it crashed"})
