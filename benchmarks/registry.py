@@ -55,12 +55,18 @@ class _Lookups:
     def __init__(self, port, count):
         self._port, self.count, self._idle = port, count, []
 
+    async def _connection(self):
+        while self._idle:
+            reader, writer, since = self._idle.pop()
+            # The server closes one after five idle seconds, perhaps just as we write to it.
+            if time.perf_counter() - since < 2:
+                return reader, writer
+            writer.close()
+        return await asyncio.open_connection("127.0.0.1", self._port)
+
     async def one(self, due):
         """The status, and the seconds since it was due, so that a stall delays no measurement."""
-        link = self._idle.pop() if self._idle else None
-        if link is None or link[0].at_eof():
-            link = await asyncio.open_connection("127.0.0.1", self._port)
-        reader, writer = link
+        reader, writer = await self._connection()
         number = random.randrange(self.count)
         writer.write(f"GET /team-{number} HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n".encode())
         head = await reader.readuntil(b"\r\n\r\n")
@@ -68,7 +74,7 @@ class _Lookups:
         if b"connection: close" in head:
             writer.close()
         else:
-            self._idle.append(link)
+            self._idle.append((reader, writer, time.perf_counter()))
         status = int(head.split()[1])
         assert status == 503 or json.loads(body)["workspace_id"] == ulid.encode(number)
         return status, time.perf_counter() - due

@@ -25,6 +25,8 @@ from outl_fs.registry.transport import unavailable
 # fills each turn of the event loop, in which a query advances by only one step.
 _MOST_WAITING = MOST_CLIENTS
 _WAIT_SECONDS = 1
+# So that on a slow machine a long queue is served, and does not spend the process on timing out.
+_SECONDS_FOR_EACH_AHEAD = 0.003
 _WORK_SECONDS = 3
 _SET_UP_SECONDS = 60
 _OPTIONS: dict[str, Any] = {
@@ -116,6 +118,7 @@ class Database:
         self._dsn = dsn
         self._wanted_origin = origin, default_origin
         self._origin: str | None = None
+        self._waiting = 0
         self._pool: AsyncConnectionPool[Connection] = AsyncConnectionPool(
             dsn,
             kwargs=_OPTIONS,
@@ -124,7 +127,6 @@ class Database:
             min_size=1,
             max_size=size,
             max_waiting=_MOST_WAITING,
-            timeout=_WAIT_SECONDS,
             # Idle connections soon go back to the budget, for busier replicas.
             max_idle=10,
             max_lifetime=600,
@@ -168,10 +170,14 @@ class Database:
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
+        patience = _WAIT_SECONDS + self._waiting * _SECONDS_FOR_EACH_AHEAD
+        self._waiting += 1
         try:
-            connection = await self._pool.getconn()
+            connection = await self._pool.getconn(patience)
         except (PoolTimeout, TooManyRequests) as error:
             raise unavailable("the registry is busy, or cannot reach its database") from error
+        finally:
+            self._waiting -= 1
         try:
             with _cut_off_after(_WORK_SECONDS, connection):
                 yield connection
