@@ -22,7 +22,7 @@ _DRY_RUN_VERBS = {Status.IMPORTED: "would import", Status.REWRITTEN: "would rewr
 @click.option(
     "--force",
     is_flag=True,
-    help="Do not wait, and delete whatever the file lacks and its sidecar lists, however much.",
+    help="Do not wait, and delete whatever the file lacks and its .outl file lists, however much.",
 )
 @click.pass_obj
 def reconcile(
@@ -69,6 +69,7 @@ def _lines(report: Report, dry_run: bool) -> Iterator[str]:
             yield f"  {line}"
         yield from page.diff
     written = "to write" if dry_run else "written"
-    yield f"{counted(report.ops, 'op')} {written}, {counted(report.unchanged, 'page')} unchanged."
+    changes, pages = counted(report.ops, "change"), counted(report.unchanged, "page")
+    yield f"{changes} {written}, {pages} unchanged."
     if report.backup_id:
         yield f"To get the files back as they were: outl undo {report.backup_id}"

@@ -175,6 +175,11 @@ def _ops_summary(result: Salvage, dry_run: bool) -> str:
         planned, done = f"Would bring back {changes}", f"Brought back {changes}"
     elif result.moved:
         planned, done = f"Would reposition {blocks}", f"Repositioned {blocks}"
+    elif result.left is None:
+        return "Nothing to salvage: no blocks share a position."
+    elif result.left.given_up:
+        lost = counted(result.left.given_up, "change")
+        return f"Nothing to salvage, apart from {lost} whose loss you accepted."
     else:
         return "Nothing to salvage: the logs hold every change that this device knows of."
     if dry_run:
@@ -184,6 +189,11 @@ def _ops_summary(result: Salvage, dry_run: bool) -> str:
 
 def _missing_lines(root: Path, left: Unrecovered) -> Iterator[str]:
     folder, ids = shell_word(root), []
+    if left.replaced_another:
+        yield (
+            "Not recovered: the workspace that was here before this one. "
+            f"`outl salvage {folder} --into DIR` rebuilds it."
+        )
     for uncopied in left.without_copy:
         log = f"ops/{log_name(uncopied.actor)}"
         if uncopied.snapshot:

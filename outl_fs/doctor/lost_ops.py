@@ -13,9 +13,9 @@ _PAGES_SHOWN = 5
 LOST_OPS = Kind(
     "log.lost-ops",
     severities=(Severity.ERROR, Severity.INFO),
-    many="sets of ops that this device has seen are in no log now",
-    cause="Ops that this device has seen, or that a snapshot includes, are in no log now; or the "
-    "whole folder is gone. Info for an hour if the snapshot may just have synced first.",
+    many="sets of changes are missing from the logs",
+    cause="Changes that this device has seen, or that a snapshot includes, are in no log now; or "
+    "the whole folder is gone. Info for an hour if the snapshot may just have synced first.",
     cure="`outl salvage`; for a folder that is gone, `outl salvage --into DIR`. "
     "If they were removed on purpose, `outl doctor PATH --accept log.lost-ops`.",
 )

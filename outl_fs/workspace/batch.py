@@ -19,6 +19,7 @@ from outl_fs.workspace.arguments import (
 )
 from outl_fs.workspace.deleted import Deleted, QuoteCommand, describe
 from outl_fs.workspace.editor import LAST, Editor, require_text
+from outl_fs.workspace.hints import WAIT_OR_REPLACE
 from outl_fs.workspace.new_pages import add_page, start_journal
 from outl_fs.workspace.reconcile.pending import PendingEdits
 from outl_fs.workspace.views import (
@@ -206,7 +207,7 @@ class Batch:
         block = self._block(block_id)
         if block.incomplete:
             message = f"part of the text of block {block.id} has not arrived"
-            raise OutlError("BLOCK_INCOMPLETE", message, "Wait for sync.")
+            raise OutlError("BLOCK_INCOMPLETE", message, WAIT_OR_REPLACE)
         # A task's marker belongs before a quote's, but is also read after it.
         quote = "> " if block.text.startswith("> ") else ""
         task = block_view(block._replace(text=block.text.removeprefix(quote)), [])

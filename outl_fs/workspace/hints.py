@@ -6,6 +6,8 @@ from pathlib import Path
 
 from outl_fs.system.text import shell_word
 
+WAIT_OR_REPLACE = "Wait for sync. If that is done, `outl doctor` says how to replace the block."
+
 
 def is_current_workspace(root: Path) -> bool:
     """Whether a command that names no folder would act on this workspace."""

@@ -154,9 +154,9 @@ class Loss(NamedTuple):
                 return f"ops/{line.flaw.log} is damaged at line {line.flaw.line}"
         for name, ops in self.forked.items():
             if ops:
-                return f"ops/{name} is a conflict copy with ops that no log holds"
+                return f"ops/{name} is a conflict copy with changes that no log holds"
         if self.lost:
-            return "ops that this device has seen are in no log now"
+            return "changes that this device has seen are in no log now"
         if standing := self.standing_without_copy:
             uncopied = standing[0]
             if uncopied.may_be_on_its_way:

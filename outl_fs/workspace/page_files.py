@@ -98,7 +98,7 @@ def why_unwritable(index: Index, rendering: Rendering, disk: OnDisk) -> str | No
     if disk.obstacle:
         return disk.obstacle
     if page.incomplete or any(node.incomplete for _, node in rendering.rows):
-        return "a block's text is incomplete: an update that it builds on has not arrived"
+        return "a block's text is incomplete: a change that it builds on has not arrived"
     rivals = {each.id: each for each in index.pages_like(slug) if slug_of(each) != slug}
     is_ours = disk.sidecar is not None and disk.sidecar.page_id not in rivals
     if rivals and not is_ours:
@@ -113,7 +113,7 @@ def why_not_replaceable(index: Index, disk: OnDisk, *renderings: Rendering) -> s
     `renderings` come from the logs, so a file that equals one of them is safe to replace.
     """
     if disk.sidecar and unlogged_entries(disk.sidecar, renderings[0].rows, index.history):
-        return "its sidecar holds text that is in no log here, and may still be on its way"
+        return "its .outl file holds text that is in no log here, and may still be on its way"
     if disk.markdown is None or any(each.matches(disk.markdown) for each in renderings):
         return None
     if disk.sidecar and is_older_rendering(disk.markdown, disk.sidecar, index.history):
@@ -184,10 +184,10 @@ class PageFiles:
         try:
             return OnDisk(stem, markdown, content, read_sidecar(content))
         except NewerSidecarError as error:
-            problem = f"its sidecar {error}"
+            problem = f"its .outl file {error}"
             return OnDisk(stem, markdown, content, None, problem, obstacle=problem, is_newer=True)
         except SidecarError as error:
-            return OnDisk(stem, markdown, content, sidecar_problem=f"its sidecar {error}")
+            return OnDisk(stem, markdown, content, sidecar_problem=f"its .outl file {error}")
 
     def write(self, disk: OnDisk, rendering: Rendering, sidecar: bytes | None = None) -> None:
         """Replace the files that were read as `disk`. Raises Skipped if the page has changed."""

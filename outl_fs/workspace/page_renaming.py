@@ -19,6 +19,7 @@ from outl_fs.outline.pages import (
 from outl_fs.system.text import folded, shell_arguments
 from outl_fs.workspace import projection
 from outl_fs.workspace.editor import Editor
+from outl_fs.workspace.hints import WAIT_OR_REPLACE
 from outl_fs.workspace.index.tables import Index
 from outl_fs.workspace.limits import MAX_SLUG_BYTES
 from outl_fs.workspace.new_pages import require_free_slug
@@ -103,7 +104,7 @@ class PageRename:
             markdown, sidecar = self._replica.files.paths(disk.stem)
             raise OutlError(
                 "SLUG_CONFLICT",
-                f"{markdown} has the text of page `{slug_of(likest)}` and another page's sidecar",
+                f"{markdown} has the text of page `{slug_of(likest)}` and another's .outl file",
                 f"Move it and {sidecar.name} out of the workspace, and run this again. "
                 "The logs have both pages. Then copy back any lines that only that file has.",
             )
@@ -141,7 +142,7 @@ class PageRename:
         rendering, command = rendering_of(index, page), self._replica.command
         if page.incomplete or any(node.incomplete for _, node in rendering.rows):
             message = f"part of the text of page `{self._slug}` has not arrived"
-            raise OutlError("BLOCK_INCOMPLETE", message, "Wait for sync.")
+            raise OutlError("BLOCK_INCOMPLETE", message, WAIT_OR_REPLACE)
         old = self._old_files(index, page)
         if old and old.obstacle:
             message = f"{old.stem}.md cannot be moved: {old.obstacle}"

@@ -10,9 +10,9 @@ from outl_fs.repair.model import Repair, RepairKind, Unattended
 from outl_fs.workspace.page_states import Mismatch, PageState
 from outl_fs.workspace.replica import Replica
 
-REPROJECT = RepairKind("reproject", "render", "rendered", "page", unattended=Unattended.IF_ALLOWED)
+REPROJECT = RepairKind("reproject", "write", "wrote", "page", unattended=Unattended.IF_ALLOWED)
 REBUILD_SIDECAR = RepairKind(
-    "rebuild_sidecar", "rebuild", "rebuilt", "sidecar", unattended=Unattended.IF_ALLOWED
+    "rebuild_sidecar", "rebuild", "rebuilt", ".outl file", unattended=Unattended.IF_ALLOWED
 )
 
 MOST_LINES = 100
@@ -54,7 +54,7 @@ def page_repair(replica: Replica, mismatch: Mismatch) -> Repair:
     return Repair(
         REPROJECT,
         f"{disk.stem}.md",
-        f"render {disk.stem}.md from the logs",
+        f"write {disk.stem}.md from the logs",
         apply,
         tuple(changes),
     )

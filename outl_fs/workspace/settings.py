@@ -11,7 +11,7 @@ from outl_fs.device.resolve import Claim
 from outl_fs.errors import OutlError
 from outl_fs.system import ulid
 from outl_fs.system.files import read_file
-from outl_fs.system.text import decode_saved_text
+from outl_fs.system.text import decode_saved_text, shell_word
 
 _SIZE_LIMIT = 1 << 20
 
@@ -63,7 +63,8 @@ def read_claim(config: Path) -> Claim | None:
 
 
 def _unusable(config: Path, problem: str) -> OutlError:
-    hint = "Correct it, or move it away and a fresh one will be written. It holds no notes."
+    init = f"`outl init {shell_word(config.parent.parent)}`"
+    hint = f"Correct it, or move it away and {init} writes a fresh one. It holds no notes."
     return OutlError("NO_WORKSPACE", f"{config} {problem}", hint)
 
 

@@ -58,7 +58,7 @@ class Writer:
         """Wait for our other processes, and yield the actor to write under."""
         while True:
             if self.actor is None:
-                raise self.refusal or OutlError("INTERNAL", "no actor was resolved")
+                raise self.refusal or OutlError("INTERNAL", "no log was chosen to write to")
             actor = self.actor
             self._refuse_if_moving()  # Rather than wait for the lock that a move holds.
             # This lock is in the store, where sync cannot replace it as it can outl's.
@@ -106,8 +106,8 @@ class Writer:
     def _fork(self, actor: str, objection: str) -> None:
         self.actor = self._resolver().fork(actor)
         self._notices.append(
-            f"{objection}, so it is not extended: this copy now writes under a new actor, "
-            f"{self.actor}. Run `outl doctor` to see whether notes are missing."
+            f"{objection}, so it is not extended: this copy now writes to a new log, "
+            f"ops/{log_name(self.actor)}. Run `outl doctor` to see whether notes are missing."
         )
 
     def leave_dated_ahead(self, actor: str) -> None:

@@ -24,7 +24,7 @@ def peer():
 
 
 def follow(outl, finding, start):
-    command = re.search(f"`outl ({start}[^`]*)`", finding["hint"])[1]
+    command = re.search(f"`outl (?:-w \\S+ )?({start}[^`]*)`", finding["hint"])[1]
     outl.run(*shlex.split(command))
 
 

@@ -27,7 +27,7 @@ from outl_fs.workspace.page_files import OnDisk, Rendering
 from outl_fs.workspace.past import Past
 from outl_fs.workspace.reconcile.inspector import FileInspector
 
-WAIT_FOR_LOGS = "Wait for sync, or pass --ahead-of-log."
+WAIT_FOR_LOGS = "Wait for sync, or pass --ahead-of-log if that is done."
 _EARLIER_VERSION = (
     "it equals an earlier version of the page, as an open editor or sync can leave. "
     "`outl doctor --repair` brings it up to date. If you undid its changes, pass --force."
@@ -124,7 +124,7 @@ class ImportPlanner:
             self._index.node(disk.sidecar.page_id) is None
             or unlogged_entries(disk.sidecar, current.rows if current else [], self._index.history)
         ):
-            raise Skipped(f"its sidecar holds an id or text that no log here has. {WAIT_FOR_LOGS}")
+            raise Skipped(f"its .outl file has a block that no log here has. {WAIT_FOR_LOGS}")
 
     def require_new_page(self, disk: OnDisk, text: str) -> None:
         former = disk.former_page_id

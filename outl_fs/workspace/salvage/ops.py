@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 from outl_fs.errors import OutlError, cause_of
 from outl_fs.folders.accepted import accept
+from outl_fs.folders.known import KnownFolders
+from outl_fs.folders.presence import lost_among
 from outl_fs.folders.purge import erase_kept_edits
 from outl_fs.oplog.listing import actor_of, log_name
 from outl_fs.oplog.offsets import offset_files
@@ -55,6 +57,8 @@ class Unrecovered(NamedTuple):
     without_copy: list[LossWithoutCopy]
     snapshot_texts: list[str]  # What only the snapshots among those still hold.
     bad_lines: int
+    given_up: int = 0  # Ops whose loss was accepted, which a salvage leaves out.
+    replaced_another: bool = False  # This device has the ops of an earlier workspace at this root.
 
 
 class Salvage(NamedTuple):
@@ -101,7 +105,7 @@ def salvage(replica: Replica, offered: Iterable[Op] = (), *, dry_run: bool = Fal
                 "They are left where they are. Upgrade outl-fs, then run this again."
             )
         if replica.witness_problem:
-            notices.append(f"the witness could not be used: {replica.witness_problem}")
+            notices.append(f"this device's copy could not be used: {replica.witness_problem}")
         replaced = [(each.node, each.text) for each in overtaken]
         mended = sorted({each.true.node for each in mending.alterations})
         pages = describe(index, lost, (each.damaged for each in mending.alterations))
@@ -164,7 +168,20 @@ def _left(replica: Replica, index: Index, loss: Loss, planned: Sequence[Op] = ()
     for snapshot in sorted({uncopied.snapshot for uncopied in without_copy if uncopied.snapshot}):
         texts += texts_only_in(index, replica.layout.root / snapshot)
     bad_lines = [line for line in loss.lines if line.flaw.kind == "bad" and not line.is_settled]
-    return Unrecovered(without_copy, list(dict.fromkeys(texts)), 0 if planned else len(bad_lines))
+    still_bad = 0 if planned else len(bad_lines)
+    texts = list(dict.fromkeys(texts))
+    return Unrecovered(
+        without_copy, texts, still_bad, len(loss.given_up), _replaced_another(replica)
+    )
+
+
+def _replaced_another(replica: Replica) -> bool:
+    earlier = [
+        each
+        for each in KnownFolders(replica.store).at(str(replica.layout.root))
+        if each.has_witness and each.state_directory != replica.state_directory
+    ]
+    return bool(earlier and lost_among(replica.store, earlier))
 
 
 def _remove_offsets(layout: Layout, loss: Loss, lost: Sequence[Op]) -> list[str]:
@@ -234,7 +251,7 @@ def ops_from(source: Path, workspace_id: str | None) -> Iterator[Op]:
     ours = [path for path in files if not _is_another_workspaces(path, workspace_id)]
     if not ours:
         problem = "holds only another workspace's logs" if files else "holds no log"
-        hint = "Name a backup of this workspace, its ops folder, or one log."
+        hint = "Name a backup of this workspace, its ops/ folder, or one log."
         raise OutlError("INVALID_ARG", f"{source} {problem}", hint)
     for path in ours:
         if is_not_downloaded(path):

@@ -57,7 +57,7 @@ def choose_lost_workspace(store: DeviceStore, root: Path | None) -> KnownFolder:
     if not folders:
         where = f"of {path}" if path else "of a deleted workspace"
         hint = "`outl doctor --all` names the folders that it has one of."
-        raise OutlError("NO_WORKSPACE", f"this device has no witness {where}", hint)
+        raise OutlError("NO_WORKSPACE", f"this device has no copy {where}", hint)
     if len({each.root for each in folders}) > 1:
         choices = ", ".join(f"-w {shell_word(each.root)}" for each in folders)
         raise OutlError("AMBIGUOUS_REF", "several workspaces are gone", f"Add one of: {choices}")

@@ -14,22 +14,27 @@ from outl_fs.repair.model import Repair, RepairKind, Unattended
 from outl_fs.system.text import shell_word
 
 PRUNE_WITNESS = RepairKind(
-    "prune_witness", "delete", "deleted", "expired witness folder", unattended=Unattended.ALWAYS
+    "prune_witness",
+    "delete",
+    "deleted",
+    "expired workspace copy",
+    "expired workspace copies",
+    unattended=Unattended.ALWAYS,
 )
 
 EXPIRING = Kind(
     "witness.expiring",
     severities=(Severity.WARN,),
-    many="witnesses of deleted workspaces are about to go",
-    cause=f"A deleted workspace's witness goes {retention.KEEP_DAYS} days "
+    many="copies of deleted workspaces are about to go",
+    cause=f"This device's copy of a deleted workspace goes {retention.KEEP_DAYS} days "
     "after the loss was first seen.",
     cure="`outl salvage --into DIR` keeps the notes; `--discard --confirm` erases them now.",
 )
 ORPHANED = Kind(
     "witness.orphaned",
     severities=(Severity.WARN,),
-    many="witnesses belong to no folder",
-    cause="A witness no longer says which folder it belongs to.",
+    many="copies of workspaces belong to no folder",
+    cause="This device's copy of a workspace no longer says which folder it belongs to.",
     cure="Delete its folder if no notes are missing.",
 )
 
@@ -43,7 +48,7 @@ def check_retention(device: DeviceContext) -> Iterator[Finding | Recording]:
         if expires := retention.expiry(folder):
             path, root = str(folder.witness_directory), folder.root
             expire = partial(retention.expire, device.store, folder)
-            repair = Repair(PRUNE_WITNESS, path, f"delete the witness of {root}", expire)
+            repair = Repair(PRUNE_WITNESS, path, f"delete this device's copy of {root}", expire)
             yield EXPIRING.finding(
                 f"this device's copy of the deleted workspace {root} "
                 f"is kept only until {time.strftime('%Y-%m-%d', time.localtime(expires))}",
@@ -62,7 +67,7 @@ def _save(folder: KnownFolder) -> None:
 
 def check_orphans(device: DeviceContext) -> Iterator[Finding]:
     for directory in orphaned_witnesses(device.store, device.folders):
-        message = f"{directory} is a witness whose record is damaged, so it belongs to no folder"
+        message = f"{directory} is a copy of a workspace, but no longer says of which"
         hint = "`zstd -d` reads its files. Delete the folder if no notes are missing."
         yield ORPHANED.finding(message, path=str(directory), hint=hint)
 

@@ -26,7 +26,7 @@ def check_deleted(folder: FolderContext) -> Iterator[Finding]:
             }
             yield LOST_OPS.finding(
                 f"the workspace at {root} was deleted or emptied; "
-                f"this device had seen {counted(len(ops), 'op')}",
+                f"this device had seen {counted(len(ops), 'change')}",
                 path=root,
                 hint=f"{pages_line(details)}Rebuild it with "
                 f"{folder.command('salvage --into DIR')}, "

@@ -3,10 +3,12 @@
 import re
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from outl_fs.backup.store import KEEP_NEWEST, KEEP_SECONDS
+from outl_fs.doctor.checks.logs.wording import evidence
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.errors import Skipped, cause_of
@@ -34,7 +36,7 @@ BAD_INDEX = Kind(
 ACTOR_BUSY = Kind(
     "log.actor-busy",
     severities=(Severity.INFO,),
-    many="actors are in use",
+    many="logs are in use",
     cause="A running program holds the right to append to a log. This is seen only on Linux.",
     cure="None is needed: other writers use a second log meanwhile. "
     "It ends when that program does.",
@@ -86,7 +88,7 @@ def _index_problem(folder: FolderContext, file: Path, log: str) -> str | None:
     if is_sharded(folder.layout.ops, actor_of(log) or ""):
         return None  # It may be that of the log that was split. outl builds it anew by itself.
     if read is None:
-        return f"lists ops of {log}, which is not here" if status.st_size else None
+        return f"lists changes of {log}, which is not here" if status.st_size else None
     read = read._replace(ops=read.ops + len(folder.loss.newer.get(f"ops/{log}", ())))
     examine = partial(offsets_problem, file, folder.layout.ops / log, read)
     if not (signature(status) and read.signature):
@@ -100,7 +102,7 @@ def check_actor_locks(folder: FolderContext) -> Iterator[Finding]:
     matches = _in_ops(folder, rf"\.lock-({ulid.PATTERN})")
     actors = {str(folder.layout.ops / match[0]): match[1] for match in matches}
     for file, process in exclusive_holders(actors).items():
-        message = f"process {process} has the log of actor {actors[file]} open for writing"
+        message = f"process {process} has ops/{log_name(actors[file])} open for writing"
         path, details = f"ops/.lock-{actors[file]}", {"actor": actors[file], "pid": process}
         yield ACTOR_BUSY.finding(message, path=path, hint=ACTOR_BUSY.cure, details=details)
 
@@ -128,7 +130,16 @@ def check_orphans(folder: FolderContext) -> Iterator[Finding]:
     status = status_of(folder.layout.orphans) if folder.is_workspace else None
     if status and status.st_size:
         path = ".outl/orphans.log"
-        yield ORPHANS.finding(f"{path} is not empty", path=path, hint=ORPHANS.cure)
+        message = f"{path} is not empty{evidence(folder, _first_line(folder.layout.orphans))}"
+        yield ORPHANS.finding(message, path=path, hint=ORPHANS.cure)
+
+
+def _first_line(file: Path) -> str:
+    with suppress(OSError):
+        if not would_download(file):
+            with open_regular(file) as opened:
+                return opened.readline(1024).decode(errors="replace")
+    return ""
 
 
 def check_repair_backups(folder: FolderContext) -> Iterator[Finding]:
@@ -141,7 +152,8 @@ def check_repair_backups(folder: FolderContext) -> Iterator[Finding]:
             message = f"{path} has expired, but is kept: its pages may exist nowhere else"
             hint = "Copy out what you still need, then delete that folder."
         else:
-            message, hint = f"{path} has expired", "`outl doctor --repair` deletes it."
+            message = f"{path} has expired"
+            hint = f"{folder.command('doctor --repair')} deletes it."
             repair = Repair(PRUNE_BACKUP, path, f"delete {path}", partial(_prune, backups / name))
         yield OLD_BACKUP.finding(message, path=path, hint=hint, repair=repair)
 

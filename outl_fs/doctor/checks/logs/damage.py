@@ -4,11 +4,13 @@ import os
 from collections.abc import Iterator, Sequence
 
 from outl_fs.doctor.accepting import accept_command
+from outl_fs.doctor.checks.logs.wording import IF_SYNC_IS_DONE, changes_are, evidence
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity, Summary
 from outl_fs.doctor.lost_ops import LOST_OPS, day_of, pages_line
 from outl_fs.oplog.listing import NOT_DOWNLOADED, log_name
 from outl_fs.oplog.ops import Op
+from outl_fs.oplog.reading import Flaw
 from outl_fs.outline.pages import FOLDERS
 from outl_fs.system.files import entries_of, open_regular
 from outl_fs.system.text import counted
@@ -17,20 +19,22 @@ from outl_fs.workspace.loss import future_ops, lost_key, op_key
 from outl_fs.workspace.losses_without_copy import LossWithoutCopy
 
 _LINES_SHOWN = 20
+_MOST_BYTES_READ = 1 << 20
 
 MISSING = Kind(
     "log.missing",
     severities=(Severity.ERROR,),
     many="folders have pages but no log",
-    cause="There are pages, but no op in any log.",
-    cure="Wait for sync, or `outl salvage`.",
+    cause="There are pages, but no change in any log.",
+    cure="Let sync finish, or run `outl salvage`. "
+    "If the logs are gone for good, `outl reconcile --ahead-of-log` imports the pages.",
 )
 NO_OPS = Kind(
     "log.none",
     severities=(Severity.INFO,),
-    many="folders have no op",
+    many="workspaces have no changes yet",
     cause="Nothing has been written yet.",
-    cure="None is needed.",
+    cure="None is needed. It ends with the first note.",
     is_routine=True,
 )
 UNREADABLE = Kind(
@@ -45,7 +49,7 @@ BAD_LINE = Kind(
     "log.bad-line",
     severities=(Severity.ERROR, Severity.INFO),
     many="lines cannot be read",
-    cause="A line is not a valid op. Info once its op is accounted for.",
+    cause="A line of a log is damaged. Info once its change is accounted for.",
     cure="`outl salvage`. Failing that, `outl doctor PATH --accept log.bad-line` accepts it.",
 )
 TORN_TAIL = Kind(
@@ -58,15 +62,15 @@ TORN_TAIL = Kind(
 GLUED = Kind(
     "log.glued",
     severities=(Severity.WARN, Severity.INFO),
-    many="lines hold several ops",
-    cause="A newline is missing between ops. All of them count.",
+    many="lines hold several changes",
+    cause="A newline is missing between changes. All of them count.",
     cure="`outl doctor PATH --accept log.glued` accepts it.",
 )
 FOREIGN_OP = Kind(
     "log.foreign-op",
     severities=(Severity.WARN, Severity.INFO),
-    many="ops are in another actor's log",
-    cause="An op is in the log of another actor. It counts.",
+    many="changes are in another device's log",
+    cause="A change is in the log of another device. It counts.",
     cure="`outl doctor PATH --accept log.foreign-op` accepts it.",
 )
 CRLF = Kind(
@@ -74,51 +78,57 @@ CRLF = Kind(
     severities=(Severity.INFO,),
     many="logs have CRLF line endings",
     cause="Something, usually git, changed a log's line endings.",
-    cure="Put `* -text` in `.gitattributes`.",
+    cure="Put `* -text` in `.gitattributes`. `outl doctor PATH --accept log.crlf` accepts it.",
 )
 FUTURE_STAMP = Kind(
     "log.future-stamp",
     severities=(Severity.WARN, Severity.INFO),
-    many="actors have ops dated in the future",
-    cause="Ops are dated over 24 hours ahead, and overrule changes until then.",
+    many="logs have changes dated in the future",
+    cause="Changes are dated over 24 hours ahead, and overrule others until then.",
     cure="Correct the clock. `outl doctor PATH --accept log.future-stamp` accepts it.",
 )
 FORKED = Kind(
     "log.forked",
     severities=(Severity.ERROR,),
-    many="conflict copies hold ops that no log has",
-    cause="A conflict copy of a log holds ops that no log has.",
+    many="conflict copies hold changes that no log has",
+    cause="A conflict copy of a log holds changes that no log has.",
     cure="`outl salvage`. To do without them, `outl doctor PATH --accept log.forked`.",
 )
 
 _FLAWS = {
-    "bad": (BAD_LINE, "is not a valid op"),
+    "bad": (BAD_LINE, "is damaged"),
     "torn": (TORN_TAIL, "is a write that never finished"),
-    "glued": (GLUED, "holds several ops, which all count"),
-    "foreign": (FOREIGN_OP, "holds an op of another actor"),
+    "glued": (GLUED, "holds several changes, which all count"),
+    "foreign": (FOREIGN_OP, "holds a change from another device"),
 }
 
 
 def check_presence(folder: FolderContext) -> Iterator[Finding | Summary]:
     count, listing = folder.index.op_count(), folder.replica.listing
     actors = {log.actor for log in listing.logs}
-    yield Summary(f"{counted(count, 'op')} in {counted(len(actors), 'log')}")
+    yield Summary(f"{counted(count, 'change')} in {counted(len(actors), 'log')}")
     for name, reason in folder.loss.unavailable.items():
         path = f"ops/{name}"
         if reason != NOT_DOWNLOADED:  # That is the sync check's to report.
             hint = "Make it a plain file that you can read. Until then its notes are left out."
             yield UNREADABLE.finding(f"{path} {reason}", path=path, hint=hint)
     if count == 0 and not listing.unavailable:
-        names = (e.name for each in FOLDERS for e in entries_of(folder.layout.root / each))
+        names = [e.name for each in FOLDERS for e in entries_of(folder.layout.root / each)]
         if any(name.endswith((".md", ".outl")) for name in names):
-            hint = (
-                f"Wait for sync, or try {folder.command('salvage')}. "
-                "If these pages never had a log, "
-                f"{folder.command('reconcile --ahead-of-log')} imports them."
-            )
+            hint = _hint_without_logs(folder, names)
             yield MISSING.finding("there are pages, but no log", path="ops", hint=hint)
         else:
-            yield NO_OPS.finding("no op has been written yet", path="ops")
+            yield NO_OPS.finding("nothing has been written yet", path="ops")
+
+
+def _hint_without_logs(folder: FolderContext, page_files: Sequence[str]) -> str:
+    if folder.loss.recoverable:
+        return f"{folder.command('salvage')} brings the logs back."
+    step = "copy the text that you need from the .outl files, and move them out of the workspace"
+    if any(name.endswith(".md") for name in page_files):
+        step = f"{folder.command('reconcile --ahead-of-log')} imports the pages as they are"
+    backup = folder.command("salvage --from BACKUP")
+    return f"{IF_SYNC_IS_DONE} {step}. If a backup has the logs, use {backup} instead."
 
 
 def check_lines(folder: FolderContext) -> Iterator[Finding]:
@@ -129,8 +139,8 @@ def check_lines(folder: FolderContext) -> Iterator[Finding]:
         shown = lines if folder.options.in_full else lines[:_LINES_SHOWN]
         findings = [_flawed(folder, line, len(lines)) for line in shown]
         if more := len(lines) - len(shown):
-            last = findings[-1]
-            findings[-1] = last._replace(message=f"{last.message}, as do {more:,} later lines")
+            last, later = findings[-1], counted(more, "later line")
+            findings[-1] = last._replace(message=f"{last.message}; and so for {later}")
         yield from findings
 
 
@@ -141,10 +151,17 @@ def _flawed(folder: FolderContext, line: FlawedLine, count: int) -> Finding:
     hint = f"{accept_command(folder, kind, path)} accepts it."
     if line.is_settled:
         severity, hint = Severity.INFO, "It is accounted for, and holds nothing back."
-    elif kind is BAD_LINE:
+    elif kind is BAD_LINE and folder.loss.recoverable:
         hint = f"{folder.command('salvage')} brings back what it can. Failing that, {hint}"
+    elif kind is BAD_LINE:
+        hint = (
+            f"This device has no sound copy of it. If there is none elsewhere, {hint} "
+            f"If a backup has one, run {folder.command('salvage --from BACKUP')}."
+        )
     elif flaw.is_last:
         hint = f"If sync is running, the rest may be on its way. Otherwise {hint}"
+    if kind is BAD_LINE and not line.is_settled:
+        what = _damage_in(folder, flaw)
     return kind.finding(
         f"line {flaw.line} of {path} {what}",
         path=path,
@@ -155,13 +172,27 @@ def _flawed(folder: FolderContext, line: FlawedLine, count: int) -> Finding:
     )
 
 
+def _damage_in(folder: FolderContext, flaw: Flaw) -> str:
+    with open_regular(folder.layout.ops / flaw.log) as file:
+        file.seek(flaw.offset)
+        content = file.read(min(flaw.length, _MOST_BYTES_READ)).rstrip(b"\r\n")
+    if content and not content.strip(b"\0"):
+        return "holds nothing but zero bytes"
+    if b"\0" in content:
+        return "is partly overwritten with zero bytes"
+    if content.startswith(b'{"ts":'):
+        return "is damaged"  # It begins as every line does, which would show nothing.
+    return "is not a change" + evidence(folder, content.decode(errors="replace"))
+
+
 def check_line_endings(folder: FolderContext) -> Iterator[Finding]:
     for log in folder.logs:
         with open_regular(log.path) as file:
             if file.readline(1 << 20).endswith(b"\r\n"):
                 path = f"ops/{log.name}"
                 hint = (
-                    "Nothing is lost. Put `* -text` in .gitattributes so that git leaves it alone."
+                    "Nothing is lost. Put `* -text` in .gitattributes so that git leaves it alone. "
+                    f"{accept_command(folder, CRLF, path)} accepts these endings."
                 )
                 yield CRLF.finding(
                     f"{path} has CRLF line endings", path=path, hint=hint, subject=path
@@ -174,7 +205,7 @@ def check_stamps(folder: FolderContext) -> Iterator[Finding]:
         accept = accept_command(folder, FUTURE_STAMP, path)
         last = day_of(ops[-1].stamp)
         yield FUTURE_STAMP.finding(
-            f"{counted(len(ops), 'op')} of {actor} dated up to {last}, in the future",
+            f"{changes_are(len(ops), f'in {path}')} dated in the future, up to {last}",
             path=path,
             hint=f"Correct that device's clock, or this one's. {accept} accepts it.",
             details={"count": len(ops), "actor": actor},
@@ -190,9 +221,10 @@ def check_forks(folder: FolderContext) -> Iterator[Finding]:
         path, details = f"ops/{name}", describe_ops(folder, ops)
         hint = (
             f"{pages_line(details)}Bring them back with {folder.command('salvage')}, "
-            f"or do without them: {accept_command(folder, FORKED, path)}."
+            f"or do without them: run {accept_command(folder, FORKED, path)}, "
+            "then move the copy out of the workspace."
         )
-        message = f"{path} holds {counted(len(ops), 'op')} that no log has"
+        message = f"{path} holds {counted(len(ops), 'change')} that no log has"
         # An op that was accepted as lost is accepted in a copy too.
         keys = [lost_key(op) if lost_key(op) in loss.accepted else op_key(op) for op in ops]
         yield FORKED.finding(message, path=path, hint=hint, details=details, keys=keys)
@@ -211,8 +243,7 @@ def check_lost(folder: FolderContext) -> Iterator[Finding]:
             hint += " Under git, another branch or a stash may hold them."
         accept = accept_command(folder, LOST_OPS, path if needs_path else None)
         hint += f" If you meant that: {accept}."
-        dates = " to ".join(dict.fromkeys((day_of(ops[0].stamp), day_of(ops[-1].stamp))))
-        message = f"no log now holds {counted(len(ops), 'op')} seen here, by {actor} on {dates}"
+        message = _missing(folder, actor, [op.stamp for op in ops])
         if device := _device_that_cut(folder, actor, ops):
             message += f"; the device {device} did that"
             details["device"] = device
@@ -221,6 +252,16 @@ def check_lost(folder: FolderContext) -> Iterator[Finding]:
         )
     for uncopied in folder.loss.without_copy:
         yield _lost_without_copy(folder, uncopied, needs_path=needs_path)
+
+
+def _missing(folder: FolderContext, actor: str, stamps: Sequence[str]) -> str:
+    """Alerts repeat this, so it must hold no text of a note."""
+    first, last = day_of(stamps[0]), day_of(stamps[-1])
+    when = f"on {first}" if first == last else f"from {first} to {last}"
+    if actor == folder.actor:
+        return f"{changes_are(len(stamps), f'made on this device {when}')} missing from the logs"
+    # Not "on another device": this one may have written that log before it began a new one.
+    return f"{changes_are(len(stamps), f'made {when}')} missing from ops/{log_name(actor)}"
 
 
 def _device_that_cut(folder: FolderContext, actor: str, lost: Sequence[Op]) -> str | None:
@@ -245,17 +286,15 @@ def _lost_without_copy(
         message = f"{uncopied.snapshot} includes changes up to {last} that are missing from {path}"
         hint = "If the snapshot only synced before its log, this clears when the log arrives."
     else:
-        dates = " to ".join(dict.fromkeys((first, last)))
-        changes = counted(len(uncopied.times), "change")
-        message = f"no log now holds {changes} from {dates}, seen here in {path}"
+        message = _missing(folder, uncopied.actor, uncopied.times)
         hint = "Local copies were off, so this device has no copy."
     if uncopied.may_be_on_its_way:
         severity = Severity.INFO
     else:
         accept = accept_command(folder, LOST_OPS, path if needs_path else None)
         hint += (
-            f" Run {folder.command('salvage')} on another device that had them,"
-            " or here with --from and a backup."
+            " Another device that had them can salvage them, and"
+            f" {folder.command('salvage --from BACKUP')} takes them from a backup."
             f" If they are nowhere, {accept}; text that is still in a page file stays there."
         )
     return LOST_OPS.finding(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from outl_fs.doctor.checks.logs.wording import evidence, reconcile_command
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.outline.dialect import (
@@ -14,7 +15,7 @@ from outl_fs.outline.dialect import (
 from outl_fs.outline.encoding import decode_markdown
 from outl_fs.outline.front_matter import find_front_matter
 from outl_fs.outline.tables import table_at
-from outl_fs.system.text import counted, shell_word, split_lines, trim
+from outl_fs.system.text import counted, split_lines, trim
 from outl_fs.workspace.page_states import PageState
 
 ODD_LINES = Kind(
@@ -58,15 +59,17 @@ def check_dialect(folder: FolderContext) -> Iterator[Finding]:
         if disk.sidecar_bytes is None and folder.layout.other_app:
             continue
         try:
-            odd = list(odd_lines(decode_markdown(disk.markdown or b"")))
+            text = decode_markdown(disk.markdown or b"")
         except ValueError:
             continue  # reconcile names the encoding.
+        odd = list(odd_lines(text))
         if not odd:
             continue
         path, (first, reason) = f"{disk.stem}.md", odd[0]
-        reconcile = folder.command(f"reconcile {shell_word(disk.stem.partition('/')[2])}")
+        reconcile = reconcile_command(folder, disk.stem.partition("/")[2])
+        shown = evidence(folder, split_lines(text)[first - 1])
         yield ODD_LINES.finding(
-            f"{path} has {counted(len(odd), 'odd line')}: line {first} {reason}",
+            f"{path} has {counted(len(odd), 'odd line')}: line {first} {reason}{shown}",
             path=path,
             hint=f"{reconcile} keeps each of them, as a block.",
             details={"lines": [number for number, _ in odd]},

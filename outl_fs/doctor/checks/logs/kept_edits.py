@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from outl_fs.doctor.accepting import accept_command
 from outl_fs.doctor.checks.files.losses import OVERWRITTEN
 from outl_fs.doctor.checks.logs.pages import EDITED, UNLOGGED
+from outl_fs.doctor.checks.logs.wording import quoted
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Recording
 from outl_fs.system.text import counted, first_few, shell_word
 from outl_fs.workspace.page_states import PageState
 
 _WITHOUT_NEW_LINES = (PageState.MISSING, PageState.STALE, PageState.SIDECAR, PageState.MARKED)
-_LONGEST_SHOWN = 80
 
 
 def check_kept_edits(folder: FolderContext) -> Iterator[Finding | Recording]:
@@ -40,7 +40,7 @@ def check_kept_edits(folder: FolderContext) -> Iterator[Finding | Recording]:
         path, texts = f"{version.stem}.md", list(version.texts)
         if folder.is_ignored(path) or _is_told_by_history(folder, path):
             continue
-        shown = first_few([f'"{_shortened(text)}"' for text in texts])
+        shown = first_few([quoted(text) for text in texts])
         yield OVERWRITTEN.finding(
             f"{path} was overwritten, and lost {counted(len(texts), 'line')} that had not been "
             f"imported: {shown}",
@@ -57,11 +57,6 @@ def _is_told_by_history(folder: FolderContext, path: str) -> bool:
     if folder.options.in_full or not folder.settings.get("history"):
         return False
     return any(loss.path == path and loss.is_raised for loss in folder.history.losses)
-
-
-def _shortened(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= _LONGEST_SHOWN else f"{line[:_LONGEST_SHOWN]}..."
 
 
 # It also runs whenever a waiting edit can be reported, so that the edit is kept.

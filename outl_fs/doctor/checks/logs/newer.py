@@ -17,8 +17,9 @@ NEWER_OUTL = Kind(
     "workspace.newer-outl",
     severities=(Severity.WARN,),
     many="workspaces were written by a newer outl",
-    cause="A sidecar, a snapshot or a kind of op is from a later outl than this outl-fs knows. "
-    "Such files are left as they are, and with such an op no page is rewritten or imported.",
+    cause="An `.outl` file, a snapshot or a kind of change is from a later outl than this outl-fs "
+    "knows. Such files are left as they are, and with such a change no page is "
+    "rewritten or imported.",
     cure=_UPGRADE,
     is_gap=True,
     instead_of_accepting=_UPGRADE,
@@ -43,7 +44,7 @@ def check_newer(folder: FolderContext) -> Iterator[Finding]:
     else:
         hint += ", and those files are left as they are."
     if sidecars:
-        parts.append(f"the sidecar of {counted(len(sidecars), 'page')}")
+        parts.append(counted(len(sidecars), ".outl file"))
     if snapshots:
         parts.append(counted(len(snapshots), "snapshot"))
     if unlogged := ops - loss.newer_in_logs:

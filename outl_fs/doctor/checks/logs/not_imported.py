@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from outl_fs.doctor.accepting import accept_command
+from outl_fs.doctor.checks.logs.wording import obstacle_advice
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.errors import OutlError, Skipped
@@ -29,12 +31,16 @@ _OTHER_NOTES = (".org", ".markdown")
 def _finding(folder: FolderContext, path: str, reason: str, step: str = "") -> Finding:
     """With a `step`, the file could be a page."""
     is_meant_for_us = bool(step) and folder.layout.other_app is None
-    protect = f"`outl protect {shell_word(folder.path)}` keeps its versions as it is."
+    leave_it = (
+        f"If it is fine as it is, {accept_command(folder, NOT_IMPORTED, path)} accepts that. "
+        f"`outl protect {shell_word(folder.path)}` keeps its versions."
+    )
     return NOT_IMPORTED.finding(
         f"{path} is not imported: {reason}",
         path=path,
-        hint=step if is_meant_for_us else protect,
+        hint=step if is_meant_for_us else leave_it,
         severity=Severity.WARN if is_meant_for_us else Severity.INFO,
+        subject=f"{path} {reason}",  # Such a note goes on being edited after it is accepted.
     )
 
 
@@ -49,7 +55,7 @@ def not_imported(folder: FolderContext, disk: OnDisk, clutter: "Clutter | None")
 
     path = f"{disk.stem}.md"
     if disk.obstacle:
-        return _finding(folder, path, disk.obstacle, "Remove that cause.")
+        return _finding(folder, path, disk.obstacle, obstacle_advice(disk.obstacle))
     try:
         if clutter:
             require_usable_name(folder.index, disk.stem, clutter)
@@ -58,7 +64,7 @@ def not_imported(folder: FolderContext, disk: OnDisk, clutter: "Clutter | None")
         return _finding(folder, path, str(reason).removesuffix("."))
     except OutlError as error:
         return _finding(folder, path, error.message, error.hint)
-    return _finding(folder, path, f"it has no sidecar, so it may be {app}'s") if app else None
+    return _finding(folder, path, f"it has no .outl file, so it may be {app}'s") if app else None
 
 
 def check_other_notes(folder: FolderContext) -> Iterator[Finding]:

@@ -5,38 +5,46 @@ from collections.abc import Iterator
 from functools import partial
 
 from outl_fs.conflicts.block_search import accepted_keys, trash_conflicts
-from outl_fs.doctor.accepting import Acceptances, state_of
+from outl_fs.doctor.accepting import Acceptances, accept_command, state_of
 from outl_fs.doctor.checks.files.contents import MERGE_MARKERS
 from outl_fs.doctor.checks.logs.not_imported import NOT_IMPORTED, not_imported
+from outl_fs.doctor.checks.logs.page_evidence import difference, unlogged_in_sidecar
+from outl_fs.doctor.checks.logs.page_hints import (
+    blocked_hint,
+    import_hint,
+    new_page_hint,
+    only_the_sidecar_is_ahead,
+    unlogged_hint,
+    way_past_the_hold,
+)
+from outl_fs.doctor.checks.logs.wording import IF_SYNC_IS_DONE, reconcile_command
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Recording, Severity, Summary
 from outl_fs.outline.encoding import UnsupportedEncoding, decode_markdown
-from outl_fs.outline.pages import slug_of, slug_problem
+from outl_fs.outline.pages import slug_of
 from outl_fs.system.text import counted, shell_word
 from outl_fs.system.times import DAY, local_text
 from outl_fs.workspace.page_files import NOT_DOWNLOADED, OnDisk, why_unwritable
-from outl_fs.workspace.page_paths import refusal_here
 from outl_fs.workspace.page_repairs import MOST_LINES, MOST_PAGES, lines_removed, page_repair
 from outl_fs.workspace.page_states import Mismatch, PageState, record_comparison
 from outl_fs.workspace.past import Past
 
 _REPAIRABLE = (PageState.MISSING, PageState.STALE, PageState.SIDECAR, PageState.MARKED)
 _DAYS_TO_WAIT = 2
-_RENDER = "`outl doctor --repair` renders it from the logs, after a backup."
 
 
 UNLOGGED = Kind(
     "page.unlogged",
     severities=(Severity.WARN,),
-    many="pages hold text that is in no op",
-    cause="A page or its sidecar holds text that is in no op. It is never overwritten.",
-    cure="Wait for sync, `outl salvage`, or `outl reconcile`.",
+    many="pages hold text that is in no log",
+    cause="A page or its `.outl` file holds text that is in no log. It is never overwritten.",
+    cure="Let sync finish, or import it with `outl reconcile --ahead-of-log SLUG`.",
 )
 STALE = Kind(
     "page.stale",
     severities=(Severity.WARN,),
-    many="pages are older renderings",
-    cause="A page is provably an older rendering of the logs.",
+    many="pages are older versions",
+    cause="A page file is provably an older version of what the logs hold.",
     cure="`outl doctor --repair`.",
 )
 MISSING = Kind(
@@ -49,15 +57,16 @@ MISSING = Kind(
 BAD_SIDECAR = Kind(
     "page.sidecar",
     severities=(Severity.WARN, Severity.ERROR),
-    many="sidecars are missing, old or invalid",
-    cause="A page's sidecar is missing, out of date or (an error) invalid.",
+    many=".outl files are missing, old or invalid",
+    cause="The `.outl` file beside a page, which lists its blocks, is missing, out of date or "
+    "(an error) invalid.",
     cure="`outl doctor --repair`, or `outl reconcile` if the page was edited too.",
 )
 EDITED = Kind(
     "page.edited",
     severities=(Severity.INFO, Severity.WARN),
     many="pages have changes that are in no log",
-    cause="A page differs from what its sidecar recorded. It is never overwritten. "
+    cause="A page differs from what its `.outl` file recorded. It is never overwritten. "
     f"A warning once it has waited on this device for {_DAYS_TO_WAIT} days.",
     cure="`outl reconcile SLUG`.",
 )
@@ -87,9 +96,9 @@ REPAIR_SIZE = Kind(
 ORPHAN_SIDECAR = Kind(
     "page.orphan-sidecar",
     severities=(Severity.WARN,),
-    many="sidecars have no page",
-    cause="A sidecar has neither a page file nor a page in the logs.",
-    cure="Wait for sync, or delete it.",
+    many=".outl files have no page",
+    cause="An `.outl` file has neither a page file nor a page in the logs.",
+    cure="Let sync finish. If no page comes, copy what you need from it and delete it.",
 )
 
 
@@ -109,7 +118,7 @@ def check_pages(folder: FolderContext) -> Iterator[Finding | Summary | Recording
     planned = [each for each, finding in findings if _is_to_repair(folder, each, finding)]
     may_repair = True
     if planned:
-        objection, may_repair = _weigh(folder, planned)
+        objection, may_repair = _weigh(folder, planned, findings)
         if objection:
             yield objection
     stems = {each.disk.stem for each in planned}
@@ -127,29 +136,37 @@ def _is_to_repair(folder: FolderContext, mismatch: Mismatch, finding: Finding) -
         return False
     if options.ids is not None and finding.id not in options.ids:
         return False
-    return mismatch.state in _REPAIRABLE or (options.force and _only_the_sidecar_is_ahead(mismatch))
+    return mismatch.state in _REPAIRABLE or (options.force and only_the_sidecar_is_ahead(mismatch))
 
 
-def _only_the_sidecar_is_ahead(each: Mismatch) -> bool:
-    return each.state is PageState.SIDECAR_AHEAD and each.rendering.matches(each.disk.markdown)
-
-
-def _weigh(folder: FolderContext, planned: list[Mismatch]) -> tuple[Finding | None, bool]:
+def _weigh(
+    folder: FolderContext, planned: list[Mismatch], findings: list[tuple[Mismatch, Finding]]
+) -> tuple[Finding | None, bool]:
     """What must be said about the planned repairs, and whether they may go ahead."""
     hold = folder.loss.hold
-    if hold is None and folder.replica.listing.has_shards:
+    if hold:
+        repair = folder.command("doctor --repair")
+        hint = f"{way_past_the_hold(folder)} Then run {repair}. --force does not override this."
+    elif folder.replica.listing.has_shards:
         hold = "there are per-page logs, which outl's apps do not all replay"
+        stems = {each.disk.stem for each in planned}
+        kinds = dict.fromkeys(found.kind for each, found in findings if each.disk.stem in stems)
+        accept = " and ".join(accept_command(folder, kind) for kind in kinds)
+        hint = f"Leave such pages to outl's apps. To hear no more of these, run {accept}."
     if hold:
         message = f"the repair of {counted(len(planned), 'page')} is held, because {hold}"
-        hint = "They resume once the logs are whole. --force does not override this."
         return REPAIRS_HELD.finding(message, hint=hint, details={"count": len(planned)}), False
     removed = [count for each in planned if (count := lines_removed(each))]
     if not removed:
         return None, True
     is_large = sum(removed) > MOST_LINES or len(removed) > MOST_PAGES
-    hint = "The logs have changed or deleted those lines, and the backup will hold them."
+    hint = (
+        "The logs have changed or deleted those lines. "
+        f"{folder.command('doctor --repair')} keeps them in a backup."
+    )
     if is_large:
-        hint = "If that much was really changed on another device, add --force."
+        forced = folder.command("doctor --repair --force")
+        hint = f"If that much was really changed on another device, run {forced}."
     finding = REPAIR_SIZE.finding(
         f"a repair would remove {counted(sum(removed), 'line')} from "
         f"{counted(len(removed), 'page')}",
@@ -163,7 +180,8 @@ def _weigh(folder: FolderContext, planned: list[Mismatch]) -> tuple[Finding | No
 def _describe(folder: FolderContext, mismatch: Mismatch) -> Finding:
     state, rendering, disk = mismatch
     path, slug = f"{disk.stem}.md", slug_of(rendering.page) or ""
-    reconcile = folder.command(f"reconcile {shell_word(slug)}")
+    reconcile, repair = reconcile_command(folder, slug), folder.command("doctor --repair")
+    render = f"{repair} writes it from the logs, after a backup."
 
     def finding(
         kind: Kind, what: str, hint: str, severity: Severity | None = None, path: str = path
@@ -175,37 +193,32 @@ def _describe(folder: FolderContext, mismatch: Mismatch) -> Finding:
     if state is PageState.BLOCKED:
         reason = why_unwritable(folder.index, rendering, disk)
         severity = Severity.ERROR if disk.sidecar_problem else Severity.WARN
-        hint = "Remove that cause."
-        has_rival = not disk.obstacle and len(folder.index.pages_like(slug)) > 1
-        if slug_problem(slug) or refusal_here(slug) or has_rival:
-            hint = f"{folder.command(f'page rename {shell_word(slug)} NEW')} gives it another name."
+        hint = blocked_hint(folder, disk, slug)
         return finding(BLOCKED, f"is left alone: {reason}", hint, severity)
     if state is PageState.UNLOGGED and (left := not_imported(folder, disk, None)):
         return left
     if state is PageState.MISSING:
         # Rendering it writes the sidecar too, so a page that goes again is reported again.
         subject = f"{path} {state_of(folder.layout.root / f'{disk.stem}.outl')}"
-        return finding(MISSING, "is missing", _RENDER)._replace(subject=subject)
+        return finding(MISSING, "is missing", render)._replace(subject=subject)
     if state is PageState.STALE:
-        hint = _RENDER
+        hint = render
         if not disk.is_in_step:
-            forced = folder.command(f"reconcile --force {shell_word(slug)}")
+            forced = reconcile_command(folder, slug, "--force")
             hint += f" If you undid the later changes yourself, {forced} imports that."
-        return finding(STALE, "is an older rendering", hint)
+        return finding(STALE, "is an older version", hint)
     if state in (PageState.MARKED, PageState.MARKED_UNLOGGED):
         return _describe_markers(folder, mismatch, slug)
     if disk.sidecar_problem or state is PageState.SIDECAR:
-        problem = (disk.sidecar_problem or "").removeprefix("its sidecar ")
+        problem = (disk.sidecar_problem or "").removeprefix("its .outl file ")
         what = "is missing" if disk.sidecar is None else "is out of date"
-        hint = (
-            "`outl doctor --repair` rebuilds it."
-            if state is PageState.SIDECAR
-            else f"{reconcile} imports its page and rebuilds it."
-        )
+        hint = f"{repair} rebuilds it."
+        if state is not PageState.SIDECAR:
+            hint = import_hint(folder, mismatch, f"{reconcile} imports its page and rebuilds it.")
         severity = Severity.ERROR if problem else Severity.WARN
         return finding(BAD_SIDECAR, problem or what, hint, severity, f"{disk.stem}.outl")
     if state is PageState.EDITED:
-        hint = f"If that was you, {reconcile} imports it. Otherwise its ops may be on their way."
+        hint = f"If that was you, {reconcile} imports it. Otherwise let sync finish first."
         since, severity = folder.pages.edited_since[disk.stem], Severity.INFO
         if time.time() - since >= _DAYS_TO_WAIT * DAY:
             severity = Severity.WARN
@@ -213,14 +226,13 @@ def _describe(folder: FolderContext, mismatch: Mismatch) -> Finding:
                 f"They have waited since {local_text(since)}, and the page gets no other "
                 f"changes meanwhile. {reconcile} imports them."
             )
-        return finding(EDITED, "has changes that are in no log", hint, severity)
-    cure = folder.command(f"reconcile --ahead-of-log {shell_word(slug)}") + " imports it"
-    if _only_the_sidecar_is_ahead(mismatch):
-        cure = "`outl doctor --repair --force` backs up the sidecar and rebuilds it"
-    elif disk.markdown is None:
-        cure = "copy what you need from the sidecar, and move that away"
-    hint = f"Its ops may be on their way. If they never come, {cure}."
-    return finding(UNLOGGED, "or its sidecar holds text that is in no op", hint)
+        what = f"has changes that are in no log{difference(folder, disk, rendering)}"
+        return finding(EDITED, what, import_hint(folder, mismatch, hint), severity)
+    what = f"holds text that is in no log{difference(folder, disk, rendering)}"
+    if state is PageState.SIDECAR_AHEAD and not disk.is_in_step:
+        shown = unlogged_in_sidecar(folder, disk, rendering)
+        what = f"has an .outl file with text that is in no log{shown}"
+    return finding(UNLOGGED, what, unlogged_hint(folder, mismatch, slug))
 
 
 def _describe_markers(folder: FolderContext, mismatch: Mismatch, slug: str) -> Finding:
@@ -235,7 +247,7 @@ def _describe_markers(folder: FolderContext, mismatch: Mismatch, slug: str) -> F
     if mismatch.state is PageState.MARKED:
         message += ", and the logs hold both sides"
         hint = (
-            f"{folder.command('doctor --repair')} renders the page from the logs, after a backup. "
+            f"{folder.command('doctor --repair')} writes the page from the logs, after a backup. "
             "Then add it in git, and finish the merge or rebase."
         )
     else:
@@ -244,7 +256,7 @@ def _describe_markers(folder: FolderContext, mismatch: Mismatch, slug: str) -> F
         hint = (
             f"`outl conflicts resolve --auto {file}` merges it if it can, and "
             f"`outl conflicts resolve {file}` asks you. "
-            f"Then {folder.command(f'reconcile {shell_word(slug)}')} imports the result."
+            f"Then {reconcile_command(folder, slug)} imports the result."
         )
     details = {"lines": lines, "slug": slug}
     return MERGE_MARKERS.finding(message, path=path, hint=hint, details=details)
@@ -269,13 +281,14 @@ def check_strays(folder: FolderContext) -> Iterator[Finding]:
         if disk.is_newer:
             continue  # The check for a newer outl reports it.
         if ending == "md":
+            files = "it" if disk.sidecar_bytes is None else "it and its .outl file"
             if not _is_earlier_version(folder, past, disk, slug):
                 if left := not_imported(folder, disk, clutter[name]):
                     yield left
                     continue
-                hint = f"{folder.command(f'reconcile {shell_word(slug)}')} imports it."
+                hint = new_page_hint(folder, disk, slug)
             elif new_slug := _slug_now(folder, disk):
-                hint = f"Its page is now `{new_slug}`, and the logs hold its text, so delete it."
+                hint = f"Its page is now `{new_slug}`, and has all its text, so delete {files}."
             elif path in to_bring_back:
                 hint = (
                     "Keep it for now: its page was deleted while another device wrote there. "
@@ -283,13 +296,15 @@ def check_strays(folder: FolderContext) -> Iterator[Finding]:
                 )
             else:
                 hint = (
-                    "Its page was deleted, and the logs hold all its text. Reconciling "
-                    "it with --force brings the page back. Otherwise, delete it too."
+                    f"Its page was deleted, and the logs hold all its text, so delete {files}. "
+                    f"Or bring the page back with {reconcile_command(folder, slug, '--force')}."
                 )
-            yield UNLOGGED.finding(f"{path} is of no page in the logs", path=path, hint=hint)
+            message = f"{path} is of no page in the logs{difference(folder, disk, None)}"
+            yield UNLOGGED.finding(message, path=path, hint=hint)
         elif f"{stem}.md" not in strays:
-            hint = "Its page may be on its way. If not, copy what you need from it and delete it."
-            yield ORPHAN_SIDECAR.finding(f"{path} has no page", path=path, hint=hint)
+            hint = f"{IF_SYNC_IS_DONE} copy what you need from it, and delete it."
+            message = f"{path} has no page{unlogged_in_sidecar(folder, disk, None)}"
+            yield ORPHAN_SIDECAR.finding(message, path=path, hint=hint)
 
 
 def _pages_edited_in_trash(folder: FolderContext) -> set[str]:

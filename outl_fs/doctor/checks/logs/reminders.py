@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from functools import partial
 
+from outl_fs.doctor.checks.logs.wording import quoted
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.outline.model import Node, page_id_of
@@ -21,7 +22,6 @@ BAD_REMINDER = Kind(
     cure="`outl block prop set ID remind=RULE` replaces it. A rule is a time, then any of "
     "`every`, `until` and `max`, as in `3pm every 1h until DONE max 5`.",
 )
-_LONGEST_QUOTE = 80
 
 
 def check_reminders(folder: FolderContext) -> Iterator[Finding]:
@@ -34,9 +34,8 @@ def check_reminders(folder: FolderContext) -> Iterator[Finding]:
             continue  # It is in the trash, or on no page.
         for key, rule, problem in _bad_rules(node):
             outcome = "is followed only in part" if problem.still_fires else "will never fire"
-            quoted = rule if len(rule) <= _LONGEST_QUOTE else f"{rule[:_LONGEST_QUOTE]}..."
             yield BAD_REMINDER.finding(
-                f'the reminder "{quoted}" on {slug} {outcome}: {problem.reason}',
+                f"the reminder {quoted(rule)} on {slug} {outcome}: {problem.reason}",
                 path=None if slug_problem(slug) else f"{file_stem(page)}.md",
                 hint=_hint(folder, node, key, problem),
                 details={"page": slug, "block": node.id, "rule": rule},

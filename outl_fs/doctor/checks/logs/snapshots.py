@@ -28,7 +28,8 @@ from outl_fs.workspace.losses_without_copy import SNAPSHOT_SIZE_LIMIT, SNAPSHOTS
 DELETE_SNAPSHOT = RepairKind("delete_snapshot", "delete", "deleted", "snapshot")
 
 _LISTED = 20
-_DELETE = "`outl doctor --repair` backs it up and deletes it; outl's apps then read the logs."
+_REPAIR = "`outl doctor --repair`"
+_DELETE = f"{_REPAIR} backs it up and deletes it; outl's apps then read the logs."
 
 
 NONE = Kind(
@@ -64,8 +65,7 @@ HIDES_OPS = Kind(
     "log.snapshot-hides-ops",
     severities=(Severity.WARN,),
     many="snapshots hide changes from outl's apps",
-    cause="A snapshot claims to include ops that it lacks, "
-    "so outl's apps never show those changes.",
+    cause="A snapshot claims to include changes that it lacks, so outl's apps never show them.",
     cure=f"Close outl's apps. {_DELETE}",
 )
 
@@ -107,7 +107,7 @@ def _examine(folder: FolderContext, path: str) -> Iterator[Finding]:
         return  # That has a check of its own.
     if problem := head.get("problem"):
         repair = _deletion(folder, path, status, only_copy=False)
-        yield _removable(INVALID, path, f"{path} {problem}", {}, repair)
+        yield _removable(folder, INVALID, path, f"{path} {problem}", {}, repair)
         return
     if folder.replica.listing.has_shards:
         return  # Which shards outl read depends on the actor that it ran under.
@@ -124,7 +124,7 @@ def _examine(folder: FolderContext, path: str) -> Iterator[Finding]:
         message = f"{path} hides changes to {counted(found['count'], 'block')} from outl's apps"
         repair = _deletion(folder, path, status, only_copy=found["only_copy"])
         details = {"count": found["count"], "nodes": found["nodes"]}
-        yield _removable(HIDES_OPS, path, message, details, repair)
+        yield _removable(folder, HIDES_OPS, path, message, details, repair)
 
 
 def _head(load: Callable[[], Snapshot]) -> dict[str, Any]:
@@ -143,9 +143,16 @@ def _compare(index: Index, load: Callable[[], Snapshot]) -> dict[str, Any]:
 
 
 def _removable(
-    kind: Kind, path: str, message: str, details: dict[str, object], repair: Repair | None
+    folder: FolderContext,
+    kind: Kind,
+    path: str,
+    message: str,
+    details: dict[str, object],
+    repair: Repair | None,
 ) -> Finding:
-    hint = kind.cure if repair else "It is behind a symbolic link, so delete it yourself."
+    hint = "It is behind a symbolic link, so delete it yourself."
+    if repair:
+        hint = kind.cure.replace(_REPAIR, folder.command("doctor --repair"))
     return kind.finding(message, path=path, hint=hint, details=details, repair=repair)
 
 

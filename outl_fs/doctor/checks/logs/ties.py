@@ -36,7 +36,8 @@ def check_ties(folder: FolderContext) -> Iterator[Finding]:
         tied.append(counted(blocks, "block"))
     if details["tied_pages"]:
         tied.append(counted(details["tied_pages"], "page"))
-    message = f"{' and '.join(tied)} share a position with another, which can crash outl's apps"
+    verb = "shares" if details["count"] == 1 else "share"
+    message = f"{' and '.join(tied)} {verb} a position with another, which can crash outl's apps"
     command = folder.command(f"salvage --only {TIED_POSITION.id}")
     hint = f"{pages_line(details)}{command} gives each its own, and keeps their order."
     yield TIED_POSITION.finding(message, hint=hint, details=details, subject=subject)

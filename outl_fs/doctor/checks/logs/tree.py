@@ -1,18 +1,21 @@
 """Checks of the outline that the logs add up to."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import starmap
 
 from outl_fs.doctor.accepting import Acceptances, accept_command
+from outl_fs.doctor.checks.logs.wording import IF_SYNC_IS_DONE, evidence, reconcile_command
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.doctor.tree_problems import LISTED, Sample, TreeProblems, find_tree_problems
 from outl_fs.outline.model import Node, page_id_of
-from outl_fs.outline.pages import SLUG, file_stem, slug_of
-from outl_fs.system.text import counted, shell_word
+from outl_fs.outline.pages import JOURNALS_FOLDER, SLUG, file_stem, slug_of
+from outl_fs.outline.tree import content_of
+from outl_fs.system.text import counted
 
 _PREVIEW_LENGTH = 60
-_RECOVER = "Wait for sync, or run `outl salvage`."
+_RECOVER = "Let sync finish, or run `outl salvage`."
 
 
 TRASHED = Kind(
@@ -20,14 +23,14 @@ TRASHED = Kind(
     severities=(Severity.INFO,),
     many="workspaces have something in the trash",
     cause="Deleted blocks and pages stay in the logs.",
-    cure="None is needed. `outl block move ID --parent ID` brings a block back.",
+    cure="None is needed. `outl trash restore ID` brings one back.",
     is_routine=True,
 )
 UNKNOWN_NODE = Kind(
     "log.unknown-node",
     severities=(Severity.WARN, Severity.INFO),
-    many="workspaces have ops for blocks that do not exist",
-    cause="An op changes a block that no log here creates.",
+    many="workspaces have changes to blocks that do not exist",
+    cause="A change is to a block that no log here creates.",
     cure=f"{_RECOVER} `outl doctor PATH --accept log.unknown-node` accepts it.",
 )
 UNKNOWN_PARENT = Kind(
@@ -76,7 +79,7 @@ DUPLICATE_TEXT = Kind(
     "page.duplicate-text",
     severities=(Severity.WARN, Severity.INFO),
     many="blocks were both reconciled here and written by another device",
-    cause="`outl reconcile` imported a line that another device's ops also add.",
+    cause="`outl reconcile` imported a line that another device also added.",
     cure="`outl reconcile` keeps it once. For an import by release 0.1, `outl block delete`.",
 )
 
@@ -156,6 +159,23 @@ class _Describer:
         accept = accept_command(self._folder, finding.kind, finding.path)
         return finding._replace(hint=f"{finding.hint} {accept} accepts it.", subject=subject)
 
+    @cached_property
+    def _recover(self) -> str:
+        """What may bring a missing change. A way to do without it follows."""
+        if self._folder.loss.recoverable:
+            return f"{self._folder.command('salvage')} may bring back what is missing. Otherwise"
+        return IF_SYNC_IS_DONE
+
+    @cached_property
+    def _newest_page(self) -> Node | None:
+        """The latest journal, or else any page."""
+        pages = {file_stem(page): page for page in self._index.pages()}
+        journals = [stem for stem in pages if stem.startswith(JOURNALS_FOLDER)]
+        return pages.get(max(journals or pages, default=""))
+
+    def _block_command(self, words: str) -> str:
+        return self._folder.command(f"block {words}")
+
     def _node(self, node_id: str) -> Node:
         node = self._index.node(node_id)
         assert node is not None
@@ -168,64 +188,80 @@ class _Describer:
         details = {"node": node_id, "page": slug, **more}
         if slug and top.id == node_id:
             # The block commands refuse a page's own node.
-            hint = _RECOVER if kind is INCOMPLETE else "Its blocks are not affected."
+            hint = self._recover if kind is INCOMPLETE else "Its blocks are not affected, and"
             finding = kind.finding(f"page {slug} {problem}", path=path, hint=hint, details=details)
             return self._without_cure(finding, node_id)
         block = f"block {node_id} on {slug}" if slug else f"block {node_id}"
-        message = f"{block} {problem}"
-        return kind.finding(message, path=path, hint=hint, details=details, subject=message)
+        subject = f"{block} {problem}"
+        message = subject + evidence(self._folder, self._node(node_id).text)
+        return kind.finding(message, path=path, hint=hint, details=details, subject=subject)
 
     def trash(self, trash: Sample) -> Finding:
         items = [{"id": each, "text": _preview(self._node(each))} for each in trash["first"]]
         message = f"the trash holds {counted(trash['count'], 'deleted item')}"
         details = {"count": trash["count"], "items": items}
-        return TRASHED.finding(message, hint=TRASHED.cure, details=details)
+        hint = f"That is no fault. {self._folder.command('trash restore ID')} brings one back."
+        return TRASHED.finding(message, hint=hint, details=details)
 
     def unknown_nodes(self, nodes: Sample) -> Finding:
-        message = f"ops change {counted(nodes['count'], 'block')} that no log here creates"
+        message = f"the logs change {counted(nodes['count'], 'block')} that no log here creates"
+        message += evidence(self._folder, content_of(self._index.ops_of(nodes["first"][0])).text)
         details = {"count": nodes["count"], "nodes": nodes["first"]}
-        finding = UNKNOWN_NODE.finding(message, hint=_RECOVER, details=details)
+        finding = UNKNOWN_NODE.finding(message, hint=self._recover, details=details)
         return self._without_cure(finding, nodes["digest"])
 
     def unknown_parent(self, node: str) -> Finding:
         parent = self._node(node).parent
+        page = self._newest_page
+        move = self._block_command(f"move {node} --parent {page.id if page else 'ID'}")
         hint = (
-            f"{_RECOVER} Otherwise run `outl block move {node} --parent ID`, "
-            f"or `outl block delete {node} --confirm`."
+            f"{self._recover} {move} puts it on {slug_of(page) if page else 'a page'}, "
+            f"or {self._block_command(f'delete {node} --confirm')} deletes it."
         )
         problem = f"is on no page: no log here creates its parent, {parent}"
         return self._about(UNKNOWN_PARENT, node, problem, hint, parent=parent)
 
     def bad_position(self, node: str) -> Finding:
-        hint = f"`outl block move {node}` puts it last, at a valid one."
+        hint = f"{self._block_command(f'move {node}')} puts it last, at a valid one."
         return self._about(BAD_POSITION, node, "has an invalid position", hint)
 
     def bad_edit(self, node: str) -> Finding:
         hint = (
-            f"Give it a new text with `outl block update {node} --text TEXT`, "
-            f"or run `outl block delete {node} --confirm`."
+            f"Give it a different text with {self._block_command(f'update {node} --text TEXT')}, "
+            f"or run {self._block_command(f'delete {node} --confirm')}."
         )
-        return self._about(BAD_EDIT, node, "has an edit that cannot be decoded", hint)
+        finding = self._about(BAD_EDIT, node, "has an edit that cannot be decoded", hint)
+        if finding.message in self.incurable:
+            return finding
+        accept = accept_command(self._folder, BAD_EDIT, finding.path)
+        return finding._replace(hint=f"{hint} If its text is right, {accept} accepts it.")
 
     def incomplete(self, node: str) -> Finding:
-        hint = (
-            f"{_RECOVER} Otherwise put its text and children in a new block, "
-            f"then run `outl block delete {node} --confirm`."
-        )
+        insert = self._block_command(f"insert --after {node} --text TEXT")
+        hint = f"{self._recover} put its text in a new block with {insert}, "
+        if self._index.children(node):
+            hint += "move its children there, "
+        hint += f"then run {self._block_command(f'delete {node} --confirm')}."
         return self._about(INCOMPLETE, node, "has an edit that builds on a missing one", hint)
 
     def hidden_page(self, hidden: str, owner: str) -> Finding:
         page, blocks = self._node(owner), [each.id for each in self._index.children(hidden)]
         slug = slug_of(page)
         message = f"a second page has the slug {slug}, and hides {counted(len(blocks), 'block')}"
-        severity, hint = Severity.INFO, "It does no harm. outl's apps merge it when they start."
+        path, severity = f"{file_stem(page)}.md", Severity.INFO
+        accept = accept_command(self._folder, DUPLICATE_SLUG, path)
+        hint = f"It does no harm. outl's apps merge it when they start, or {accept} accepts it."
         if blocks:
             severity = Severity.WARN
-            hint = f"Run `outl block move {blocks[0]} --parent {owner}`, and so for each."
+            message += evidence(self._folder, self._node(blocks[0]).text)
+            move = self._block_command(f"move {blocks[0]} --parent {owner}")
+            hint = f"{move} puts it on the page that is shown."
+            if len(blocks) > 1:
+                hint = f"{move} shows the first, and the doctor then names the next."
         details = {"page": slug, "node": hidden, "shown": owner, "blocks": blocks[:LISTED]}
         return DUPLICATE_SLUG.finding(
             message,
-            path=f"{file_stem(page)}.md",
+            path=path,
             hint=hint,
             details=details,
             severity=severity,
@@ -235,12 +271,13 @@ class _Describer:
     def broken_reference(self, node: str, *endings: str) -> Finding:
         handles = [f"blk-{each}" for each in endings]
         problem = f"refers to {', '.join(handles)}, which no page has"
-        hint = f"Wait for sync, or correct it with `outl block update {node} --text TEXT`."
+        update = self._block_command(f"update {node} --text TEXT")
+        hint = f"{IF_SYNC_IS_DONE} correct the reference with {update}."
         return self._about(BROKEN_REFERENCE, node, problem, hint, handles=handles)
 
     def duplicate(self, later: str, earlier: str) -> Finding:
         problem = f"repeats block {earlier}: one came from reconcile, one from another device"
-        hint = f"`outl block delete {later} --confirm` removes the repeat."
+        hint = f"{self._block_command(f'delete {later} --confirm')} removes the repeat, or"
         if self._index.children(later):
             hint = f"First move any children that only it has under {earlier}. {hint}"
         finding = self._about(DUPLICATE_TEXT, later, problem, hint, original=earlier)
@@ -248,8 +285,7 @@ class _Describer:
 
     def doubles(self, page: str, extra: str, kept: str) -> Finding:
         problem = f"repeats block {kept}: it was imported before that block's log arrived"
-        reconcile = f"reconcile {shell_word(slug_of(self._node(page)) or '')}"
-        hint = f"{self._folder.command(reconcile)} keeps it once."
+        hint = f"{reconcile_command(self._folder, slug_of(self._node(page)) or '')} keeps it once."
         return self._about(DUPLICATE_TEXT, extra, problem, hint, original=kept)
 
 

@@ -13,15 +13,15 @@ from outl_fs.oplog.reading import only_grew
 WITNESS_DAMAGED = Kind(
     "witness.damaged",
     severities=(Severity.WARN,),
-    many="witness files are damaged",
-    cause="Part of this device's copy of the ops fails its checksum.",
+    many="files of this device's copy of the changes were damaged",
+    cause="Part of this device's copy of the changes fails its checksum.",
     cure="What the logs hold is copied again by itself.",
 )
 WITNESS_UNWRITABLE = Kind(
     "witness.unwritable",
     severities=(Severity.WARN,),
-    many="witnesses cannot be written",
-    cause="This device's copy of the ops cannot be kept up.",
+    many="workspaces have no up-to-date copy on this device",
+    cause="This device's copy of the changes cannot be kept up.",
     cure="Free space in the state directory, or make it writable.",
 )
 LOG_CHANGED = Kind(
@@ -63,13 +63,20 @@ def _maintain_witness(folder: FolderContext) -> Iterator[Finding]:
         if problem:
             yield _unwritable(problem)
     for path in dict.fromkeys(witness.damaged):
-        hint = "What the logs hold has been copied again. Check that disk if this recurs."
-        yield WITNESS_DAMAGED.finding(f"{path} was damaged", path=str(path), hint=hint)
+        hint = (
+            f"What the logs hold has been copied again, as {folder.command('doctor')} will show. "
+            "Check that disk if this recurs."
+        )
+        message = f"this device's copy of the changes was damaged, in {path}"
+        yield WITNESS_DAMAGED.finding(message, path=str(path), hint=hint)
 
 
 def _unwritable(problem: OutlError) -> Finding:
-    message = f"the witness is not being kept, so a loss may go unnoticed: {problem.message}"
-    return WITNESS_UNWRITABLE.finding(message, hint=problem.hint)
+    message = (
+        "this device cannot keep its copy of the changes, so a loss may go unnoticed: "
+        f"{problem.message}"
+    )
+    return WITNESS_UNWRITABLE.finding(message, hint=problem.hint or WITNESS_UNWRITABLE.cure)
 
 
 def check_stillness(folder: FolderContext) -> Iterator[Finding]:
@@ -79,7 +86,7 @@ def check_stillness(folder: FolderContext) -> Iterator[Finding]:
         path, after = f"ops/{before.name}", now.get(before.name)
         if after and (after.signature == before.signature or not before.signature):
             continue
-        hint = "Run the doctor again once sync and outl are idle."
+        hint = f"Run {folder.command('doctor')} again once sync and outl are idle."
         if after is None or not only_grew(after, read[before.name]):
             message = f"{path} was replaced or removed during the check"
             yield LOG_CHANGED.finding(message, path=path, hint=hint, severity=Severity.ERROR)

@@ -20,7 +20,7 @@ SECOND_ID = Kind(
     many="signs show a second workspace id",
     cause="Two workspaces that were made separately have been synced into one folder.",
     cure="Give every device the same `.outl/workspace-id`, then delete the conflict copy or "
-    "drop the old binding with `outl device forget`.",
+    "accept the new id with `outl device forget`.",
 )
 
 
