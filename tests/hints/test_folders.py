@@ -125,10 +125,13 @@ def test_what_is_probably_a_copy(case, vault):
         case.follow("--accept")
 
 
-@scenario("sync.conflict")
+@scenario("sync.conflict", "rename", "--accept")
 def test_a_copy_that_resilio_made(case, vault):
     vault.put({".sync/ID": "1", "topic-0/note-0.Conflict.md": prose(0) + prose("there", 1)})
     finding = case.see(vault.root)
+    if case.way == "--accept":
+        case.follow("--accept")
+        return
     case.told("Rename it")
     (vault.root / finding["path"]).rename(vault.root / "from the phone.md")
 
