@@ -1,14 +1,12 @@
 """What every command shares: `-w`, `--json`, and the state that they fill in."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
 if TYPE_CHECKING:
     from pathlib import Path
-
-_NARROW = 60
 
 
 class App:
@@ -105,45 +103,20 @@ def command_name(context: click.Context) -> str:
     return f"{command_name(context.parent)} {context.info_name}".lstrip()
 
 
-class _Formatter(click.HelpFormatter):
-    def write_dl(
-        self, rows: Iterable[tuple[str, str]], col_max: int = 30, col_spacing: int = 2
-    ) -> None:
-        """On a narrow terminal, a description goes below its term and not beside it."""
-        super().write_dl(list(rows), col_max if self.width >= _NARROW else 3, col_spacing)
-
-    def write_text(self, text: str) -> None:
-        """A list that keeps its lines is wrapped too, where they would not fit."""
-        is_narrow_list = self.width < _NARROW and text.startswith("\b\n")
-        for part in text.splitlines()[1:] if is_narrow_list else [text]:
-            super().write_text(part)
-
-    def write_usage(self, prog: str, args: str = "", prefix: str | None = None) -> None:
-        if self.width >= _NARROW:
-            super().write_usage(prog, args, prefix)
-        else:
-            self.write_text(f"Usage: {prog} {args}")
-
-
 class _Context(click.Context):
     def make_formatter(self) -> click.HelpFormatter:
-        import shutil
+        from outl_fs.cli.help import Formatter
 
-        # Left to itself, click never goes below 50 columns.
-        return _Formatter(width=max(min(shutil.get_terminal_size().columns, 80) - 2, 20))
+        return Formatter()
 
 
 class _WithExamples(click.Command):
     context_class = _Context
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from outl_fs.cli.examples import examples_of
+        from outl_fs.cli.help import write_examples
 
-        examples = examples_of("help" if self.name == "help" else command_name(ctx))
-        with formatter.section("Example" if len(examples) == 1 else "Examples"):
-            for does, line in examples:
-                formatter.write_text(f"{does}:")
-                formatter.write(f"    {line}\n")  # Never wrapped, so that it can be pasted.
+        write_examples("help" if self.name == "help" else command_name(ctx), formatter)
         super().format_epilog(ctx, formatter)
 
 
@@ -169,9 +142,7 @@ class Group(_WithExamples, click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name == "help":
-            from outl_fs.cli.help import show_help
-
-            return show_help
+            return _help
         return super().get_command(ctx, cmd_name)
 
     def resolve_command(
@@ -183,6 +154,44 @@ class Group(_WithExamples, click.Group):
         except click.UsageError as error:
             if word.startswith("-"):
                 raise UnknownCommand(word, error.format_message(), ctx) from error
-            from outl_fs.cli.help import unknown_command
+            raise _unknown_command(word, ctx) from error
 
-            raise unknown_command(word, ctx) from error
+
+def _unknown_command(word: str, context: click.Context) -> UnknownCommand:
+    from outl_fs.cli.help import suggestion_for
+
+    suggestion = ""
+    if isinstance(context.command, click.Group):
+        names = [*context.command.list_commands(context), "help"]
+        suggestion = suggestion_for(word, command_name(context), names)
+    message = f"No such command {word!r}. {suggestion}".rstrip()
+    return UnknownCommand(word, message, context, suggestion)
+
+
+def _context_of(top: click.Context, words: tuple[str, ...]) -> click.Context:
+    context = top
+    for word in words:
+        group = context.command
+        command = group.get_command(context, word) if isinstance(group, click.Group) else None
+        if command is None:
+            raise _unknown_command(word, context)
+        context = command.context_class(command, context, word)
+    return context
+
+
+def _complete_command(context: click.Context, parameter: click.Parameter, start: str) -> list[Any]:
+    assert context.parent is not None
+    try:
+        found = _context_of(context.parent, context.params.get("words") or ())
+    except UnknownCommand:
+        return []
+    return found.command.shell_complete(found, start)
+
+
+@click.command("help", cls=Command)
+@click.argument("words", metavar="[COMMAND]...", nargs=-1, shell_complete=_complete_command)
+@click.pass_context
+def _help(context: click.Context, words: tuple[str, ...]) -> None:
+    """Show what a command does, with its options and examples."""
+    assert context.parent is not None
+    click.echo(_context_of(context.parent, words).get_help())

@@ -1,61 +1,57 @@
-"""`outl help`, and what to say of a command that does not exist."""
+"""Laying out help, and guessing which command was meant. Only those two load it."""
 
-from typing import Any
+import shutil
+from collections.abc import Iterable, Sequence
 
 import click
 
-from outl_fs.cli.app import Command, UnknownCommand, command_name
-from outl_fs.cli.examples import EXAMPLES
+from outl_fs.cli.examples import EXAMPLES, examples_of
 
+_NARROW = 60
 _MOST_SUGGESTIONS = 3
 
 
-def _context_of(top: click.Context, words: tuple[str, ...]) -> click.Context:
-    context = top
-    for word in words:
-        group = context.command
-        command = group.get_command(context, word) if isinstance(group, click.Group) else None
-        if command is None:
-            raise unknown_command(word, context)
-        context = command.context_class(command, context, word)
-    return context
+class Formatter(click.HelpFormatter):
+    def __init__(self) -> None:
+        # Left to itself, click never goes below 50 columns.
+        super().__init__(width=max(min(shutil.get_terminal_size().columns, 80) - 2, 20))
+
+    def write_dl(
+        self, rows: Iterable[tuple[str, str]], col_max: int = 30, col_spacing: int = 2
+    ) -> None:
+        """On a narrow terminal, a description goes below its term and not beside it."""
+        super().write_dl(list(rows), col_max if self.width >= _NARROW else 3, col_spacing)
+
+    def write_text(self, text: str) -> None:
+        """A list that keeps its lines is wrapped too, where they would not fit."""
+        is_narrow_list = self.width < _NARROW and text.startswith("\b\n")
+        for part in text.splitlines()[1:] if is_narrow_list else [text]:
+            super().write_text(part)
+
+    def write_usage(self, prog: str, args: str = "", prefix: str | None = None) -> None:
+        if self.width >= _NARROW:
+            super().write_usage(prog, args, prefix)
+        else:
+            self.write_text(f"Usage: {prog} {args}")
 
 
-def _complete(context: click.Context, parameter: click.Parameter, start: str) -> list[Any]:
-    assert context.parent is not None
-    try:
-        found = _context_of(context.parent, context.params.get("words") or ())
-    except UnknownCommand:
-        return []
-    return found.command.shell_complete(found, start)
+def write_examples(command: str, formatter: click.HelpFormatter) -> None:
+    examples = examples_of(command)
+    with formatter.section("Example" if len(examples) == 1 else "Examples"):
+        for does, line in examples:
+            formatter.write_text(f"{does}:")
+            formatter.write(f"    {line}\n")  # Never wrapped, so that it can be pasted.
 
 
-@click.command("help", cls=Command)
-@click.argument("words", metavar="[COMMAND]...", nargs=-1, shell_complete=_complete)
-@click.pass_context
-def show_help(context: click.Context, words: tuple[str, ...]) -> None:
-    """Show what a command does, with its options and examples."""
-    assert context.parent is not None
-    click.echo(_context_of(context.parent, words).get_help())
-
-
-def unknown_command(word: str, context: click.Context) -> UnknownCommand:
-    suggestion = ""
-    if meant := _perhaps_meant(word.lower(), context):
-        suggestion = f"Did you mean {' or '.join(f'`outl {each}`' for each in meant)}?"
-    message = f"No such command {word!r}. {suggestion}".rstrip()
-    return UnknownCommand(word, message, context, suggestion)
-
-
-def _perhaps_meant(word: str, context: click.Context) -> list[str]:
-    """A command further down that has just this name, or else those here that look like it."""
+def suggestion_for(word: str, group: str, names: Sequence[str]) -> str:
+    """A command further down that has just this name, or else the group's that look like it."""
     from difflib import get_close_matches
 
-    if not isinstance(context.command, click.Group) or not word:
-        return []
-    above = f"{command_name(context)} ".lstrip()
+    word, above = word.lower(), f"{group} ".lstrip()
     below = [each for each in EXAMPLES if each.startswith(above) and each.endswith(f" {word}")]
-    names = [*context.command.list_commands(context), "help"]
-    alike = [each for each in names if each.startswith(word)]
+    alike = [each for each in names if word and each.startswith(word)]
     alike = alike or get_close_matches(word, names, n=1)
-    return (below or [above + each for each in alike])[:_MOST_SUGGESTIONS]
+    meant = (below or [above + each for each in alike])[:_MOST_SUGGESTIONS]
+    if not meant:
+        return ""
+    return f"Did you mean {' or '.join(f'`outl {each}`' for each in meant)}?"

@@ -3,6 +3,7 @@
 import inspect
 import pickle
 import pkgutil
+import runpy
 import subprocess
 import sys
 import typing
@@ -20,6 +21,11 @@ def test_dir_shows_the_exports_and_no_subpackage_can_replace_one():
     assert set(EXPORTS).isdisjoint(each.name for each in pkgutil.iter_modules(outl_fs.__path__))
     for public in EXPORTS.values():
         assert pickle.loads(pickle.dumps(public)) is public
+
+
+def test_type_checkers_are_told_of_the_same_exports():
+    stub = runpy.run_path(f"{outl_fs.__file__}i")
+    assert {name: stub[name] for name in stub["__all__"]} == EXPORTS
 
 
 def test_importing_the_package_imports_nothing_else():

@@ -101,6 +101,12 @@ def test_the_other_outl_gets_the_workspace_that_we_resolved(handed, outl, tmp_pa
     assert handed("compact") == "-w ROOT compact"
 
 
+def test_help_is_handed_over_only_for_a_command_that_we_lack(handed):
+    assert handed("help serve") == "help serve"
+    assert handed("help page merge") == "help page merge"
+    assert "outl page get garden" in handed("help page get", status=0)
+
+
 def test_a_command_that_guesses_no_workspace_is_given_none(handed, tmp_path):
     for words in ("init --bare", "theme list", "serve --help"):
         assert handed(words, {"OUTL_WORKSPACE": "work"}) == words
