@@ -37,7 +37,7 @@ def test_a_newer_record_is_left_and_named(machine, dropped):
     binding, content, _ = dropped
     newer = content.replace(b"/gone\n", b"/elsewhere\n")
     binding.write_bytes(newer)
-    assert f"{binding} is newer than the backup" in machine.run("restore").stdout
+    assert f"{binding.name} is newer than the backup" in machine.run("restore").stdout
     assert binding.read_bytes() == newer
 
 

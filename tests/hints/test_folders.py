@@ -227,6 +227,19 @@ def test_a_protected_folder_that_was_deleted(case, vault):
     case.follow(case.way)
 
 
+@scenario("workspace.offline")
+def test_a_protected_workspace_that_was_deleted(case, outl, tmp_path):
+    outl.run("daily", "append", "--text", "water the ferns")
+    outl.run("workspace", "set", "history", "on")
+    outl.run("doctor")
+    shutil.rmtree(outl.root)
+    case.must_return("water the ferns")
+    case.folders.append(tmp_path / "rescued")
+    case.see(None, "--all")
+    case.follow("restore", DIR=tmp_path / "rescued")
+    case.follow("forget")
+
+
 @scenario("workspace.offline", "--missing", "forget ~")
 def test_a_listed_folder_that_was_deleted(case, tmp_path):
     vault = Vault(tmp_path / "home" / "My notes", is_protected=False)

@@ -191,7 +191,8 @@ def test_a_deleted_folder_comes_back_by_the_doctors_hint(vault, tmp_path, name):
     shutil.rmtree(vault.root)
     assert "--into DIR" in failure(vault, "restore", str(vault.root))["message"]
     [finding] = vault.findings()
-    vault.follow({"hint": finding["hint"].replace("DIR", shlex.quote(name))}, "restore")
+    hint = re.sub("--into [^`]+", f"--into {shlex.quote(name)}", finding["hint"])
+    vault.follow({"hint": hint}, "restore")
     assert files_in(tmp_path / name) == before
 
 

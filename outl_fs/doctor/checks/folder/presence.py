@@ -86,6 +86,12 @@ def _advice(folder: FolderContext) -> str:
         )
     if presence is Presence.DELETED and folder.settings.get("history"):
         root = shell_word(folder.path)
+        if known and known.workspace_id:
+            # Its files alone are no workspace, and would stand where one is to be rebuilt.
+            return (
+                f"`outl history restore {root} --into DIR` copies its files out. "
+                f"If it is not to be rebuilt here, then run {forget}."
+            )
         restore = f"`outl history restore {root} --into {root}`"
         return f"{restore} brings its files back. If you deleted it on purpose, run {forget}."
     if presence is Presence.DELETED:
