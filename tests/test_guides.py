@@ -88,7 +88,7 @@ class Computer:
 
 
 @pytest.fixture
-def computer(machine, tmp_path, monkeypatch):
+def computer(machine, tmp_path, monkeypatch, no_children):
     """Makes computers, which can reach no scheduler but the stand-ins."""
     schedulers = StandIns(machine, monkeypatch)
     (schedulers.folder / "cat").symlink_to(shutil.which("cat", path=os.defpath))
@@ -256,6 +256,16 @@ def test_a_copied_home_starts_a_new_history_until_the_old_one_is_put_back(old):
     assert first_plan(old) != NOTES["Plan.md"]
     old.type(with_history_file(put_back, old, printed))
     assert first_plan(old) == NOTES["Plan.md"]
+
+
+def test_an_accepted_finding_does_not_come_along_with_the_history(old, computer):
+    new = computer("new")
+    shutil.rmtree(old.vault / "Recipes")
+    old.type("outl doctor ~/vault --accept file.deleted")
+    old.sync_to(new)
+    new.protect()
+    shutil.copy(*(next(each.state.glob("folders/*/history.sqlite")) for each in (old, new)))
+    assert "file.deleted" in new.type("outl doctor ~/vault", exits=[1])
 
 
 def test_history_follows_a_renamed_folder_and_a_moved_workspace(old):

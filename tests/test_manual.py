@@ -76,6 +76,17 @@ def test_every_link_leads_somewhere():
     assert [(page.name, link) for page in MANUAL for link in broken_links(page)] == []
 
 
+def test_every_page_that_the_code_mentions_exists():
+    sources = [
+        file
+        for folder in ("outl_fs", "scripts", "benchmarks")
+        for file in (REPOSITORY / folder).rglob("*.py")
+    ]
+    text = "".join(file.read_text(encoding="utf-8") for file in sources)
+    mentioned = set(re.findall(r"\bdocs/[\w/-]+\.md", text))
+    assert mentioned and [name for name in mentioned if not (REPOSITORY / name).exists()] == []
+
+
 def test_a_broken_link_would_be_noticed(tmp_path):
     page = tmp_path / "a.md"
     page.write_text("# The `top`, 0.1\n[a](#the-top-01) [b](a.md#end) [c](c.md) [d](https://d)\n")

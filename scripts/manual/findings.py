@@ -9,7 +9,9 @@ from outl_fs.doctor.kinds import all_kinds
 from scripts.manual.markdown import document, paragraph, table
 
 _INTRODUCTION = """
-    Every id that [the doctor](doctor.md) reports. Ids are never renamed, and `--only` and `--skip`
+    These are all the ids that [the doctor](doctor.md) reports, and the
+    [glossary](../internals/glossary.md) explains the terms in them.
+    Ids are never renamed, and `--only` and `--skip`
     take an id or a heading below. An error makes the exit code 1, as a warning does under
     `--strict`; info never does. Where several severities are listed, the usual one is first.
 """
