@@ -14,7 +14,6 @@ from outl_fs.errors import cause_of
 from outl_fs.system.files import is_folder, lstat, scandir, status_of
 from outl_fs.system.markers import id_at
 from outl_fs.system.mounts import MountTable
-from outl_fs.system.probe import probe
 from outl_fs.system.volumes import Evidence, Place, observe_place
 
 _SEARCH_FOLDERS = 5_000
@@ -108,6 +107,9 @@ def _workspace_id_at(root: str) -> str | None:
 
 def observe_roots(roots: Iterable[str]) -> dict[str, Observation]:
     """Look at every root, giving up on those that do not answer."""
+    # Imported late, here and below: opening a folder that is where it was starts no child.
+    from outl_fs.system.probe import probe
+
     wanted = list(roots)
     if not wanted:
         return {}
@@ -130,6 +132,8 @@ def is_renamed_nearby(root: str, evidence: Evidence) -> bool:
 
 def search_nearby(root: str, evidence: Evidence) -> dict[str, str | None]:
     """Maps `root` to where its directory is now, or to None. Empty if the search hung."""
+    from outl_fs.system.probe import probe
+
     return probe(partial(_search, evidence), [root], _SEARCH_SECONDS)
 
 

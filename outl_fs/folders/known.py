@@ -4,7 +4,6 @@ No binding is needed or made, so a plain folder is recognised like a workspace.
 """
 
 import os
-import shutil
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
@@ -202,6 +201,8 @@ class KnownFolders:
         Whatever the new one lacks is missing from where its owner looks, so it starts from all
         that was seen there.
         """
+        import shutil  # Costs every command 3 ms.
+
         upgrade.carry_state(self._store, earlier, earlier.root)
         durable.make_directories(folder.state_directory)
         for entry in entries_of(earlier.state_directory):

@@ -67,6 +67,9 @@ def _is_error_page(text: str) -> bool:
 
 
 def _is_json_error(text: str) -> bool:
+    # This spares parsing every sidecar of a workspace.
+    if '"error' not in text and '"message"' not in text:
+        return False
     try:
         body = json.loads(text)
     except (ValueError, RecursionError):

@@ -30,6 +30,7 @@ NO_FORK_VARIABLE = "OUTL_NO_FORK"
 _CAN_SELECT_PIPES = sys.platform != "win32"
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 _PIPE_BYTES = 1 << 20
+_READ_BYTES = 1 << 16  # A larger buffer would be fresh memory each time.
 _LENGTH_BYTES = 8
 _MOST_DESCRIPTORS = 1 << 16
 _START_SECONDS = 30.0
@@ -90,7 +91,7 @@ class Child:
 
     def receive(self) -> list[Any]:
         """What the work has yielded since the last call. Blocks unless the child is readable."""
-        piece = self._pipe.read(_PIPE_BYTES)
+        piece = self._pipe.read(_READ_BYTES)
         if not piece:
             self.has_ended = True
             if not self._is_done and self.error is None:

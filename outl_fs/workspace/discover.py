@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 from outl_fs.system.markers import enclosing_workspace
-from outl_fs.system.probe import probe
 from outl_fs.workspace.settings import global_setting
 
 
@@ -22,5 +21,7 @@ def discover_workspace() -> Path | None:
     if not last:
         return None
     # A folder that does not answer may still exist.
+    from outl_fs.system.probe import probe
+
     exists = probe(os.path.exists, [last]).get(last, True)
     return Path(last) if exists else None

@@ -121,6 +121,12 @@ def why_not_replaceable(index: Index, disk: OnDisk, *renderings: Rendering) -> s
     return "it has changes that are in no log here"
 
 
+def _has_too_many_lines(markdown: bytes) -> bool:
+    if len(markdown) <= MAX_PAGE_LINES:
+        return False
+    return max(markdown.count(b"\n"), markdown.count(b"\r")) > MAX_PAGE_LINES
+
+
 def _page_lock(markdown_path: Path) -> AbstractContextManager[None]:
     """The lock that outl 0.13 leaves beside each page that it writes. We make none ourselves."""
     lock = markdown_path.parent / f".{markdown_path.name}.lock"
@@ -177,7 +183,7 @@ class PageFiles:
             has_link = any(map(is_link, paths))
             cause = "a symbolic link is not followed" if has_link else cause_of(error)
             return OnDisk(stem, obstacle=f"it cannot be read ({cause})")
-        if markdown and max(markdown.count(b"\n"), markdown.count(b"\r")) > MAX_PAGE_LINES:
+        if markdown and _has_too_many_lines(markdown):
             return OnDisk(stem, obstacle=f"it has more than the limit of {MAX_PAGE_LINES:,} lines")
         if content is None:
             return OnDisk(stem, markdown)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Sequence, Set
 from enum import Enum
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from outl_fs.workspace.replica import Replica
 
 _MEMORY = "pages-that-matched"
 _WORTH_SHARING = 400
+_PAGES_PER_MESSAGE = 50
 
 
 class PageState(Enum):
@@ -115,7 +117,8 @@ def compare_pages(replica: Replica, index: Index) -> PageComparison:
     unknown = [page for stem, page in pages.items() if stem not in matched]
     parts = [unknown[::2], unknown[1::2]] if len(unknown) > _WORTH_SHARING else [unknown]
     mismatches, hashes = [], {}
-    for stem, result in share_out(partial(_compare, index, replica.files), parts):
+    results = share_out(partial(_compare, index, replica.files), parts)
+    for stem, result in chain.from_iterable(results):
         if isinstance(result, Mismatch):
             mismatches.append(result)
             if result.disk.sidecar and result.disk.is_in_step:
@@ -191,17 +194,22 @@ def record_comparison(replica: Replica, index: Index, comparison: PageComparison
 
 def _compare(
     index: Index, files: PageFiles, pages: Sequence[Node]
-) -> Iterator[tuple[str, Mismatch | str]]:
-    """Each page's mismatch, or else the hash of its file."""
+) -> Iterator[list[tuple[str, Mismatch | str]]]:
+    """Some pages at a time, since each message from a child wakes its parent."""
     index = index.reopened()
-    for page in pages:
-        rendering = rendering_of(index, page)
-        disk = files.read(rendering.stem)
-        state = judge_page(index, rendering, disk)
-        if state is PageState.MATCHING:
-            yield disk.stem, file_hash(disk.markdown or b"")
-        else:
-            yield disk.stem, Mismatch(state, rendering, disk)
+    for start in range(0, len(pages), _PAGES_PER_MESSAGE):
+        some = pages[start : start + _PAGES_PER_MESSAGE]
+        yield [_compare_page(index, files, page) for page in some]
+
+
+def _compare_page(index: Index, files: PageFiles, page: Node) -> tuple[str, Mismatch | str]:
+    """The page's stem, with its mismatch or else the hash of its file."""
+    rendering = rendering_of(index, page)
+    disk = files.read(rendering.stem)
+    state = judge_page(index, rendering, disk)
+    if state is PageState.MATCHING:
+        return disk.stem, file_hash(disk.markdown or b"")
+    return disk.stem, Mismatch(state, rendering, disk)
 
 
 def _signatures(replica: Replica) -> dict[str, str]:

@@ -19,8 +19,7 @@ def frame(content: bytes) -> bytes:
     """Compress `content` as one frame, with the marker in front."""
     import zstandard  # Imported late: reading a page would pay 1 MiB and 5 ms for it.
 
-    threads = -1 if len(content) > FRAME_BYTES // 2 else 0  # -1 uses every core.
-    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True, threads=threads)
+    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
     packed = compressor.compress(content)
     return _MARKER + struct.pack("<I", len(packed)) + packed
 

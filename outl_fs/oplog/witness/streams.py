@@ -15,7 +15,7 @@ from typing import NamedTuple
 from outl_fs.errors import newer_format
 from outl_fs.oplog.listing import Listing, Log
 from outl_fs.oplog.ops import Op, encode_op
-from outl_fs.oplog.reading import Progress, checksum
+from outl_fs.oplog.reading import PIECE, Progress, checksum
 from outl_fs.oplog.witness.frames import FRAME_BYTES, frame
 from outl_fs.sync.placeholders import is_not_downloaded
 from outl_fs.system import durable, locks, patient, ulid
@@ -189,8 +189,9 @@ def _wanted(read: Mapping[str, Progress]) -> dict[str, tuple[int, int]]:
 
 
 def _pieces(log: Log, start: int, end: int) -> Iterator[bytes]:
+    """Larger ones would compress no better, and each would need fresh memory."""
     with naming(log.path), open_regular(log.path) as file:
         file.seek(start)
-        while start < end and (piece := file.read(min(FRAME_BYTES, end - start))):
+        while start < end and (piece := file.read(min(PIECE, end - start))):
             start += len(piece)
             yield piece

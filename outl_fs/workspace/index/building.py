@@ -7,7 +7,6 @@ from outl_fs.oplog.chunks import Chunk, ChunkRead, LogChangedError, cut, join
 from outl_fs.oplog.listing import Log
 from outl_fs.oplog.ops import Op
 from outl_fs.oplog.reading import LogReader, Progress, only_grew
-from outl_fs.system.workers import share_out
 from outl_fs.workspace.index.replaying import RivalOpsError, add_ops, replay_all, replay_more
 from outl_fs.workspace.index.tables import TABLES, Index
 
@@ -49,6 +48,9 @@ def _decode(chunks: Sequence[Chunk]) -> Iterator[list[object] | ChunkRead]:
 
 
 def _load(index: Index, chunks: Sequence[Chunk], on_progress: OnProgress | None) -> None:
+    # Imported late: most commands find the index built.
+    from outl_fs.system.workers import share_out
+
     done = 0
     total = sum(log.size for log in {chunk.log for chunk in chunks})
     # Reading small logs takes less time than starting a worker.

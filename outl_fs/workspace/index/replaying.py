@@ -9,7 +9,6 @@ from outl_fs.oplog.ops import Op, compact_json
 from outl_fs.outline.pages import SLUG
 from outl_fs.outline.tree import PLACING, Content, content_of, precedence, takes_effect
 from outl_fs.system.text import folded
-from outl_fs.system.workers import share_out
 from outl_fs.workspace.index.tables import NODE_INDEXES, OP_INDEXES, Index
 
 Row = tuple[object, ...]
@@ -53,6 +52,9 @@ def _insert_many(index: Index, table: str, columns: int, values: list[object]) -
 
 def replay_all(index: Index) -> None:
     """Fill the other tables from `ops`. Only the tree's shape is held in memory."""
+    # Imported late: most commands find the index built.
+    from outl_fs.system.workers import share_out
+
     database = index.database
     for statement in OP_INDEXES:
         database.execute(statement)

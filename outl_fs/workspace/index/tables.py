@@ -13,7 +13,6 @@ from outl_fs.outline.history import History
 from outl_fs.outline.model import Node
 from outl_fs.outline.pages import preferred, slug_of
 from outl_fs.outline.tree import PLACING
-from outl_fs.system.children import NeedsFork
 from outl_fs.system.text import folded, short_hash
 
 VERSION = 2
@@ -100,6 +99,8 @@ class Index:
 
     def __reduce__(self) -> tuple[Callable[[Path], "Index"], tuple[Path]]:
         if self._file is None:
+            from outl_fs.system.children import NeedsFork
+
             raise NeedsFork("an index in memory cannot be sent to another process")
         return _open_for_child, (self._file,)
 
