@@ -101,7 +101,7 @@ def test_accepting_releases_the_page_repairs_and_can_be_undone(outl, peer, findi
     DAMAGE[finding_id](outl, peer, "gone")
     (outl.root / "pages/ideas.md").unlink()
     assert "page.repairs-held" in problems(report_of(outl))
-    assert follow_hint(outl, finding_id)["repairable"] == ["render pages/ideas.md from the logs"]
+    assert follow_hint(outl, finding_id)["repairable"] == ["write pages/ideas.md from the logs"]
     outl.run("undo")
     assert {finding_id, "page.repairs-held"} <= set(problems(report_of(outl)))
 
