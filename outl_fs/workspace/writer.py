@@ -19,6 +19,7 @@ from outl_fs.sync.placeholders import not_downloaded, would_download
 from outl_fs.system import durable, locks, ulid
 from outl_fs.system.attributes import attributes_for
 from outl_fs.system.files import naming, signature, status_of
+from outl_fs.workspace.hints import is_current_workspace, quoted_command
 from outl_fs.workspace.index.building import Appended
 from outl_fs.workspace.layout import Layout
 
@@ -99,15 +100,20 @@ class Writer:
         if status_of(self._layout.ops / log_name(standby)) is None:
             self._notices.append(
                 f"{objection}, so it is not extended: a second log is used. "
-                "Run `outl doctor` to see whether notes are missing."
+                f"{self._see_the_doctor()}"
             )
         return standby
+
+    def _see_the_doctor(self) -> str:
+        root = self._layout.root
+        doctor = quoted_command("doctor", root, is_current=is_current_workspace(root))
+        return f"Run {doctor} to see whether notes are missing."
 
     def _fork(self, actor: str, objection: str) -> None:
         self.actor = self._resolver().fork(actor)
         self._notices.append(
             f"{objection}, so it is not extended: this copy now writes to a new log, "
-            f"ops/{log_name(self.actor)}. Run `outl doctor` to see whether notes are missing."
+            f"ops/{log_name(self.actor)}. {self._see_the_doctor()}"
         )
 
     def leave_dated_ahead(self, actor: str) -> None:

@@ -28,10 +28,6 @@ from outl_fs.workspace.past import Past
 from outl_fs.workspace.reconcile.inspector import FileInspector
 
 WAIT_FOR_LOGS = "Wait for sync, or pass --ahead-of-log if that is done."
-_EARLIER_VERSION = (
-    "it equals an earlier version of the page, as an open editor or sync can leave. "
-    "`outl doctor --repair` brings it up to date. If you undid its changes, pass --force."
-)
 
 
 class Clutter(NamedTuple):
@@ -88,8 +84,11 @@ def read_text(disk: OnDisk, current: Rendering | None) -> str:
 class EarlierVersion(Skipped):
     """The file holds nothing new, and the page once looked just like it."""
 
-    def __init__(self, remarks: list[Remark]) -> None:
-        super().__init__(_EARLIER_VERSION)
+    def __init__(self, remarks: list[Remark], repair: str) -> None:
+        super().__init__(
+            "it equals an earlier version of the page, as an open editor or sync can leave. "
+            f"{repair} brings it up to date. If you undid its changes, pass --force."
+        )
         self.remarks = remarks
 
 
@@ -134,7 +133,8 @@ class ImportPlanner:
         if (disk.is_in_step and is_logged) or self.past.could_show(text, former):
             raise Skipped(
                 "its page was deleted or renamed, and it is unedited. "
-                "--force makes a page of it anyway. `outl doctor` says whether the file can go."
+                "--force makes a page of it anyway. "
+                f"{self._inspector.command('doctor')} says whether the file can go."
             )
 
     def plan_new_page(self, page: Node, text: str) -> Planned:
@@ -156,7 +156,7 @@ class ImportPlanner:
             return None
         if sidecar and is_older_rendering(disk.markdown or b"", sidecar, history_of):
             if self._wait_for_logs:
-                raise EarlierVersion([])
+                raise EarlierVersion([], self._inspector.command("doctor --repair"))
             return Planned(ImportPlan(), file)
         evidence = self._inspector.evidence(disk, has_conflict_copy=copy is not None)
         # A sidecar that is ahead of the logs came from another device, whatever the person says.
@@ -173,7 +173,7 @@ class ImportPlanner:
             return Planned(plan, file)
         is_behind = plan.is_empty and not equals_page(file, current)
         if self._wait_for_logs and sidecar and is_behind and self.past.could_show(text, page.id):
-            raise EarlierVersion(plan.remarks)
+            raise EarlierVersion(plan.remarks, self._inspector.command("doctor --repair"))
         deleted = len(plan.trashed) - plan.trashed_as_front_matter
         if base and is_mass_deletion(deleted, len(base.blocks)) and not self._allow_bulk_delete:
             message = f"it would trash {deleted:,} of {len(base.blocks):,} blocks"

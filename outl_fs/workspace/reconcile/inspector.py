@@ -23,6 +23,7 @@ class FileInspector:
     def __init__(self, replica: Replica) -> None:
         self._replica = replica
         self._files = replica.files
+        self.command = replica.command
 
     def evidence(self, disk: OnDisk, *, has_conflict_copy: bool) -> FileEvidence:
         markdown, sidecar = map(status_of, self._files.paths(disk.stem))
