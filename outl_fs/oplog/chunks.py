@@ -36,9 +36,14 @@ def cut(log: Log, length: int) -> list[Chunk]:
     current = Chunk(log, 0, None)
     crc = 0
     with naming(log.path), open_regular(log.path) as file:
-        while file.tell() + length < log.size and (content := file.read(length)):
+        while (end := file.tell() + length) < log.size:
+            # In small pieces, because a large one would be fresh memory each time.
+            while piece := file.read(min(_LOOK_AHEAD, end - file.tell())):
+                crc = zlib.crc32(piece, crc)
+            if file.tell() < end:
+                break  # The log has shrunk.
             rest_of_line = file.readline(_LOOK_AHEAD)
-            crc = zlib.crc32(rest_of_line, zlib.crc32(content, crc))
+            crc = zlib.crc32(rest_of_line, crc)
             if rest_of_line.endswith(b"\n"):
                 chunks.append(current._replace(end=file.tell()))
                 current = Chunk(log, file.tell(), None, crc)
