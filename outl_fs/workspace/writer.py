@@ -100,7 +100,7 @@ class Writer:
         if status_of(self._layout.ops / log_name(standby)) is None:
             self._notices.append(
                 f"{objection}, so it is not extended: a second log is used. "
-                f"{self._see_the_doctor()}"
+                + self._see_the_doctor()
             )
         return standby
 
@@ -110,10 +110,10 @@ class Writer:
         return f"Run {doctor} to see whether notes are missing."
 
     def _fork(self, actor: str, objection: str) -> None:
-        self.actor = self._resolver().fork(actor)
+        self.actor = forked = self._resolver().fork(actor)
         self._notices.append(
             f"{objection}, so it is not extended: this copy now writes to a new log, "
-            f"ops/{log_name(self.actor)}. {self._see_the_doctor()}"
+            f"ops/{log_name(forked)}. {self._see_the_doctor()}"
         )
 
     def leave_dated_ahead(self, actor: str) -> None:
