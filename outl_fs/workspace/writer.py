@@ -110,10 +110,10 @@ class Writer:
         return f"Run {doctor} to see whether notes are missing."
 
     def _fork(self, actor: str, objection: str) -> None:
-        self.actor = forked = self._resolver().fork(actor)
+        self.actor = self._resolver().fork(actor)
         self._notices.append(
-            f"{objection}, so it is not extended: this copy now writes to a new log, "
-            f"ops/{log_name(forked)}. {self._see_the_doctor()}"
+            f"{objection}, so it is not extended: this copy now writes to a new log. "
+            + self._see_the_doctor()
         )
 
     def leave_dated_ahead(self, actor: str) -> None:
