@@ -82,7 +82,7 @@ class Marks:
             return f"{path} cannot be checked ({cause_of(error)})"
         except ValueError:
             return f"this device's record of {path} is damaged"
-        return f"{path} lacks an op that this device has seen in it"
+        return f"{path} lacks a change that this device has seen in it"
 
     def _was_moved_or_compacted(self, actor: str, mark: Mark) -> bool:
         """Whether outl (Rust) is why the actor's flat log lacks the marked op."""

@@ -46,7 +46,7 @@ def offsets_problem(listed: Path, log: Path, read: Progress) -> str | None:
                 if offset < read.size:  # outl may have appended since.
                     count += 1
     if count > read.ops:
-        return f"has {count:,} entries for {read.ops:,} ops"
+        return f"has more entries ({count:,}) than its log has changes ({read.ops:,})"
     return None
 
 

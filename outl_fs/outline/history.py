@@ -13,6 +13,8 @@ from outl_fs.outline.text import Document, read_text
 if TYPE_CHECKING:
     from outl_fs.outline.sidecar_schema import SidecarBlock
 
+_MOST_LATE_EDITS = 4
+
 
 class History:
     def __init__(self, ops: Sequence[Op]) -> None:
@@ -77,6 +79,21 @@ class History:
             for op in sorted(self._edits, key=lambda op: op.actor == late_actor):
                 document.apply(op.value)
                 yield document.text
+        yield from self._texts_without_latest_edits()
+
+    def _texts_without_latest_edits(self) -> Iterator[str]:
+        """What a device showed that had an actor's earlier edits, but not yet its last few."""
+        actors = sorted({op.actor for op in self._edits})
+        if len(actors) < 2:
+            return
+        for actor in actors:
+            later = [op for op in self._edits if op.actor == actor][1:]
+            for first_late in later[-_MOST_LATE_EDITS:]:
+                document = Document()
+                for op in self._edits:
+                    if op.actor != actor or op.stamp < first_late.stamp:
+                        document.apply(op.value)
+                        yield document.text
 
 
 OpsOf = Callable[[str], list[Op]]

@@ -23,7 +23,7 @@ def outl(tmp_path):
         (b"nonsense", "not an entry"),
         (b'{"offset":99999999}', "past the end"),
         (b'{"offset":7}', "no line of its log starts"),
-        (b'{"offset":0}', "entries for"),
+        (b'{"offset":0}', "more entries"),
     ],
 )
 def test_a_wrong_index_warns_and_is_never_repaired(outl, line, problem):

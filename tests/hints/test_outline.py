@@ -168,10 +168,8 @@ def test_a_reminder_that_never_fires(case, notes):
 @scenario("page.concurrent-edit")
 def test_two_devices_edit_one_block(case, notes):
     notes.run("block", "update", notes.blocks[0], "--text", "written here")
-    other = Peer(ms=now_ms())
-    other.hear(notes.peer.ops)
-    other.edit(notes.blocks[0], "typed there")
-    other.deliver(notes.root)
+    notes.peer.edit(notes.blocks[0], "typed there")
+    notes.peer.deliver(notes.root)
     case.may_lose("written here")  # As a line. Its words must stay.
     case.see(notes.root)
     case.follow("--auto")
