@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterator
+from typing import Any
 
 import click
 
-from outl_fs.cli.app import App, Command
+from outl_fs.cli.app import App, Command, complete_slug
 from outl_fs.cli.session import acknowledge, opened, respond
 from outl_fs.system.text import counted
 from outl_fs.workspace.reconcile.report import PageReport, Report, Status, details_of, summary_of
@@ -14,8 +15,14 @@ from outl_fs.workspace.reconcile.targets import targets_of
 _DRY_RUN_VERBS = {Status.IMPORTED: "would import", Status.REWRITTEN: "would rewrite"}
 
 
+def _complete_page(context: click.Context, parameter: click.Parameter, start: str) -> list[Any]:
+    from click.shell_completion import CompletionItem
+
+    return complete_slug(context, parameter, start) or [CompletionItem(start, type="file")]
+
+
 @click.command(cls=Command)
-@click.argument("slugs", metavar="[SLUG|PATH]...", nargs=-1)
+@click.argument("slugs", metavar="[SLUG|PATH]...", nargs=-1, shell_complete=_complete_page)
 @click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 @click.option("--ahead-of-log", is_flag=True, help="Do not wait for logs that may be on their way.")
 @click.option("--allow-bulk-delete", is_flag=True, help="Let an edit delete most of a page.")

@@ -73,6 +73,7 @@ class Hints:
         if copy.path.startswith("ops/") and folder.has_logs:
             return (
                 f"Never replace a log. {folder.command('salvage')} brings back the copy's changes."
+                " If you do not want them, move the copy out of the workspace."
             )
         if relation is Relation.UNKNOWN:
             return "Have both sides downloaded and readable, then check again."
