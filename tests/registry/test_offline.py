@@ -74,7 +74,7 @@ def test_an_answer_that_is_damaged_or_cannot_be_stored_stops_nothing(server):
     assert look_up(url) == (ID, [])
 
 
-@pytest.mark.parametrize("change", [["deactivate"], ["retarget", "--to", ID]], ids=" ".join)
+@pytest.mark.parametrize("change", [["deactivate"], ["retarget", "--to", ID]], ids=["off", "to"])
 def test_changing_a_name_on_this_device_ends_its_last_answer(registry, change):
     url, state = f"{registry.url}/{new_name()}", DeviceStore().state_directory
     outl("registry", "claim", url, "--to", ulid.fresh())

@@ -127,7 +127,7 @@ def check_downloads(folder: FolderContext) -> Iterator[Finding | Summary]:
     placeholders = folder.scan.of_kind("placeholder")
     missing = [each for each in placeholders if each.recognised.sibling != each.recognised.original]
     if not missing and not folder.scan.unreadable and _is_in_a_cloud(folder):
-        yield Summary("everything is downloaded")
+        yield Summary("no file is only in the cloud")
     for path, known, _, _ in missing:
         name = os.path.join(os.path.dirname(path), known.original or "")
         hint = f"What is not downloaded cannot be checked. {download_advice()}"
