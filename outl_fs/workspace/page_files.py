@@ -1,5 +1,6 @@
 """A page's `.md` and sidecar: reading them as they are, and replacing them when that is safe."""
 
+import errno
 import os
 import time
 from contextlib import AbstractContextManager, nullcontext
@@ -8,7 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from outl_fs.errors import Skipped, cause_of
+from outl_fs.errors import Skipped, cause_of, download_advice
 from outl_fs.outline.model import Node, Rows, walk
 from outl_fs.outline.pages import file_stem, page_id, slug_of, slug_problem
 from outl_fs.outline.render import needs_escapes, render
@@ -33,6 +34,9 @@ from outl_fs.workspace.page_hashes import PageHashes
 from outl_fs.workspace.page_paths import PagePaths, refusal_here
 
 NOT_DOWNLOADED = "it is not downloaded"
+_MAKE_READABLE = "Make it and its .outl file plain files that you can read."
+_REPLACE_LINK = "Replace the link with what it leads to."
+_SPLIT = "Split it into smaller files, or move it out of the workspace."
 _LOCK_PATIENCE_SECONDS = 10
 
 
@@ -78,6 +82,7 @@ class OnDisk(NamedTuple):
     sidecar_problem: str | None = None
     obstacle: str | None = None  # Why the files can be neither judged nor replaced.
     is_newer: bool = False  # That obstacle is a sidecar from a later outl than we know.
+    way_past: str = _MAKE_READABLE  # What its owner can do about that obstacle.
 
     @property
     def former_page_id(self) -> str:
@@ -168,23 +173,28 @@ class PageFiles:
         if problem := slug_problem(slug) or refusal_here(slug):
             return OnDisk(stem, obstacle=f"its slug {problem}")
         if self._layout.leads_out(folder):
-            return OnDisk(stem, obstacle=f"{folder}/ is a link that leads out of the workspace")
+            problem = f"{folder}/ is a link that leads out of the workspace"
+            return OnDisk(stem, obstacle=problem, way_past=_REPLACE_LINK)
         if would_download(f"{self._layout.root}/{folder}"):
-            return OnDisk(stem, obstacle=NOT_DOWNLOADED)
+            return OnDisk(stem, obstacle=NOT_DOWNLOADED, way_past=download_advice())
         paths = markdown_path, sidecar_path = self.paths(stem)
         try:
             if any(map(is_not_downloaded, paths)):
-                return OnDisk(stem, obstacle=NOT_DOWNLOADED)
+                return OnDisk(stem, obstacle=NOT_DOWNLOADED, way_past=download_advice())
             markdown = read_file(markdown_path, MAX_PAGE_FILE_BYTES)
             content = read_file(sidecar_path, MAX_PAGE_FILE_BYTES)
             if content is None and len(slug.encode()) < 250:
                 content = read_file(self._legacy_sidecar(stem), MAX_PAGE_FILE_BYTES)
         except OSError as error:
-            has_link = any(map(is_link, paths))
-            cause = "a symbolic link is not followed" if has_link else cause_of(error)
-            return OnDisk(stem, obstacle=f"it cannot be read ({cause})")
+            cause, way_past = cause_of(error), _MAKE_READABLE
+            if any(map(is_link, paths)):
+                cause, way_past = "a symbolic link is not followed", _REPLACE_LINK
+            elif error.errno == errno.EFBIG:
+                way_past = _SPLIT
+            return OnDisk(stem, obstacle=f"it cannot be read ({cause})", way_past=way_past)
         if markdown and _has_too_many_lines(markdown):
-            return OnDisk(stem, obstacle=f"it has more than the limit of {MAX_PAGE_LINES:,} lines")
+            problem = f"it has more than the limit of {MAX_PAGE_LINES:,} lines"
+            return OnDisk(stem, obstacle=problem, way_past=_SPLIT)
         if content is None:
             return OnDisk(stem, markdown)
         try:

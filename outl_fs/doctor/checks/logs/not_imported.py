@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from outl_fs.doctor.accepting import accept_command
-from outl_fs.doctor.checks.logs.wording import obstacle_advice
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.findings import Check, Finding, Kind, Severity
 from outl_fs.errors import OutlError, Skipped
@@ -55,7 +54,7 @@ def not_imported(folder: FolderContext, disk: OnDisk, clutter: "Clutter | None")
 
     path = f"{disk.stem}.md"
     if disk.obstacle:
-        return _finding(folder, path, disk.obstacle, obstacle_advice(disk.obstacle))
+        return _finding(folder, path, disk.obstacle, disk.way_past)
     try:
         if clutter:
             require_usable_name(folder.index, disk.stem, clutter)

@@ -2,7 +2,7 @@
 
 from outl_fs.doctor.accepting import accept_command
 from outl_fs.doctor.checks.logs.damage import BAD_LINE
-from outl_fs.doctor.checks.logs.wording import IF_SYNC_IS_DONE, obstacle_advice, reconcile_command
+from outl_fs.doctor.checks.logs.wording import IF_SYNC_IS_DONE, reconcile_command
 from outl_fs.doctor.context import FolderContext
 from outl_fs.doctor.lost_ops import LOST_OPS
 from outl_fs.errors import OutlError, Skipped
@@ -86,6 +86,6 @@ def blocked_hint(folder: FolderContext, disk: OnDisk, slug: str) -> str:
         rename = folder.command(f"page rename {shell_arguments(slug, 'NEW')}")
         return f"{rename} gives it another name."
     if disk.obstacle:
-        return obstacle_advice(disk.obstacle)
+        return disk.way_past
     doctor = folder.command("doctor --only log.incomplete-block")
     return f"{IF_SYNC_IS_DONE} {doctor} names the block, and says how to replace it."

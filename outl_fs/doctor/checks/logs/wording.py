@@ -30,12 +30,3 @@ def changes_are(count: int, which: str) -> str:
 
 def reconcile_command(folder: FolderContext, slug: str, *flags: str) -> str:
     return folder.command(" ".join(["reconcile", *flags, shell_arguments(slug)]))
-
-
-def obstacle_advice(obstacle: str) -> str:
-    """What to do about a page file that can be neither read nor replaced."""
-    if "link" in obstacle:
-        return "Replace the link with what it leads to."
-    if "limit" in obstacle:
-        return "Split it into smaller files, or move it out of the workspace."
-    return "Make it and its .outl file plain files that you can read."
