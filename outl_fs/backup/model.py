@@ -139,12 +139,34 @@ class Backup(NamedTuple):
     @classmethod
     def load(cls, directory: Path) -> "Backup":
         path = directory / SUMMARY_NAME
+        content = path.read_bytes()
+        if backup := _as_written(directory, content):
+            return backup
         try:
-            summary = decode_document(path.read_bytes(), _Summary, version=VERSION, source=path)
+            summary = decode_document(content, _Summary, version=VERSION, source=path)
         except DamagedDocument as error:
             raise damaged(path, error) from error
         summary.setdefault("folders", {})
         return cls(directory, **summary)
+
+
+def _as_written(directory: Path, content: bytes) -> Backup | None:
+    """The backup, if writing it would give these very bytes. That needs no import of msgspec."""
+    try:
+        fields = json.loads(content)
+        backup = Backup(
+            directory,
+            created=float(fields["created"]),
+            command=str(fields["command"]),
+            origin=Origin(fields["origin"]),
+            workspace=None if fields["workspace"] is None else str(fields["workspace"]),
+            files=int(fields["files"]),
+            only_copy=bool(fields["only_copy"]),
+            folders={root: str(folder_id) for root, folder_id in fields["folders"].items()},
+        )
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+        return None
+    return backup if backup.to_bytes() == content else None
 
 
 def damaged(path: Path, cause: object) -> OutlError:
