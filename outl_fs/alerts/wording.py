@@ -117,7 +117,10 @@ def _loss(root: str, finding: Finding, paths: Sequence[str]) -> str:
         what = f"{counted(count, 'note' if are_notes else 'file')} {of_many}"
     else:
         what = f"{paths[0]} {of_one}"
-    sentence = f"{what} {_short(root)} {_when(str(finding.details['last']))}"
+    sentence = f"{what} {_short(root)}"
+    # An overwritten edit of an outl page has no time, as no history recorded it.
+    if last := finding.details.get("last"):
+        sentence += f" {_when(str(last))}"
     if device := finding.details.get("device"):
         sentence += f", by the device {device}"
     return sentence

@@ -26,7 +26,10 @@ from unittest.mock import patch
 
 import pytest
 
+from outl_fs.alerts.wording import alert_about
 from outl_fs.cli.main import run
+from outl_fs.doctor.findings import Severity
+from outl_fs.doctor.kinds import all_kinds
 from tests.support.machine import OUTL
 
 # What else stands between backticks in a hint is a name, or a line to put in a file.
@@ -128,9 +131,25 @@ class Case:
         self.shown = "".join(re.findall(entry, self.report, re.MULTILINE))
         assert self.shown, f"{self.id} is not printed (try --only):\n{self.report}"
         self.hint = "\n".join(re.findall(rf"^ {{{_HINT_INDENT}}}(\S.*)", self.shown, re.MULTILINE))
+        self._take_note()
+        return self.findings[0]
+
+    def _take_note(self):
+        """Remember what `verify` must find at the end, and see that an alert can tell of this."""
         self._offered.update(commands_in(self.hint))
         self._required |= notes_in(*self.folders)
-        return self.findings[0]
+        for each in self.findings:
+            finding = all_kinds()[self.id].finding(
+                each["message"],
+                path=each["path"],
+                hint=each["hint"],
+                details=each["details"],
+                severity=Severity(each["severity"]),
+            )
+            title, details, _ = alert_about([(self._tmp_path, finding)])
+            # A single word of a note can be a word of the alert by chance.
+            phrases = [line for line in self._required if " " in line]
+            assert [each for each in phrases if each in title + details] == []
 
     def look_at(self, folder=None, *arguments):
         """Say what the doctor is run on from here on, as when the folder has moved."""
@@ -142,7 +161,7 @@ class Case:
         """Run the hint's command that holds `word`, and return what it printed.
 
         `blanks` fill what the reader has to choose, as in `DIR=tmp_path / "new"`.
-        A `status` of None allows any.
+        A `status` of None allows 0 and 1, as when something else is wrong too.
         """
         matching = [each for each in dict.fromkeys(commands_in(self.hint)) if self._has(each, word)]
         assert len(matching) == 1, f"{word!r} is in {len(matching)} commands of: {self.hint}"
@@ -152,7 +171,8 @@ class Case:
             command, count = re.subn(rf"\b{name}\b", f"'{value}'", command)
             assert count, f"{name} is not in `{command}`"
         exited, out, err = run_as_printed(command, stdin)
-        assert status in (None, exited), f"`{command}` exited {exited}:\n{out}{err}"
+        allowed = (0, 1) if status is None else (status,)
+        assert exited in allowed, f"`{command}` exited {exited}:\n{out}{err}"
         return out + err
 
     def answer(self, command, *answers):

@@ -1,13 +1,15 @@
 """The hints about page files that differ from the logs."""
 
 import json
+import os
+import time
 
 import pytest
 
 from outl_fs.alerts.wording import alert_about
 from outl_fs.outline.sidecar import file_hash
 from tests.hints import workspaces
-from tests.hints.harness import scenario
+from tests.hints.harness import outl, scenario
 from tests.hints.workspaces import IDEAS
 from tests.support.findings import found
 from tests.support.later_outl import findings_of, migrate
@@ -96,6 +98,30 @@ def test_a_hand_edit_while_a_log_is_damaged(case, notes):
     notes.page.write_text("- one\n- two\n- mine\n")
     case.see(notes.root)
     case.follow_all()
+
+
+def overwrite_a_hand_edit(notes):
+    (notes.root / ".stfolder").mkdir()
+    before = notes.page.read_text()
+    notes.page.write_text(before + "- typed by hand\n")
+    notes.run("doctor")
+    notes.page.write_text(before)
+    os.utime(notes.page, (time.time() - 5, time.time() - 5))
+
+
+@scenario("file.overwritten", "salvage", "--accept")
+def test_a_hand_edit_that_was_overwritten_before_its_import(case, notes):
+    overwrite_a_hand_edit(notes)
+    case.must_return("typed by hand", unless="--accept")
+    assert case.see(notes.root)["message"].endswith(': "typed by hand"')
+    case.follow(case.way)
+
+
+def test_the_job_tells_of_an_overwritten_hand_edit(notes):
+    overwrite_a_hand_edit(notes)
+    status, printed, errors = outl("maintenance", "run")
+    assert (status, errors) == (0, "")
+    assert "pages/ideas.md was overwritten" in printed
 
 
 @scenario("page.dialect")

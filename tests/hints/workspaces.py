@@ -29,8 +29,10 @@ class PlainCase(Case):
     def see_in_json(self, folder, *arguments):
         """For a finding that only --json lists, or that only the first doctor sees."""
         self.look_at(folder, *arguments)
-        finding, *_ = self._findings()
+        self.findings = self._findings()
+        finding = self.findings[0]
         self.hint = finding["hint"]
+        self._take_note()
         assert_plain(f"{finding['message']} {self.hint}")
         return finding
 
