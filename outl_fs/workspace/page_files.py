@@ -171,7 +171,7 @@ class PageFiles:
         """`stem` is `pages/<slug>` or `journals/<slug>`. The slug may have come by sync."""
         folder, _, slug = stem.partition("/")
         if problem := slug_problem(slug) or refusal_here(slug):
-            return OnDisk(stem, obstacle=f"its slug {problem}")
+            return OnDisk(stem, obstacle=f"its slug {problem}", way_past="Rename the file.")
         if self._layout.leads_out(folder):
             problem = f"{folder}/ is a link that leads out of the workspace"
             return OnDisk(stem, obstacle=problem, way_past=_REPLACE_LINK)

@@ -308,6 +308,15 @@ def test_a_journal_that_is_no_date(case, notes):
     note.rename(notes.page.with_name(note.name))
 
 
+@scenario("page.not-imported")
+def test_a_file_whose_name_can_be_no_slug(case, notes):
+    note = notes.page.with_name("plans .md")
+    note.write_text("- plans\n")
+    case.see(notes.root)
+    case.told("Rename the file")
+    note.rename(note.with_name("plans.md"))
+
+
 def test_evidence_is_inert_and_stays_out_of_alerts(notes):
     notes.page.with_name("draft.md").write_text("- secret \x1b[2J\u202e" + "x" * 500)
     (finding,) = findings_of(notes)
