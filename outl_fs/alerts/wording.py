@@ -4,12 +4,14 @@ An alert leaves the device, so it holds names and never the text of a note.
 """
 
 import os
+import re
 import time
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from outl_fs.doctor.diagnose import Area, Report
 from outl_fs.doctor.findings import Finding, Severity
 from outl_fs.system.text import counted, first_few, printable, shell_word
 
@@ -27,6 +29,8 @@ _QUOTES_NO_NOTE = (
     "sync.",
     "workspace.offline",
 )
+# How the checks of a workspace show the text in question, after the rest of a message.
+_EVIDENCE = re.compile(r': ".*"( and [\d,]+ more)?')
 # What is said of one note, and of several, before the name of the folder.
 _LOSSES = {
     "file.deleted": ("was deleted from", "were deleted from"),
@@ -97,6 +101,21 @@ def next_step(root: str, finding: Finding) -> str:
     if finding.hint and finding.id.startswith(_QUOTES_NO_NOTE):
         return finding.hint
     return _see_the_doctor(root)
+
+
+def without_evidence(report: Report) -> Report:
+    """The report as the job prints it, since cron mails that as an alert."""
+
+    def shortened(area: Area) -> Area:
+        findings = []
+        for finding in area.findings:
+            if not finding.id.startswith("custom."):  # Its owner chose what that says.
+                finding = finding._replace(message=_EVIDENCE.sub("", finding.message))
+            findings.append(finding)
+        return area._replace(findings=findings)
+
+    folders = [each._replace(areas=list(map(shortened, each.areas))) for each in report.folders]
+    return report._replace(folders=folders)
 
 
 def _see_the_doctor(root: str) -> str:

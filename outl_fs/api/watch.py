@@ -63,8 +63,8 @@ def watch(
 
 def serve(store: DeviceStore, on_event: Callable[["Event"], None]) -> bool:
     """Watch whatever is in the catalog, and send alerts. True if outl-fs has been upgraded."""
-    from outl_fs.watch.following import Service
     from outl_fs.watch.loop import run_until_stopped, stop_signals
+    from outl_fs.watch.service import Service
     from outl_fs.watch.watched_folder import WatchedFolder
 
     folders: list[WatchedFolder] = []

@@ -8,10 +8,7 @@ from outl_fs.cli.app import App, Command, complete_finding, complete_workspace
 from outl_fs.cli.outcome import outcome_data
 from outl_fs.cli.output import notify, print_json, print_table
 from outl_fs.cli.progress import progress_bar
-from outl_fs.cli.report import (
-    accepted_data,
-    report_data,
-)
+from outl_fs.cli.report import accepted_data, report_data
 from outl_fs.cli.verdict import Request, print_checked
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor.context import Options
@@ -112,7 +109,7 @@ def doctor(
     else:
         print_checked(
             checked,
-            Request(only, skip, ignore, everywhere, force, is_accepting=bool(accept), quiet=quiet),
+            Request(only, skip, ignore, everywhere, is_accepting=bool(accept), quiet=quiet),
         )
     return 1 if checked.has_failed(strict=strict) else 0
 

@@ -9,6 +9,7 @@ import click
 from click.core import ParameterSource
 
 from outl_fs.alerts.notifications import WEBHOOK, Delivery
+from outl_fs.alerts.wording import without_evidence
 from outl_fs.api import maintenance as api
 from outl_fs.catalog.schedule import PERIODS
 from outl_fs.catalog.schedulers.choice import SCHEDULERS
@@ -191,7 +192,7 @@ class _Reporter:
         if self._app.as_json:
             print_json(data)
         else:
-            print_report(news, quiet=True)
+            print_report(without_evidence(news), quiet=True)
             for merged in merges:
                 for action in merged.actions:
                     if action.status is Status.DONE:

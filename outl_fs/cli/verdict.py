@@ -20,7 +20,6 @@ class Request(NamedTuple):
     skip: Sequence[str] = ()
     ignore: Sequence[str] = ()
     everywhere: bool = False
-    force: bool = False
     is_accepting: bool = False
     quiet: bool = False
 

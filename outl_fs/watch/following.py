@@ -1,12 +1,10 @@
-"""Keeping a watcher's folders in step with the catalog, and the service that does so for good."""
+"""Keeping a watcher's folders in step with the catalog."""
 
 import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
-import outl_fs
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import Entry
 from outl_fs.catalog.refresh import refreshed_entries
@@ -14,18 +12,16 @@ from outl_fs.catalog.settings import names_and_settings
 from outl_fs.device.moves import MovingRoots
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
-from outl_fs.watch.control import RESUME, STOP, Claim, watcher_pids
+from outl_fs.watch.control import watcher_pids
 from outl_fs.watch.watched_folder import WatchedFolder
 
 _TICK_SECONDS = 1.0
 # For what leaves the catalog's file alone, such as a workspace that outl (Rust) has opened.
 _REREAD_SECONDS = 60.0
-# An installer takes the old files away before it has written all the new.
-_UPGRADE_SECONDS = 5.0
-_UNINSTALL_SECONDS = 120.0
 
 
-def _signature(path: str | os.PathLike[str]) -> tuple[int, int, int] | None:
+def file_signature(path: str | os.PathLike[str]) -> tuple[int, int, int] | None:
+    """It changes when the file is written or replaced."""
     try:
         status = os.stat(path)
     except OSError:
@@ -68,7 +64,7 @@ class CatalogFollower:
         return self._tick_at - now
 
     def _tick(self, now: float) -> None:
-        signature, moving = _signature(self._catalog.file), MovingRoots(self._store)
+        signature, moving = file_signature(self._catalog.file), MovingRoots(self._store)
         for folder in self._folders:
             if folder.entry.root in moving:
                 folder.check_soon()
@@ -105,58 +101,3 @@ class CatalogFollower:
             if number not in self._let_go and number not in taken:
                 self._folders.append(self._start(entry))
         return not taken.keys() & entries.keys()
-
-
-class Service(CatalogFollower):
-    """The one watcher that a scheduler keeps running. It stays even with nothing to watch."""
-
-    def __init__(
-        self,
-        store: DeviceStore,
-        folders: list[WatchedFolder],
-        start: Callable[[Entry], WatchedFolder],
-    ) -> None:
-        """Raises BUSY if there is one already."""
-        super().__init__(store, folders, start)
-        self._claim = Claim(store, None)
-        self._code = self._code_on_disk = _signature(outl_fs.__file__)
-        self._code_changed_at = 0.0
-        self._is_over = False
-        self.is_upgraded = False
-
-    @property
-    def has_ended(self) -> bool:
-        return self._is_over
-
-    def handlers(self) -> dict[int, Callable[[], None]]:
-        return {self._claim.fileno(): partial(self._claim.serve, self._respond)}
-
-    def release(self) -> None:
-        self._claim.release()
-
-    def _respond(self, request: bytes) -> dict[str, object]:
-        if request == STOP:
-            self._is_over = True
-        elif request == RESUME:
-            self._let_go.clear()
-            self._tick_at = self._reread_at = 0.0
-        folders = [
-            {key: status[key] for key in ("ref", "root", "state", "mode", "fallback")}
-            for status in (folder.status() for folder in self._folders)
-        ]
-        for entry in self._let_go.values():
-            names = {"ref": entry.ref, "root": entry.root}
-            folders.append({**names, "state": "not watched", "mode": None, "fallback": None})
-        return {"pid": os.getpid(), "folders": folders}
-
-    def _tick(self, now: float) -> None:
-        on_disk = _signature(outl_fs.__file__)
-        if on_disk != self._code_on_disk:
-            self._code_on_disk, self._code_changed_at = on_disk, now
-        patience = _UPGRADE_SECONDS if on_disk else _UNINSTALL_SECONDS
-        if on_disk != self._code and now - self._code_changed_at >= patience:
-            self._is_over, self.is_upgraded = True, on_disk is not None
-        elif not self._claim.is_reachable:
-            self._is_over = True
-        elif not self._is_over:
-            super()._tick(now)

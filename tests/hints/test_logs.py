@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import outl_fs
 from outl_fs.doctor.checks.logs import witness
 from outl_fs.oplog.ops import encode_op, now_ms
 from outl_fs.outline import sidecar
@@ -217,6 +218,8 @@ def test_a_workspace_that_another_has_replaced(case, notes, tmp_path):
     case.see(notes.root)
     said = outl("salvage", notes.root)[1]
     assert "Nothing to salvage" not in said and "--into" in said
+    [left] = outl_fs.salvage_folder(notes.root).actions
+    assert left.status == "skipped" and "--into" in left.detail
     if case.way == "--into":
         case.follow(case.way, DIR=tmp_path / "rebuilt")
         case.folders.append(tmp_path / "rebuilt")

@@ -117,11 +117,14 @@ def test_a_hand_edit_that_was_overwritten_before_its_import(case, notes):
     case.follow(case.way)
 
 
-def test_the_job_tells_of_an_overwritten_hand_edit(notes):
+def test_the_job_tells_of_an_overwritten_hand_edit_and_prints_no_text_for_cron_to_mail(notes):
     overwrite_a_hand_edit(notes)
+    notes.page.with_name("draft.md").write_text('- a "secret" plan\n')
     status, printed, errors = outl("maintenance", "run")
     assert (status, errors) == (0, "")
     assert "pages/ideas.md was overwritten" in printed
+    assert "pages/draft.md is of no page in the logs, at line 1  [" in printed
+    assert "typed by hand" not in printed and "secret" not in printed
 
 
 @scenario("page.dialect")

@@ -72,6 +72,9 @@ def _log_actions(logs: Path, ops: Salvage, dry_run: bool) -> Iterator[Action]:
         yield done(logs, f"{counted(ops.moved, 'block')} repositioned", dry_run=dry_run)
     if ops.left is None:
         return
+    if ops.left.replaced_another:
+        detail = "another workspace was here before. `outl salvage --into DIR` rebuilds it"
+        yield Action(path=logs, status="skipped", detail=detail)
     for each in ops.left.without_copy:
         yield Action(
             path=logs / log_name(each.actor),

@@ -16,7 +16,10 @@ def quoted(text: str) -> str:
 
 
 def evidence(folder: FolderContext, text: str) -> str:
-    """The end of a message that shows the text in question, or nothing."""
+    """The end of a message that shows the text in question, or nothing.
+
+    `without_evidence` in alerts/wording.py relies on this form.
+    """
     # The job and the watcher store messages on this device, where no text may be kept then.
     if not text.strip() or not folder.may_keep_text:
         return ""
