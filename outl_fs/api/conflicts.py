@@ -9,7 +9,6 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from outl_fs.api.here import folder_here
 from outl_fs.conflicts.automatic import plan_automatic
 from outl_fs.conflicts.bases import BaseFinder
 from outl_fs.conflicts.block_search import conflicts_at
@@ -40,6 +39,7 @@ from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError, Skipped, explain
 from outl_fs.repair.engine import Outcome, Status
 from outl_fs.system.files import real_path
+from outl_fs.system.markers import enclosing_workspace
 
 
 class Comparison(NamedTuple):
@@ -47,12 +47,12 @@ class Comparison(NamedTuple):
     difference: Difference
 
 
-def default_folder(store: DeviceStore) -> Path:
-    """The folder of notes around the current directory, or else that directory.
+def default_folder() -> Path:
+    """The workspace around the current directory, or else that directory, as in release 0.1.
 
     Never the workspace that was last opened: someone standing in a folder means that folder.
     """
-    return folder_here(store) or Path.cwd()
+    return enclosing_workspace(Path.cwd()) or Path.cwd()
 
 
 def list_conflicts(store: DeviceStore, folder: Path, ignore: Sequence[str] = ()) -> Search:

@@ -145,7 +145,7 @@ def _path_to_search(app: App, path: str | None) -> Path:
     named = app.workspace if path is None else path
     if not is_unnamed(named) and (folder := app.find_folder(path)):
         return folder
-    return api.default_folder(DeviceStore())
+    return api.default_folder()
 
 
 def _finish(

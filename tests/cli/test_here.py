@@ -26,10 +26,17 @@ def test_each_command_finds_the_folder_from_deep_inside(tmp_path, capfd, marks):
     if not marks:
         folder.run("workspace", "add")
     os.chdir(folder.root / "deep/er")
-    assert data_or_code(capfd, "conflicts", "list")["count"] == 1
     assert checked(capfd) == str(folder.root)
     assert data_or_code(capfd, "salvage")["root"] == str(folder.root)
     assert len(data_or_code(capfd, "history", "list")["files"]) >= 2
+
+
+def test_conflicts_reaches_no_further_than_in_release_0_1(tmp_path, capfd):
+    folder = PlainFolder(tmp_path / "vault", NOTES | {".obsidian/": ""})
+    os.chdir(folder.root / "deep/er")
+    assert data_or_code(capfd, "conflicts", "list")["count"] == 0
+    os.chdir(folder.root)
+    assert data_or_code(capfd, "conflicts", "list")["count"] == 1
 
 
 def test_a_home_is_never_taken_for_its_marks_or_for_one_check(capfd):
