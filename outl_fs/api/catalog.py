@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from outl_fs.api.locate import Notify, require_folder
+from outl_fs.api.here import no_workspace_here
+from outl_fs.api.locate import Notify, choose_workspace
 from outl_fs.catalog import refs
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import Entry
@@ -33,7 +34,10 @@ def current_entry(catalog: Catalog, named: str | None, notify: Notify) -> Entry:
     word = named or os.environ.get("OUTL_WORKSPACE")
     if word and (entry := refs.look_up_checked(catalog.store, word)):
         return entry
-    return add_folder(catalog, require_folder(named, notify))
+    folder = choose_workspace(named, notify)
+    if folder is None:
+        raise no_workspace_here()
+    return add_folder(catalog, folder)
 
 
 def check_setting(key: str, value: str) -> None:

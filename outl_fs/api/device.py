@@ -24,6 +24,7 @@ FORGET_BINDING = RepairKind("forget_binding", "drop", "dropped", "binding")
 class DeviceInfo(NamedTuple):
     device_dir: Path
     state_dir: Path
+    cache_dir: Path
     machine_id: str | None
     fingerprint: str | None
     binding_count: int
@@ -43,6 +44,7 @@ def device_info(store: DeviceStore, root: Path | None) -> DeviceInfo:
     info = DeviceInfo(
         device_dir=store.directory,
         state_dir=store.state_directory,
+        cache_dir=store.cache_directory,
         machine_id=observe_machine(store).id,
         fingerprint=this_host().fingerprint,
         binding_count=len(store.bindings()),

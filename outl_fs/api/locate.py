@@ -72,17 +72,6 @@ def choose_workspace(named: str | None, notify: Notify) -> Path | None:
     return locate(named, notify, as_path=False, follow_moves=True)
 
 
-def require_folder(named: str | None, notify: Notify) -> Path:
-    if folder := choose_workspace(named, notify):
-        return folder
-    raise OutlError(
-        "NO_WORKSPACE",
-        "there is no outl workspace at or above the current directory",
-        "Name one with -w or OUTL_WORKSPACE, or make one with `outl init PATH`. "
-        "To use one from anywhere, run `outl -w PATH workspace set default on`.",
-    )
-
-
 def _after_moves(store: DeviceStore, path: Path) -> Path:
     if not os.path.lexists(store.state_directory / "redirects"):
         return path

@@ -1,12 +1,13 @@
 """Bringing lost notes back, in any folder, or from a workspace that is gone."""
 
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from outl_fs.api.here import is_marked
+from outl_fs.api.here import is_marked, protected_around
 from outl_fs.device.moves import refuse_if_moving
 from outl_fs.device.store import DeviceStore
 from outl_fs.doctor import kinds
@@ -18,9 +19,10 @@ from outl_fs.errors import OutlError
 from outl_fs.folders.known import KnownFolders
 from outl_fs.folders.presence import Presence, look_at
 from outl_fs.folders.purge import erase_caches, erase_kept_edits, erase_witness
-from outl_fs.history.lookup import is_within
+from outl_fs.history.lookup import Lookup, is_within
 from outl_fs.history.model import LossKind
 from outl_fs.history.opening import has_history, open_history
+from outl_fs.history.scope import can_raise_alarm, is_note
 from outl_fs.history.store import HistoryStore
 from outl_fs.oplog.ops import Op
 from outl_fs.repair.engine import Outcome, Status, attempt, backed_up
@@ -30,7 +32,7 @@ from outl_fs.salvage.writing import Disk
 from outl_fs.system.files import absolute_path, real_path
 from outl_fs.system.globs import path_matcher
 from outl_fs.system.markers import is_workspace
-from outl_fs.system.text import shell_word
+from outl_fs.system.text import counted, shell_word
 from outl_fs.workspace.inspection import Inspection
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.replica import Replica
@@ -38,6 +40,7 @@ from outl_fs.workspace.salvage import ops, rebuild
 from outl_fs.workspace.salvage.ops import Discarded, Salvage
 from outl_fs.workspace.salvage.overwritten import Overwritten, salvage_edits
 
+_RECENT_DAYS = 7
 _LOSS_IDS = ("log.lost-ops", "log.forked", "log.bad-line")
 _LOG_IDS = (*_LOSS_IDS, "log.tied-position")
 _VISIBLE_DAMAGE = {
@@ -115,6 +118,8 @@ def salvage(
     disk = Disk(folder.layout.root, folder.scan.was_mount_point)
     with _history_of(folder) as history:
         plan = Planner(_as_scanned(folder, reported, history), selection, backups, disk).plan()
+        if history and not (has_logs or request.only or request.globs):
+            notices += _about_other_deletions(Lookup(history, root), selection, plan, part)
     outcome = Outcome(None, [])
     if plan.recoveries and not request.dry_run:
         outcome = _carry_out(folder, plan, disk)
@@ -130,6 +135,31 @@ def salvage(
         hint = "Check the path, or name a backup with --from."
         raise OutlError("INVALID_ARG", f"{root / part} does not exist, and no source has it", hint)
     return Salvaged(root, salvaged_ops, plan, outcome, notices, overwritten)
+
+
+def _about_other_deletions(
+    lookup: Lookup, selection: Selection, plan: FilePlan, part: str
+) -> list[str]:
+    """A few deleted notes are no finding, but they may be what the person came for."""
+    since = time.time() - _RECENT_DAYS * 86400
+    planned = {each.path for each in plan.recoveries} | {each.path for each in plan.unrecovered}
+    notes = set()
+    for file in lookup.files_within(part):
+        path = file.path
+        if not file.is_deleted or file.versions[-1].at < since or path in planned:
+            continue
+        if not (is_note(path) and can_raise_alarm(path) and selection.covers(path)):
+            continue
+        if lookup.is_kept(file.last) and not os.path.lexists(lookup.root / path):
+            notes.add(path)
+    if not notes:
+        return []
+    place = shell_word(lookup.root / part)
+    return [
+        f"this leaves out {counted(len(notes), 'note')} deleted in the last {_RECENT_DAYS} days, "
+        f"as you may have meant that. `outl history list {place} --deleted` shows what went, "
+        f"and `outl history restore {place}` brings back all that it shows."
+    ]
 
 
 def _returning_texts(salvaged_ops: Salvage | None, plan: FilePlan) -> set[str]:
@@ -169,10 +199,17 @@ def _restore_hint(root: Path) -> str:
 
 
 def _root_over(store: DeviceStore, path: Path) -> Path | None:
-    """The nearest folder at or above a path that this device knows, or that a tool has marked."""
+    """The nearest folder at or above a path that this device knows, or that a tool has marked.
+
+    A protected folder outranks a nearer one, because its history has the text.
+    """
     folders = KnownFolders(store)
     known = {each.root for each in folders.all()}
-    if path.is_dir() and (Inspection(store, path).has_logs or folders.find(path)):
+    if path.is_dir() and Inspection(store, path).has_logs:
+        return path
+    if protected := protected_around(store, path):
+        return protected
+    if path.is_dir() and folders.find(path):
         return path
     for each in (path, *path.parents):
         if str(each) in known or is_workspace(each) or is_marked(each):

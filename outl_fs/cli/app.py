@@ -27,10 +27,14 @@ class App:
         return locate(named, notify, as_path=as_path, follow_moves=follow_moves)
 
     def require_folder(self) -> "Path":
-        from outl_fs.api.locate import require_folder
+        from outl_fs.api.locate import choose_workspace
         from outl_fs.cli.output import notify
 
-        return require_folder(self.workspace, notify)
+        if folder := choose_workspace(self.workspace, notify):
+            return folder
+        from outl_fs.api.here import no_workspace_here
+
+        raise no_workspace_here()
 
 
 def _remember(context: click.Context, parameter: click.Parameter, value: object) -> None:
@@ -51,6 +55,7 @@ def _completer(kind: str) -> Callable[[click.Context, click.Parameter, str], lis
 
 
 complete_workspace = _completer("workspace")
+complete_folder_or_note = _completer("folder or note")
 complete_slug = _completer("slug")
 complete_finding = _completer("finding")
 complete_backup = _completer("backup")

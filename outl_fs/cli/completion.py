@@ -20,6 +20,8 @@ def offers(kind: str, workspace: str | None, start: str) -> list[CompletionItem]
     ]
     if kind == "workspace" and not items:
         return [CompletionItem(start, type="dir")]
+    if kind == "folder or note" and not items:
+        return [CompletionItem(start, type="file")]
     return items
 
 

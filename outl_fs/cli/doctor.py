@@ -3,7 +3,7 @@
 import click
 
 from outl_fs.api.doctor import Doctor
-from outl_fs.api.here import named_or_here
+from outl_fs.api.here import folder_to_check, named_or_here
 from outl_fs.cli.app import App, Command, complete_finding, complete_workspace
 from outl_fs.cli.outcome import outcome_data
 from outl_fs.cli.output import notify, print_json, print_table
@@ -82,7 +82,10 @@ def doctor(
     ids = select_ids(only, skip)
     folder = None
     if path or app.workspace:
-        folder = app.find_folder(path)
+        if folder := app.find_folder(path):
+            # Changes stay within what was named, and globs start from it.
+            may_widen = not (repair or accept or ignore)
+            folder = folder_to_check(DeviceStore(), folder, notify, may_widen=may_widen)
     elif not everywhere:
         folder = named_or_here(DeviceStore(), app.workspace if path is None else path, notify)
     # JSON lists paths in a finding's details, and a repair must not depend on what is shown.

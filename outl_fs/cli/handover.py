@@ -41,6 +41,8 @@ def hand_over(error: click.UsageError, app: App, program: str) -> None:
         advice = "Install the Rust outl, later on PATH than outl-fs."
         if program != "outl":
             advice = f"`{program}` hands nothing over: run it with `outl`."
+        if isinstance(error, UnknownCommand) and error.word == "recover":
+            advice = f"To bring back lost notes, run `outl salvage`. Otherwise:\n{advice}"
         raise click.UsageError(f"{explanation}\n{advice}", error.ctx)
 
 

@@ -1,14 +1,18 @@
 """Laying out help, and guessing which command was meant. Only those two load it."""
 
+import os
 import shutil
 from collections.abc import Iterable, Sequence
 
 import click
 
 from outl_fs.cli.examples import EXAMPLES, examples_of
+from outl_fs.system.text import shell_word
 
 _NARROW = 60
 _MOST_SUGGESTIONS = 3
+# By group, what is most likely meant by a path in place of a command.
+_FOR_A_PATH = {"history": "history list", "conflicts": "conflicts list"}
 
 
 class Formatter(click.HelpFormatter):
@@ -47,6 +51,10 @@ def suggestion_for(word: str, group: str, names: Sequence[str]) -> str:
     """A command further down that has just this name, or else the group's that look like it."""
     from difflib import get_close_matches
 
+    if group in _FOR_A_PATH and (os.path.dirname(word) or word.lower().endswith(".md")):
+        return f"Did you mean `outl {_FOR_A_PATH[group]} {shell_word(word)}`?"
+    if not group and word.lower() == "unprotect":
+        return "Did you mean `outl workspace set history off -w PATH`?"
     word, above = word.lower(), f"{group} ".lstrip()
     below = [each for each in EXAMPLES if each.startswith(above) and each.endswith(f" {word}")]
     alike = [each for each in names if word and each.startswith(word)]

@@ -3,6 +3,7 @@
 import click
 
 from outl_fs.api import protect as api
+from outl_fs.api.here import folder_here
 from outl_fs.cli.app import App, Command, complete_workspace
 from outl_fs.cli.maintenance import given_url
 from outl_fs.cli.output import field_lines, notify, print_json, say
@@ -27,7 +28,9 @@ def protect(app: App, path: str | None, no_schedule: bool, url: str | None) -> N
     The versions are kept on this device, outside the folder. Nothing in the folder is changed.
     """
     if path is None and app.workspace is None:
-        raise click.UsageError("Name the folder: outl protect PATH", click.get_current_context())
+        here = folder_here(DeviceStore())
+        example = f"outl protect {shell_word(here) if here else 'PATH'}"
+        raise click.UsageError(f"Name the folder: {example}", click.get_current_context())
     if no_schedule and url is not None:
         raise click.UsageError("With --no-schedule, nothing would send alerts to --notify.")
     url = given_url(url)

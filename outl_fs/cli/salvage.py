@@ -10,7 +10,7 @@ import click
 
 from outl_fs.api import salvage as api
 from outl_fs.api.here import is_unnamed, named_or_here
-from outl_fs.cli.app import App, Command, complete_finding, complete_workspace
+from outl_fs.cli.app import App, Command, complete_finding, complete_folder_or_note
 from outl_fs.cli.outcome import undo_advice
 from outl_fs.cli.output import answer, notify
 from outl_fs.cli.progress import progress_bar
@@ -27,7 +27,7 @@ _BACKUPS_STAY = "Backups were not touched; `outl undo --list` shows them."
 
 
 @click.command(cls=Command)
-@click.argument("path", required=False, shell_complete=complete_workspace)
+@click.argument("path", required=False, shell_complete=complete_folder_or_note)
 @click.option(
     "--dry-run", is_flag=True, help="Show the text that would return, and change nothing."
 )

@@ -1,6 +1,7 @@
 """`outl undo`, and its earlier name `outl restore`."""
 
 import copy
+import os
 
 import click
 
@@ -10,7 +11,9 @@ from outl_fs.cli.app import App, Command, complete_backup
 from outl_fs.cli.outcome import conclude, outcome_data, print_outcome
 from outl_fs.cli.output import notify, print_json, print_table, say
 from outl_fs.device.store import DeviceStore
+from outl_fs.errors import OutlError
 from outl_fs.repair.engine import Outcome, Status
+from outl_fs.system.text import shell_word
 from outl_fs.system.times import utc_text
 
 
@@ -31,6 +34,12 @@ def undo(app: App, backup_id: str | None, list_only: bool, dry_run: bool) -> int
     if list_only:
         _list_backups(app, store, *api.list_backups(store, folder))
         return 0
+    if backup_id and (os.path.dirname(backup_id) or backup_id.lower().endswith(".md")):
+        hint = (
+            f"To bring back a note or a folder, run `outl history restore {shell_word(backup_id)}`."
+            " `outl undo --list` shows every backup."
+        )
+        raise OutlError("BACKUP_NOT_FOUND", f"there is no backup {backup_id}", hint)
     # Scripts for release 0.1 rely on `restore` meaning the same in every directory.
     if backup_id is None and folder is None and click.get_current_context().info_name == "undo":
         plan = api.choose_here(store, notify)

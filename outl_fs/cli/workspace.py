@@ -53,7 +53,8 @@ def _check_cell(entry: Entry) -> str:
     if entry.last_check is None:
         return "never"
     check = entry.last_check
-    problems = ", ".join(f"{check[kind]} {kind}" for kind in ("errors", "warnings") if check[kind])
+    counts = {"error": check["errors"], "warning": check["warnings"]}
+    problems = ", ".join(counted(count, kind) for kind, count in counts.items() if count)
     return f"{check['at'][:10]} {problems or 'healthy'}"
 
 

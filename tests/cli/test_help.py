@@ -100,6 +100,9 @@ def test_what_they_print_about_a_vault_needs_no_glossary(printed, tmp_path):
         ("history lsit", "history list"),
         ("page prop st", "page prop set"),
         ("help slavage", "salvage"),
+        ("history Plans.md", "history list Plans.md"),
+        ("conflicts ./vault", "conflicts list ./vault"),
+        ("unprotect", "workspace set history off -w PATH"),
     ],
 )
 def test_a_near_miss_gets_a_suggestion(printed, typed, meant):

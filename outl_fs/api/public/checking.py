@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 
 from outl_fs.api.doctor import Doctor
+from outl_fs.api.here import folder_to_check
 from outl_fs.api.public.arguments import Place, explaining_os_errors, path_meant, strings
 from outl_fs.api.public.outcomes import actions_of, backup_id_of
 from outl_fs.api.public.results import CheckReport, Finding, RepairOutcome
@@ -20,8 +21,9 @@ def check(
 ) -> CheckReport:
     """Check a folder and this device, as `outl doctor` does. Nothing in the folder is changed."""
     notices: list[str] = []
-    doctor = Doctor(DeviceStore(), _options(only, skip, ignore), path_meant(path, notices))
-    return _restated(doctor.check().report, notices)
+    store, options, folder = DeviceStore(), _options(only, skip, ignore), path_meant(path, notices)
+    folder = folder_to_check(store, folder, notices.extend, may_widen=not options.ignore)
+    return _restated(Doctor(store, options, folder).check().report, notices)
 
 
 @explaining_os_errors()
