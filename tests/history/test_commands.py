@@ -323,7 +323,7 @@ def test_forget_spares_a_note_that_once_had_the_name(vault):
 def test_forget_in_a_workspace_names_its_logs(outl):
     outl.run("page", "create", "keys")
     outl.run("protect", "--no-schedule")
-    assert b"witness" in outl.run("history", "forget", "pages/keys.md", "--confirm")
+    assert b"own copies" in outl.run("history", "forget", "pages/keys.md", "--confirm")
 
 
 def test_turning_local_copies_off_says_what_a_loss_still_needs(vault, machine):
