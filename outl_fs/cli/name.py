@@ -53,7 +53,7 @@ def list_names(app: App) -> None:
         print_json({"names": names})
     elif names:
         print_table(
-            ["Name", "Ref", "Root"],
+            ["Name", "Number", "Path"],
             [[each[key] for key in ("name", "ref", "root")] for each in names],
         )
     else:

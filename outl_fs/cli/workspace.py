@@ -94,7 +94,16 @@ def list_entries(app: App) -> None:
             ]
             for entry, state, presence in listed
         ]
-        headings = ["Ref", "Names", "Root", "State", "Synced by", "Last check", "Label", "Watcher"]
+        headings = [
+            "Number",
+            "Names",
+            "Path",
+            "State",
+            "Synced by",
+            "Last check",
+            "Label",
+            "Watcher",
+        ]
         print_table(headings, rows)
 
 

@@ -113,7 +113,7 @@ def test_bindings_of_rust_are_migrated_unless_stale(machine, tmp_path):
 def test_a_terminal_gets_a_table(outl, machine):
     outl.run("name", "set", "garden")
     shown = on_a_terminal(machine, "workspace", "list")
-    assert all(word in shown for word in ("Ref", "State", "garden", "online"))
+    assert all(word in shown for word in ("Number", "State", "garden", "online"))
 
 
 def test_doctor_all_checks_each_entry_and_records_the_result(outl, machine, tmp_path):

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from outl_fs.catalog.schedule import ScheduleRecords
+from outl_fs.catalog.schedulers import cron
 from outl_fs.catalog.schedulers.invocation import current_invocation
 from outl_fs.device.store import DeviceStore
 from tests.support.machine import OUTL, isolated_environment
@@ -51,8 +52,13 @@ def test_strict_status_fails_with_no_job_or_no_watcher(outl):
     assert b"not running" in outl.run("maintenance", "status", "--strict", status=1)
 
 
-def test_the_doctor_says_checked_hourly_only_of_a_loaded_job(outl, stand_ins):
+def test_the_doctor_says_checked_hourly_only_of_a_loaded_job(outl, stand_ins, monkeypatch):
     outl.run(*WITH_CRON)
+    monkeypatch.setattr(cron, "daemon_is_running", lambda: False)
+    said = outl.run("doctor")
+    assert b"no cron daemon" in said
+    assert b"checked hourly" not in said
+    monkeypatch.setattr(cron, "daemon_is_running", lambda: True)
     assert b"checked hourly" in outl.run("doctor")
     stand_ins.refuse("crontab", "-l")
     assert b"checked hourly" not in outl.run("doctor")

@@ -47,7 +47,7 @@ class Cron:
 
     def install(self, rendered: dict[str, str]) -> list[str]:
         self._rewrite(rendered["crontab"].encode())
-        if _daemon_is_running():
+        if daemon_is_running():
             return []
         return ["no cron daemon seems to be running. Start one."]
 
@@ -119,7 +119,7 @@ def _read_lines() -> list[bytes]:
     raise failure(done)
 
 
-def _daemon_is_running() -> bool:
+def daemon_is_running() -> bool:
     import psutil
 
     return any("cron" in (each.info["name"] or "") for each in psutil.process_iter(["name"]))

@@ -44,7 +44,7 @@ def check_job(device: DeviceContext) -> Iterator[Finding | Summary]:
     if (job := records.job()) is None:
         return
     # Imported late, since most checks are of a device that has no job.
-    from outl_fs.catalog.schedulers import is_installed
+    from outl_fs.catalog.schedulers import cron, is_installed
 
     is_loaded, can_run = is_installed(device.store, job), os.access(job.executable, os.X_OK)
     last = next(reversed(records.runs()), None)
@@ -65,6 +65,9 @@ def check_job(device: DeviceContext) -> Iterator[Finding | Summary]:
         yield STOPPED.finding(message, hint=hint)
     elif is_loaded is None:
         yield Summary(f"{job.scheduler} did not say whether the job is loaded")
+    elif job.scheduler == "cron" and last is None and not cron.daemon_is_running():
+        # No warning until a run is missed: a system can hide other users' processes.
+        yield Summary("the job has never run, and no cron daemon seems to be running")
     elif can_run:
         yield Summary(
             f"the folders that outl looks after are checked {job.every} by {job.scheduler}"
