@@ -17,7 +17,7 @@ def test_the_second_look_keeps_a_binding_whose_volume_has_left(machine, tmp_path
     store = DeviceStore(machine.store)
     (binding,) = store.bindings()
     drive.rename(tmp_path / "unplugged")
-    with pytest.raises(Skipped, match="binding kept"):
+    with pytest.raises(Skipped, match="its record was kept"):
         Collector(store).prune(binding)
     assert record.read_bytes() == binding.content
 

@@ -18,7 +18,7 @@ from outl_fs.system.host import this_host
 from outl_fs.system.text import shell_word
 from outl_fs.workspace.layout import Layout
 
-FORGET_BINDING = RepairKind("forget_binding", "drop", "dropped", "binding")
+FORGET_BINDING = RepairKind("forget_binding", "drop", "dropped", "record")
 
 
 class DeviceInfo(NamedTuple):

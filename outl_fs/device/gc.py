@@ -64,12 +64,12 @@ class Collector:
         is_moving = root in MovingRoots(self._store)
         verdict, reason = judge(current, observation, time.time(), self._ttl, is_moving=is_moving)
         if verdict is not Verdict.STALE:
-            raise Skipped(f"{root}: {reason}; binding kept")
+            raise Skipped(f"{root}: {reason}; its record was kept")
         self._unlinker.unlink(self._store.path_of(binding.name))
         # Opening a bound workspace takes no lock, so a folder that came back may be in use.
         if os.access(root, os.F_OK):
             self._store.create(binding.name, binding.content)
-            raise Skipped(f"{root} is back; binding kept")
+            raise Skipped(f"{root} is back; its record was kept")
         self._drop_cache(root)
 
     def forget(self, binding: Binding) -> None:
@@ -88,7 +88,7 @@ class Collector:
         if folder not in BINDING_FOLDERS:
             raise OutlError("INVALID_ARG", f"{path} is not a binding")
         if folder in self._linked:
-            raise Skipped(f"{path} is reached through a symbolic link; binding kept")
+            raise Skipped(f"{path} is reached through a symbolic link; its record was kept")
         current = self._store.reread(binding)
         if current is None:
             raise Skipped(f"{path} has changed or gone since it was listed")

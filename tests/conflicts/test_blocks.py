@@ -455,4 +455,6 @@ def test_a_deleted_pages_file_is_to_be_deleted_only_if_nothing_is_lost(one, two)
     two.run("doctor", "--accept", TRASHED)
     assert "delete it" in hint()
     (two.root / "pages/ideas.md").write_text(two.file + "- four\n")
-    assert hint().endswith("reconcile ideas` imports it.")
+    assert hint().endswith("reconcile --force ideas` imports it.")
+    two.run("reconcile", "--force", "ideas")
+    assert two.data("search", "four")["blocks"]

@@ -49,7 +49,7 @@ def test_a_restore_onto_a_full_disk_can_be_run_again(machine, mounts, tmp_path):
     machine.run("doctor", "--repair")
     fill(machine.store)
     text = machine.run("restore", status=1).stdout
-    assert str(binding.parent) in text
+    assert "~/store/actors/" in text
     assert "No space left on device. Free some space" in text
     assert machine.binding_files() == []
     (machine.store / "filler").unlink()
@@ -79,7 +79,7 @@ def test_a_folder_that_denies_reading_is_not_called_healthy(unprivileged, stale)
     stale.parent.chmod(0)
     text = unprivileged.run("doctor", status=1).stdout
     stale.parent.chmod(0o700)
-    assert f"{stale.parent}: Permission denied" in text
+    assert "~/store/actors: Permission denied" in text
     assert "Check the owner" in text
     assert "healthy" not in text
 
@@ -101,7 +101,7 @@ def test_a_file_in_place_of_a_store_folder_is_explained(machine, name, command):
     blocker.parent.mkdir(exist_ok=True)
     blocker.write_text("in the way")
     done = machine.run(*command, status=1)
-    assert str(blocker) in done.stdout + done.stderr
+    assert str(blocker) in (done.stdout + done.stderr).replace("~", str(machine.home))
     assert "A file stands where a folder belongs" in done.stdout + done.stderr
     assert blocker.read_text() == "in the way"
 

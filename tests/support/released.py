@@ -4,7 +4,7 @@ import compileall
 import io
 import subprocess
 import sys
-import tarfile
+import zipfile
 
 import pytest
 
@@ -18,12 +18,12 @@ _MAIN = "import sys; sys.path[0] = sys.argv.pop(1); from outl_fs.cli.main import
 def unpack_release(folder):
     need_programs("git")
     archive = subprocess.run(
-        ["git", "-C", REPOSITORY, "archive", COMMIT, "outl_fs"], capture_output=True
+        ["git", "-C", REPOSITORY, "archive", "--format=zip", COMMIT, "outl_fs"], capture_output=True
     )
     if archive.returncode:
         pytest.skip(f"needs commit {COMMIT} in the repository's history")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
+    with zipfile.ZipFile(io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder)
     compileall.compile_dir(folder, quiet=1)
     return folder
 
