@@ -24,6 +24,7 @@ def stalls(folder, *arguments):
 def test_each_way_in_which_real_syncthing_stalls(tmp_path, days_pass):
     laptop, phone = Vault(tmp_path / "laptop", 3), tmp_path / "phone"
     inner = PlainFolder(laptop.root / "topic-1", {})
+    inner.run("workspace", "add")  # Or all of the protected vault would be checked for it.
     group = SyncthingGroup(tmp_path / "syncthing", [laptop.root, phone])
     here = group[0]
     here.belong_to(tmp_path / "home")
