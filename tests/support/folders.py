@@ -29,7 +29,8 @@ class PlainFolder(Commands):
 
     def report(self, *arguments, status=ANY):
         report = self.data("doctor", str(self.root), *arguments, status=status)
-        assert with_id(report, "doctor.incomplete") == []
+        unfinished = with_id(report, "doctor.incomplete")
+        assert unfinished == [], unfinished
         return report
 
     def text(self, *arguments, status=ANY):

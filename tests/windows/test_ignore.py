@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.folders import ZEROED, PlainFolder
 
+pytestmark = pytest.mark.usefixtures("no_children")
+
 
 @pytest.mark.parametrize("glob", [r"a\b", r".\a\b", "\\a\\b\\", r"a\*\c.md", "a/b"])
 def test_ignore_takes_backslashes(tmp_path, glob):
