@@ -25,13 +25,10 @@ from outl_fs.watch.alerting import Alerter, Seen
 from outl_fs.watch.checking import CheckResult, LogEnd, check_entry, listed, log_ends
 from outl_fs.watch.control import STOP, Claim
 from outl_fs.watch.events import POLLING, Failures, follow_changes
-from outl_fs.watch.polling import EVERYTHING
+from outl_fs.watch.settling import SETTLE_SECONDS, Settling
 
-_SETTLE_SECONDS = 0.7
 # A folder that never settles is still checked, so that its ops are witnessed.
 _LONGEST_WAIT_SECONDS = 3.0
-# A loss of many files that has not grown for this long is told, though other files keep changing.
-_STEADY_SECONDS = 2.5
 # For what changes outside the folder: settings, the catalog, a loss that was accepted.
 _ROUTINE_SECONDS = 300.0
 _RETRY_SECONDS = 30.0
@@ -56,17 +53,6 @@ def finding_data(finding: Finding) -> dict[str, object]:
         "hint": finding.hint,
         "details": dict(finding.details),
     }
-
-
-_Extent = tuple[str, object, object]
-
-
-def _extent(finding: Finding) -> _Extent | None:
-    """Of a finding about many files, which a transfer under way would change."""
-    count = finding.details.get("count")
-    if finding.id.startswith("file.") and count not in (None, 1):
-        return finding.id, finding.details.get("first"), count
-    return None
 
 
 def _check(store: DeviceStore, entry: Entry) -> Iterator[dict[str, LogEnd] | CheckResult]:
@@ -110,9 +96,8 @@ class WatchedFolder:
         self._log_ends: dict[str, LogEnd] = {}
         self._news = LiveNews()
         self._failed_merges: set[str] = set()
-        self._unsettled: dict[str, float] = {}  # When each path last changed.
+        self._settling = Settling()
         self._first_unchecked_change_at = math.inf
-        self._steady_since: dict[_Extent, float] = {}
 
     @property
     def is_stopped(self) -> bool:
@@ -213,10 +198,10 @@ class WatchedFolder:
         for changed in follower.receive():
             self._mode = changed.mode
             self._note_fallback(changed.fallback)
-            self._unsettled |= dict.fromkeys(changed.paths, now)
+            self._settling.note_changes(changed.paths, now)
             self._first_unchecked_change_at = min(self._first_unchecked_change_at, now)
             latest = self._first_unchecked_change_at + _LONGEST_WAIT_SECONDS
-            self._next_check_at = min(now + _SETTLE_SECONDS, latest)
+            self._next_check_at = min(now + SETTLE_SECONDS, latest)
         if follower.has_ended:
             self._replace_dead_follower(follower)
 
@@ -236,11 +221,9 @@ class WatchedFolder:
         self._fallback = reason
 
     def _start_check(self, now: float) -> None:
-        self._unsettled = {
-            path: at for path, at in self._unsettled.items() if at > now - _SETTLE_SECONDS
-        }
+        self._settling.begin_check(now)
         self._first_unchecked_change_at = math.inf
-        self._next_check_at = max(self._unsettled.values(), default=math.inf) + _SETTLE_SECONDS
+        self._next_check_at = self._settling.settles_at
         self.check_started_at, self._looked_at = now, time.time()
         self._checker, self._result = Child(partial(_check, self._store, self.entry)), None
 
@@ -261,7 +244,7 @@ class WatchedFolder:
 
     def _report_cut_logs(self, ends: dict[str, LogEnd]) -> None:
         """Report a log that shrank at once, as finding what it lost means reading every log."""
-        if self._have_logs_settled():
+        if self._settling.have_logs_settled():
             for path, before in self._log_ends.items():
                 now = ends.get(path, LogEnd())
                 if now.was_cut_from(before):
@@ -296,11 +279,7 @@ class WatchedFolder:
                 self._state = "away"
                 self._emit("away")
         else:
-            self._steady_since = {
-                extent: self._steady_since.get(extent, self.check_started_at)
-                for extent in map(_extent, result.findings)
-                if extent
-            }
+            self._settling.note_findings(result.findings)
             self._report(result.findings, result.op_count)
             self._alert(result.findings, is_merging=bool(result.merged and result.merged.retry_in))
             # A folder that was renamed sends no more events, and is found through the catalog.
@@ -327,11 +306,13 @@ class WatchedFolder:
         for finding in findings:
             # A check that failed is tried again, and is the scheduled run's to tell if it lasts.
             may_pass = finding.id == INCOMPLETE.id or (is_merging and finding.id == "sync.conflict")
-            if self._has_settled(finding) and not may_pass:
+            if self._settling.has_settled(finding) and not may_pass:
                 seen.settled.append(finding)
             else:
                 seen.held.append(finding)
-        seen.held.extend(each for each in self._news.open_findings if not self._has_settled(each))
+        for finding in self._news.open_findings:
+            if not self._settling.has_settled(finding):
+                seen.held.append(finding)
         self._alerter.take(seen)
 
     def _report_merges(self, outcome: Outcome) -> None:
@@ -356,28 +337,11 @@ class WatchedFolder:
             if self._op_count is not None and op_count > self._op_count:
                 self._emit("ops", added=op_count - self._op_count, op_count=op_count)
             self._op_count = op_count
-        changes = self._news.update(findings, self._has_settled)
+        changes = self._news.update(findings, self._settling.has_settled)
         for finding in changes.cleared:
             self._emit_finding("cleared", finding)
         for finding in changes.found:
             self._emit_finding("finding", finding)
-
-    def _has_settled(self, finding: Finding) -> bool:
-        """Whether the files behind a finding are still. If not, another check is on its way."""
-        if finding.id == INCOMPLETE.id:
-            return True
-        if extent := _extent(finding):
-            steady_for = self.check_started_at - self._steady_since.get(extent, math.inf)
-            return not self._unsettled or steady_for >= _STEADY_SECONDS
-        if EVERYTHING in self._unsettled or finding.id == "workspace.offline":
-            return not self._unsettled
-        if finding.id.startswith("log."):
-            # Ops that one log lacks may be arriving in another.
-            return self._have_logs_settled()
-        return finding.path not in self._unsettled
-
-    def _have_logs_settled(self) -> bool:
-        return not any(path.partition("/")[0] in ("ops", EVERYTHING) for path in self._unsettled)
 
     def _emit(self, kind: str, **details: object) -> None:
         self._on_event(Event(kind, self.entry, details))
