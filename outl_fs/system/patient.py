@@ -68,6 +68,17 @@ def _is_worth_retrying(error: BaseException) -> bool:
     return getattr(error, "winerror", None) in (ACCESS_DENIED, SHARING_VIOLATION, LOCK_VIOLATION)
 
 
+def _refusal_of(attempt: Callable[[], None]) -> OSError | None:
+    """None if it succeeds. An error that waiting cannot cure is raised."""
+    try:
+        attempt()
+    except OSError as error:
+        if not _is_worth_retrying(error):
+            raise
+        return error
+    return None
+
+
 def _persist(
     attempt: Callable[[], None],
     path: AnyPath,
@@ -76,13 +87,9 @@ def _persist(
     doomed: AnyPath | None = None,
 ) -> None:
     """`doomed` is what a success destroys."""
-    try:
-        attempt()
+    refusal = _refusal_of(attempt)
+    if refusal is None:
         return
-    except OSError as error:
-        if not _is_worth_retrying(error):
-            raise
-        refusal = error
     before = None if doomed is None else status_of(doomed)
     if doomed is None or before is None:
         _retry(attempt, refusal, path, new_path, lambda: False)
@@ -122,13 +129,10 @@ def _retry(
         # What the other program has saved meanwhile is in no backup.
         if was_written():
             break
-        try:
-            attempt()
+        latest = _refusal_of(attempt)
+        if latest is None:
             return
-        except OSError as error:
-            if not _is_worth_retrying(error):
-                raise
-            refusal = error
+        refusal = latest
     if sys.platform == "win32" and refusal.winerror == ACCESS_DENIED:
         from outl_fs.system.windows import is_denied
 
