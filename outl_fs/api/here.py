@@ -7,7 +7,7 @@ from pathlib import Path
 
 from outl_fs.api.locate import Notify, locate
 from outl_fs.catalog.database import Catalog
-from outl_fs.catalog.entries import BRIEFLY, select
+from outl_fs.catalog.entries import BRIEFLY, Entry, select
 from outl_fs.catalog.settings import names_and_settings
 from outl_fs.device.store import DeviceStore
 from outl_fs.errors import OutlError
@@ -42,9 +42,9 @@ def folder_here(store: DeviceStore) -> Path | None:
     if workspace := enclosing_workspace(here):
         return workspace
     around = [here, *here.parents]
-    listed, protected = _catalogued(store, around)
+    listed = _catalogued(store, around)
     for folder in around:
-        if folder in protected:
+        if listed.get(folder):
             return folder
     for folder in around:
         if folder in listed or is_marked(folder):
@@ -120,14 +120,18 @@ def _is_or_was_a_workspace(store: DeviceStore, folder: Path) -> bool:
     return any(each.workspace_id for each in KnownFolders(store).at(str(folder)))
 
 
-def _protection_by_root(store: DeviceStore) -> dict[Path, bool]:
-    catalog, protection = Catalog(store, BRIEFLY), {}
+def _protection_by_entry(store: DeviceStore) -> list[tuple[Entry, bool]]:
+    """Each entry of the catalog, and whether it is protected. Empty if it cannot be read."""
+    catalog = Catalog(store, BRIEFLY)
     with suppress(OSError, OutlError):
         if catalog.exists:
-            config = catalog.read(names_and_settings)
-            for entry in catalog.read(select):
-                protection[Path(entry.root)] = bool(config.settings(entry.number).get("history"))
-    return protection
+            config, entries = catalog.read(names_and_settings), catalog.read(select)
+            return [(each, bool(config.settings(each.number).get("history"))) for each in entries]
+    return []
+
+
+def _protection_by_root(store: DeviceStore) -> dict[Path, bool]:
+    return {Path(entry.root): is_protected for entry, is_protected in _protection_by_entry(store)}
 
 
 def _has_recorded(store: DeviceStore, root: Path, path: Path) -> bool:
@@ -154,25 +158,17 @@ def holds_the_home(folder: Path) -> bool:
     return Path(real_path(os.path.expanduser("~"))).is_relative_to(folder)
 
 
-def _catalogued(store: DeviceStore, around: Sequence[Path]) -> tuple[set[Path], set[Path]]:
-    """Those of these folders that the catalog lists, and those that are protected too."""
-    listed: set[Path] = set()
-    protected: set[Path] = set()
-    catalog = Catalog(store, BRIEFLY)
+def _catalogued(store: DeviceStore, around: Sequence[Path]) -> dict[Path, bool]:
+    """Those of these folders that the catalog lists, and whether each is protected."""
+    entries = _protection_by_entry(store)
+    by_root = {Path(entry.root): is_protected for entry, is_protected in entries}
+    by_id = {entry.folder_id: is_protected for entry, is_protected in entries if entry.folder_id}
+    listed = {}
     with suppress(OSError, OutlError):
-        if not catalog.exists:
-            return listed, protected
-        config, entries = catalog.read(names_and_settings), catalog.read(select)
-        by_root = {Path(each.root): each for each in entries}
-        by_id = {each.folder_id: each for each in entries if each.folder_id}
         for folder in around:
-            entry = by_root.get(folder)
+            if folder in by_root:
+                listed[folder] = by_root[folder]
             # The catalog has the old path of a folder that was renamed since its last check.
-            if entry is None and by_id and (known := KnownFolders(store).find(folder)):
-                entry = by_id.get(known.id)
-            if entry is None:
-                continue
-            listed.add(folder)
-            if config.settings(entry.number).get("history"):
-                protected.add(folder)
-    return listed, protected
+            elif by_id and (known := KnownFolders(store).find(folder)) and known.id in by_id:
+                listed[folder] = by_id[known.id]
+    return listed

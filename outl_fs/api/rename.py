@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from outl_fs.api.here import holds_the_home
 from outl_fs.api.history import record_history, whole_path
 from outl_fs.catalog.database import Catalog
 from outl_fs.catalog.entries import BRIEFLY, select
@@ -51,8 +52,7 @@ def find_root(store: DeviceStore, inside: Path, named: Path | None) -> Root:
 
 def _folders_around(inside: Path) -> list[Path]:
     """Nearest first. A home that is under git, or was checked once, is not one vault."""
-    home = Path(real_path(os.path.expanduser("~")))
-    return [each for each in (inside, *inside.parents) if not home.is_relative_to(each)]
+    return [each for each in (inside, *inside.parents) if not holds_the_home(each)]
 
 
 def _marked_root(store: DeviceStore, inside: Path) -> Root | None:

@@ -33,6 +33,7 @@ from outl_fs.system.files import absolute_path, real_path
 from outl_fs.system.globs import path_matcher
 from outl_fs.system.markers import is_workspace
 from outl_fs.system.text import counted, shell_word
+from outl_fs.system.times import DAY
 from outl_fs.workspace.inspection import Inspection
 from outl_fs.workspace.layout import Layout
 from outl_fs.workspace.replica import Replica
@@ -141,7 +142,7 @@ def _about_other_deletions(
     lookup: Lookup, selection: Selection, plan: FilePlan, part: str
 ) -> list[str]:
     """A few deleted notes are no finding, but they may be what the person came for."""
-    since = time.time() - _RECENT_DAYS * 86400
+    since = time.time() - _RECENT_DAYS * DAY
     planned = {each.path for each in plan.recoveries} | {each.path for each in plan.unrecovered}
     notes = set()
     for file in lookup.files_within(part):
