@@ -26,6 +26,9 @@ _CONTENT_SHAPE = 'A block is {"text": "...", "children": [...]}. --content also 
 text_option = click.option(
     "--text", required=True, metavar="TEXT", help="The block's text, or - to read it from stdin."
 )
+notify_option = click.option(
+    "--notify", "url", metavar="URL", help="Post alerts there. With -, read it from stdin."
+)
 
 
 class Draft(TypedDict):
@@ -124,3 +127,12 @@ def _drafts(items: list[object], level: int, flag: str) -> list[Draft]:
 def _too_deep(flag: str) -> OutlError:
     message = f"{flag} is nested more than {MAX_DEPTH} deep"
     return OutlError("LIMIT_EXCEEDED", message, "Flatten it, or split it over several pages.")
+
+
+def given_url(option: str | None) -> str | None:
+    """Reading it from standard input keeps it out of the shell's history."""
+    if option != STDIN:
+        return option
+    if url := sys.stdin.readline().strip():
+        return url
+    raise OutlError("INVALID_ARG", "there was no URL on standard input", "Pipe one in, or type it.")

@@ -14,6 +14,7 @@ from outl_fs.api import maintenance as api
 from outl_fs.catalog.schedule import PERIODS
 from outl_fs.catalog.schedulers.choice import SCHEDULERS
 from outl_fs.cli.app import App, Group, shared_options
+from outl_fs.cli.input import given_url, notify_option
 from outl_fs.cli.outcome import outcome_data, undo_advice
 from outl_fs.cli.output import answer, envelope, field_lines, notify, print_json, say
 from outl_fs.cli.report import print_report, report_data
@@ -43,9 +44,7 @@ def maintenance() -> None:
 )
 @click.option("--every", type=click.Choice(list(PERIODS)), default="hourly", show_default=True)
 @click.option("--after", metavar="CMD", help="Run after every run, with the JSON report on stdin.")
-@click.option(
-    "--notify", "url", metavar="URL", help="Post alerts there. With -, read it from stdin."
-)
+@notify_option
 @click.option("--watch/--no-watch", default=None, help="Also keep the watcher running, or do not.")
 @click.option("--dry-run", is_flag=True, help="Show the job, and install nothing.")
 @click.pass_obj
@@ -93,15 +92,6 @@ def start(
 
 def _was_given(option: str) -> bool:
     return click.get_current_context().get_parameter_source(option) is not ParameterSource.DEFAULT
-
-
-def given_url(option: str | None) -> str | None:
-    """Reading it from standard input keeps it out of the shell's history."""
-    if option != "-":
-        return option
-    if url := sys.stdin.readline().strip():
-        return url
-    raise OutlError("INVALID_ARG", "there was no URL on standard input", "Pipe one in, or type it.")
 
 
 @maintenance.command()

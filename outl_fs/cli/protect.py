@@ -5,7 +5,7 @@ import click
 from outl_fs.api import protect as api
 from outl_fs.api.here import folder_here
 from outl_fs.cli.app import App, Command, complete_workspace
-from outl_fs.cli.maintenance import given_url
+from outl_fs.cli.input import given_url, notify_option
 from outl_fs.cli.output import field_lines, notify, print_json, say
 from outl_fs.cli.progress import progress_bar
 from outl_fs.cli.report import print_report, report_data, totals
@@ -18,9 +18,7 @@ from outl_fs.system.text import counted, shell_word, size_text
 @click.command(cls=Command)
 @click.argument("path", required=False, shell_complete=complete_workspace)
 @click.option("--no-schedule", is_flag=True, help="Install neither the watcher nor the hourly job.")
-@click.option(
-    "--notify", "url", metavar="URL", help="Post alerts there. With -, read it from stdin."
-)
+@notify_option
 @click.pass_obj
 def protect(app: App, path: str | None, no_schedule: bool, url: str | None) -> None:
     """Keep versions of the files in the folder at PATH, watch it, and check it every hour.
